@@ -14,11 +14,11 @@ import torch
 from scipy.spatial import KDTree
 
 import loopdraw as ld
-from loopdraw.geometry.sampling import sample_surface
+from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.io.shapes import shape_files
 from loopdraw.losses import chamfer_distance
 from loopdraw.parallel import cores
-from loopdraw.vision.variants import normalised
+from loopdraw.vision.data.variants import normalised
 
 SIZES = ((1, 500), (16, 5_000), (4, 100_000))
 REPEATS = 7

@@ -13,10 +13,9 @@ import numpy as np
 import trimesh
 
 import loopdraw as ld
-from loopdraw.geometry.edits.outlines import centroid, ring
 from loopdraw.geometry.frames import Frame
-from loopdraw.geometry.sampling import sample_surface
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import centroid, circle, signed_area
+from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.io.shapes import shape_files
 from loopdraw.metrics import f_score, genus, is_single_solid
 from loopdraw.progress import track
@@ -46,7 +45,7 @@ def ring_beside(stack: ld.LoopStack, angle: float) -> ld.Insert:
     wall = max(stack.loops[plane], key=signed_area)
     centre, outwards = centroid(wall), np.array([np.cos(angle), np.sin(angle)])
     reach = ((wall - centre) @ outwards).max()
-    return ld.Insert(plane, ring(centre + (reach + GAP) * outwards, RADIUS))
+    return ld.Insert(plane, circle(centre + (reach + GAP) * outwards, RADIUS))
 
 
 def is_closed_handle(before: trimesh.Trimesh, after: trimesh.Trimesh) -> bool:

@@ -19,7 +19,7 @@ from loopdraw import metrics
 from loopdraw.geometry.frames import Frame
 from loopdraw.geometry.meshing import oriented_points
 from loopdraw.geometry.regions import plane_region
-from loopdraw.geometry.sampling import sample_surface
+from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.io.shapes import shape_files
 
 # Folder, up axis, slicing axis, method, threshold, points.

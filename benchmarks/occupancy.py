@@ -15,7 +15,7 @@ import trimesh
 from torch import Tensor, nn
 
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.geometry.voxels import cell_centres, voxelise, voxels_to_mesh
+from loopdraw.geometry.surface.voxels import cell_centres, voxelise, voxels_to_mesh
 from loopdraw.io.datasets import split_files
 from loopdraw.io.shapes import load_shape
 from loopdraw.metrics import surface_points

@@ -18,12 +18,12 @@ import numpy as np
 from numba import njit
 
 import loopdraw as ld
-from loopdraw.geometry.sampling import sample_surface
+from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.metrics import f_score
 from loopdraw.vision.config import HEADS
+from loopdraw.vision.data.sources import open_source, usable_meshes
 from loopdraw.vision.model import ImageModel
 from loopdraw.vision.shapes import as_points
-from loopdraw.vision.sources import open_source, usable_meshes
 
 SIDE, FOV, POINTS, VIEWS = 137, 49.1, 5_000, 3
 THRESHOLDS = (0.01, 0.02, 0.05)

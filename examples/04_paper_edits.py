@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 import loopdraw as ld
-from loopdraw.geometry.edits.outlines import is_hole, radius_of
-from loopdraw.geometry.edits.pictures import edited_loops, side_on
+from loopdraw.editing.pictures import edited_loops, side_on
+from loopdraw.geometry.polygons import equivalent_radius, is_hole
 from loopdraw.model.base import LoopModel
 
 SIZE = 360
@@ -56,7 +56,7 @@ ld.contact_sheet(tiles, 3, SIZE, ["donor", "recipient", "result"] * 2).save(
 # Figure 7. A loop scaled by 0.3 is a waist at first, and a handle once it has left the body.
 plain = latent_like(vases, "vases", "urn", 2)
 plane, vase = 27, vases.decode(plain)
-radius = radius_of(vase.loops[plane][0])
+radius = equivalent_radius(vase.loops[plane][0])
 shifts = [0, 0.6, 1.2, 1.6, 2.1]
 stacks = [vase] + [
     vases.decode(

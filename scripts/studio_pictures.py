@@ -10,7 +10,8 @@ import cyclopts
 import numpy as np
 from PIL import Image, ImageDraw
 
-from loopdraw.geometry.stack import LoopStack, signed_area
+from loopdraw.geometry.polygons import signed_area
+from loopdraw.geometry.stack import LoopStack
 from loopdraw.io.pictures import save_picture
 from loopdraw.studio.testing import User, chromium, serving
 

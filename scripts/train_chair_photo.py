@@ -28,11 +28,11 @@ from loopdraw.parallel import cores
 from loopdraw.training.loop import train_task
 from loopdraw.training.run import Run
 from loopdraw.vision.config import ImageConfig
-from loopdraw.vision.examples import Example, Maker
+from loopdraw.vision.data.examples import Example, Maker
+from loopdraw.vision.data.sources import MeshFolder
+from loopdraw.vision.data.variants import Habits, normalised
 from loopdraw.vision.model import ImageModel
-from loopdraw.vision.sources import MeshFolder
-from loopdraw.vision.task import ImageTask
-from loopdraw.vision.variants import Habits, normalised
+from loopdraw.vision.training.task import ImageTask
 
 CONFIG = ImageConfig("loops", photos=True, mirror="x", size=140, grid=10, width=160)
 VARIANTS = range(2)

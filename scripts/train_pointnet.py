@@ -12,7 +12,7 @@ import torch.nn.functional as F
 
 from loopdraw.evaluation.pointnet import FOLDER, POINTS, PointNet
 from loopdraw.families import STYLES, make_shape
-from loopdraw.geometry.sampling import sample_surface
+from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.progress import track
 from loopdraw.training.folder import write_model
 

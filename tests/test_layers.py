@@ -10,7 +10,7 @@ import loopdraw
 ROOT = Path(loopdraw.__file__).parent
 LAYERS = [
     *("errors", "limits", "files", "caching", "progress", "parallel", "locating"),
-    *("geometry", "io", "families", "metrics"),
+    *("geometry", "editing", "io", "families", "metrics"),
     *("losses", "training", "model", "vision", "loading", "evaluation", "studio", "cli"),
 ]
 MODULES = [p.relative_to(ROOT) for p in ROOT.rglob("*.py") if p.parent != ROOT or p.stem[0] != "_"]

@@ -15,7 +15,7 @@ from safetensors.torch import load_file, save_file
 
 import loopdraw as ld
 from loopdraw.files import read_json
-from loopdraw.geometry.edits.outlines import radius_of, ring
+from loopdraw.geometry.polygons import circle, equivalent_radius
 from loopdraw.model.planner.examples import from_table
 from loopdraw.studio.work import work_from_document
 
@@ -29,11 +29,11 @@ CONES = NARROWING, NARROWING[::-1]
 
 
 def cone(radii):
-    return ld.LoopStack("y", np.arange(-3.5, 4) / 8, [[ring((0, 0), r)] for r in radii])
+    return ld.LoopStack("y", np.arange(-3.5, 4) / 8, [[circle((0, 0), r)] for r in radii])
 
 
 def radii_of(stack):
-    return [radius_of(loop) for (loop,) in stack.loops]
+    return [equivalent_radius(loop) for (loop,) in stack.loops]
 
 
 def test_stack():

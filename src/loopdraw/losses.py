@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from loopdraw.errors import InputError, check_count
-from loopdraw.geometry.nearest import nearest_both
+from loopdraw.geometry.spatial.nearest import nearest_both
 from loopdraw.limits import MAX_SAMPLED_POINTS
 
 PAIRS_AT_ONCE = 2**26  # of the distance table that a GPU fills

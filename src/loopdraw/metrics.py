@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from loopdraw.errors import InputError
-from loopdraw.geometry.nearest import PointTree, nearest_both
-from loopdraw.geometry.sampling import sample_surface
+from loopdraw.geometry.spatial.nearest import PointTree, nearest_both
+from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.parallel import on_all_cores
 
 Clouds = Sequence[np.ndarray] | np.ndarray

@@ -12,7 +12,7 @@ from loopdraw.evaluation.figures import DEFINITIONS, Examiner
 from loopdraw.evaluation.pointnet import FOLDER, bundled_pointnet
 from loopdraw.evaluation.reference import read_reference
 from loopdraw.evaluation.report import Report
-from loopdraw.geometry.sampling import sample_surface
+from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.model.paper import PRESETS, PaperModel
 from loopdraw.training.folder import read_config
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from loopdraw.geometry.polygons import signed_area
 from loopdraw.geometry.regions import plane_region, region_loops
-from loopdraw.geometry.stack import signed_area
 
 
 def square(side, at=0.0):

@@ -3,8 +3,8 @@ import pytest
 import shapely
 
 from loopdraw import LoopStack
+from loopdraw.geometry.polygons import signed_area
 from loopdraw.geometry.resample import resample_loop, resample_stack
-from loopdraw.geometry.stack import signed_area
 
 
 def arc(radius, count, start=0.0, sweep=2 * np.pi):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import loopdraw as ld
 from loopdraw.geometry.frames import Frame, from_planes, to_planes, turn_from_y_up, turn_to_y_up
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import signed_area
 
 SQUARE = [(0, 0), (2, 0), (2, 2), (0, 2)]
 

@@ -3,7 +3,7 @@ import pytest
 import trimesh
 
 from loopdraw.errors import InputError
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import signed_area
 from loopdraw.io.authors import PlaneSpec, is_authors_layout
 from loopdraw.io.datasets import read_dataset
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from loopdraw import InputError, load_stack
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import signed_area
 
 pydicom = pytest.importorskip("pydicom")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from loopdraw import InputError
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import signed_area
 from loopdraw.io.svg import load_outlines
 
 FRAME = "M0 0H10V10H0Z M2 2H8V8H2Z"  # both squares run the same way

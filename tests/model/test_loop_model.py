@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import loopdraw as ld
-from loopdraw.geometry.sampling import sample_surface
+from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.locating import BUNDLED
 from loopdraw.metrics import chamfer, is_single_solid
 

@@ -9,8 +9,7 @@ from playwright.sync_api import expect
 
 import loopdraw as ld
 from loopdraw.cli.app import main
-from loopdraw.geometry.edits.outlines import centroid, ring
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import centroid, circle, signed_area
 
 STAR = '<svg xmlns="http://www.w3.org/2000/svg"><path d="M50 0 62 38 100 50 62 62 50 100 38 62 0 50 38 38Z"/></svg>'  # noqa: E501
 
@@ -18,7 +17,7 @@ STAR = '<svg xmlns="http://www.w3.org/2000/svg"><path d="M50 0 62 38 100 50 62 6
 @pytest.fixture
 def cup(tmp_path):
     """A hollow cup with a post beside it, 100 mm tall and far from the origin."""
-    wall, hole, post = ring((500, 0), 30), ring((502, 0), 22)[::-1], ring((500, -45), 6)
+    wall, hole, post = circle((500, 0), 30), circle((502, 0), 22)[::-1], circle((500, -45), 6)
     loops = [[wall, hole, post] if plane > 1 else [wall, post] for plane in range(20)]
     ld.LoopStack("y", np.arange(20) * 5.0, loops).save(path := tmp_path / "cup.loops.json")
     return path
@@ -115,7 +114,7 @@ def test_the_cross_section_reshapes_draws_deletes_and_imports(user, tmp_path):
     assert moves[0] > moves[1] > moves[16]
 
     user.page.click("[value=draw]")
-    user.drag(*map(user.section_pixel, ring((500, 42), 7, 8)), steps=1)
+    user.drag(*map(user.section_pixel, circle((500, 42), 7, 8)), steps=1)
     drawn = user.stack.loops[10][3]
     assert centroid(drawn) == pytest.approx((500, 42), abs=1)
     assert signed_area(drawn) > 100

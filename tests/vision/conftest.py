@@ -6,8 +6,8 @@ import torch
 import trimesh
 
 import loopdraw as ld
-from loopdraw.geometry.voxels import voxelise
-from loopdraw.vision.variants import normalised
+from loopdraw.geometry.surface.voxels import voxelise
+from loopdraw.vision.data.variants import normalised
 
 
 def seat(height):

@@ -5,11 +5,11 @@ from PIL import Image
 
 import loopdraw as ld
 from loopdraw.cli.app import main
-from loopdraw.geometry.voxels import voxelise
+from loopdraw.geometry.surface.voxels import voxelise
 from loopdraw.metrics import f_score
-from loopdraw.vision.icosphere import Icosphere
+from loopdraw.vision.data.variants import normalised
+from loopdraw.vision.heads.icosphere import Icosphere
 from loopdraw.vision.shapes import as_points
-from loopdraw.vision.variants import normalised
 
 TARGET = trimesh.creation.box(bounds=[(100, 0, -5), (110, 20, 0)])
 

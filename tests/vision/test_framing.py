@@ -5,11 +5,11 @@ from PIL import Image
 
 import loopdraw as ld
 from loopdraw.errors import InputError
-from loopdraw.geometry.sampling import sample_surface
-from loopdraw.vision.cameras import project
+from loopdraw.geometry.surface.sampling import sample_surface
+from loopdraw.vision.data.cameras import project
+from loopdraw.vision.data.variants import Habits, normalised
+from loopdraw.vision.data.views import draw_views, stage
 from loopdraw.vision.framing import FILL, see
-from loopdraw.vision.variants import Habits, normalised
-from loopdraw.vision.views import draw_views, stage
 
 
 def overlap(a, b):

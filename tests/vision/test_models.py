@@ -12,9 +12,9 @@ import loopdraw as ld
 from loopdraw.cli.app import main
 from loopdraw.errors import InputError
 from loopdraw.metrics import f_score
-from loopdraw.vision.encoders import DINO, load_encoder
 from loopdraw.vision.explain import explain, principal_axes
-from loopdraw.vision.resnet import ResNet18
+from loopdraw.vision.networks.encoders import DINO, load_encoder
+from loopdraw.vision.networks.resnet import ResNet18
 from loopdraw.vision.shapes import as_points, as_surface
 
 

@@ -6,7 +6,7 @@ import pytest
 import loopdraw as ld
 from loopdraw.errors import InputError
 from loopdraw.io.r2n2 import read_binvox, read_r2n2
-from loopdraw.vision.sources import open_source
+from loopdraw.vision.data.sources import open_source
 
 
 def test_r2n2_follows_its_split_file(r2n2):

@@ -25,8 +25,8 @@ def run(*, out: Output = Path("demo"), seed: Seed = 0, force: Force = False) -> 
     import numpy as np
 
     import loopdraw as ld
-    from loopdraw.geometry.edits.outlines import ring
-    from loopdraw.geometry.edits.pictures import before_and_after
+    from loopdraw.editing.pictures import before_and_after
+    from loopdraw.geometry.polygons import circle
     from loopdraw.io.export import export_stack
     from loopdraw.io.pictures import save_picture
     from loopdraw.locating import BUNDLED
@@ -42,7 +42,7 @@ def run(*, out: Output = Path("demo"), seed: Seed = 0, force: Force = False) -> 
         vases, key=lambda vase: (np.ptp(np.diff(vase.packed.plane_starts)), -np.ptp(vase.extent))
     )
     wall = max(np.concatenate(plain.loops[middle]), key=lambda point: point[1])
-    edits = [ld.Insert(plane=middle, outline=ring(np.add(wall, (0, 0.1)), 0.028))]
+    edits = [ld.Insert(plane=middle, outline=circle(np.add(wall, (0, 0.1)), 0.028))]
     edited = model.edit(plain, edits)
     export_stack(edited, results[0], height_mm=PRINT_HEIGHT_MM, force=force)
     edited.save(results[1], force=force)

@@ -74,7 +74,7 @@ class Flags:
         """The edits as a file would list them, in the order that makes sense of several."""
         import numpy as np
 
-        from loopdraw.geometry.edits.places import check_plane, plane_at
+        from loopdraw.editing.places import check_plane, plane_at
 
         if self.plane is None and self.height is None:
             return []
@@ -150,8 +150,8 @@ def run(
         wall_mm: Make the mesh a vessel with walls this thick.
         name: The structure or label to edit, in a contour file that holds several.
     """
-    from loopdraw.geometry.edits import Switch, edits_from_document
-    from loopdraw.geometry.edits.pictures import before_and_after
+    from loopdraw.editing import Switch, edits_from_document
+    from loopdraw.editing.pictures import before_and_after
     from loopdraw.io.edits import FilesIn, load_edits
     from loopdraw.io.export import export_stack
     from loopdraw.io.pictures import save_picture
@@ -207,8 +207,8 @@ def _outputs(out: Path | None, force: bool, inputs: list[Path]) -> tuple[Path, P
 
 
 def _listing(stack: "LoopStack") -> str:
-    from loopdraw.geometry.edits.outlines import centroid, is_hole, radius_of
     from loopdraw.geometry.frames import AXIS_COLUMNS
+    from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole
 
     u, v, height = ("xyz"[column] for column in AXIS_COLUMNS[stack.axis])
     places = max(0, 3 - math.floor(math.log10(stack.extent[1] - stack.extent[0] or 1)))
@@ -216,6 +216,8 @@ def _listing(stack: "LoopStack") -> str:
     for k, (level, plane) in enumerate(zip(stack.heights, stack.loops)):
         lines.append(f"{k:5} {level:z11.{places}f}")
         for i, loop in enumerate(plane):
-            at_u, at_v, radius = (f"{x:z.{places}f}" for x in (*centroid(loop), radius_of(loop)))
+            at_u, at_v, radius = (
+                f"{x:z.{places}f}" for x in (*centroid(loop), equivalent_radius(loop))
+            )
             lines[-1] += f"  {i}: ({at_u}, {at_v}), {radius}{' hole' if is_hole(loop) else ''}"
     return "\n".join(lines)

@@ -61,9 +61,9 @@ def run(
     check_free(out, picture, force=force)
     shape = load_shape(mesh, up=up)
 
+    from loopdraw.vision.data.variants import unit_frame
     from loopdraw.vision.fitting import fit
     from loopdraw.vision.shapes import as_points, as_surface, placed, save_surface
-    from loopdraw.vision.variants import unit_frame
 
     with about(mesh):
         target = shape.to_mesh() if isinstance(shape, LoopStack) else shape

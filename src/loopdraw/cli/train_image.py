@@ -77,7 +77,7 @@ def run(
     """
     options = dict(locals())
     started = time.monotonic()
-    from loopdraw.vision.train import train_image
+    from loopdraw.vision.training.train import train_image
 
     train_image(**options, started=started)
     print(f"Wrote the model to {out}; losses.png in it shows how it went.")

@@ -13,8 +13,8 @@ from loopdraw.evaluation.pointnet import POINTS, pointnet_features
 from loopdraw.evaluation.reference import Reference
 from loopdraw.evaluation.report import Report
 from loopdraw.geometry.frames import Frame
-from loopdraw.geometry.sampling import sample_loops, sample_surface
 from loopdraw.geometry.stack import LoopStack
+from loopdraw.geometry.surface.sampling import sample_loops, sample_surface
 from loopdraw.metrics import CHAMFER_POINTS, COARSE_POINTS
 from loopdraw.model.inputs import as_stack
 from loopdraw.parallel import on_all_cores

@@ -15,10 +15,10 @@ from loopdraw.geometry.rendering import contact_sheet, turntable
 from loopdraw.io.pictures import save_picture
 from loopdraw.metrics import chamfer, harmonic_mean, precision_recall
 from loopdraw.progress import track
+from loopdraw.vision.data.sources import Source, at_most, each_usable, open_source, pictures_of
 from loopdraw.vision.framing import Seen
 from loopdraw.vision.model import ImageModel
 from loopdraw.vision.shapes import STAGE, Prediction, as_points
-from loopdraw.vision.sources import Source, at_most, each_usable, open_source, pictures_of
 
 THRESHOLDS = (0.01, 0.02, 0.03, 0.04, 0.05)
 POINTS = 5_000

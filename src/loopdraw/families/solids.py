@@ -8,7 +8,7 @@ from manifold3d import CrossSection, Manifold, Mesh64, OpType
 from numpy.typing import ArrayLike
 
 from loopdraw.families.curves import polygon
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import signed_area
 
 Span = tuple[float, float]
 Parts = list[Manifold]

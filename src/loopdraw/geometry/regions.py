@@ -1,13 +1,18 @@
-"""What a plane's loops mean: the region where their winding numbers sum to more than zero."""
+"""What several loops on one plane enclose, as shapely regions: the fill rules.
 
-from collections.abc import Iterable
+A stack's own rule is positive winding: a point is solid where the loops' winding numbers sum to
+more than zero. Drawings and medical contours come with other rules, which are here too.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 from shapely import MultiPolygon, Polygon
 
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import find_holes, signed_area, winding_number
 
 
 def plane_region(loops: Iterable[ArrayLike]) -> Polygon | MultiPolygon:
@@ -17,9 +22,38 @@ def plane_region(loops: Iterable[ArrayLike]) -> Polygon | MultiPolygon:
     no outline's hole is an outline drawn the other way round.
     """
     rings = [np.asarray(loop, dtype=np.float64) for loop in loops]
-    region = _nested(rings)
+    region = _assign_holes(rings)
     if region is None or not region.is_valid:
-        region = _wound(_turn_stray_holes(rings))
+        region = _positive_winding(_turn_stray_holes(rings))
+    return region
+
+
+def fill_region(rings: Sequence[np.ndarray], even_odd: bool = True) -> shapely.Geometry:
+    """What (n, 2) `rings` fill by the `even_odd` rule, or else by the non-zero winding rule."""
+    closed = [shapely.linearrings(ring) for ring in rings if len(ring) > 2]
+    if len(closed) == 1 and (simple := shapely.polygons(closed[0])).is_valid:
+        return simple
+    faces = shapely.get_parts(shapely.polygonize([shapely.union_all(closed)]))
+    if not len(faces):
+        return shapely.Polygon()
+    probes = shapely.point_on_surface(faces)
+    places, winding = shapely.get_coordinates(probes), np.zeros(len(faces), int)
+    corners = [shapely.get_coordinates(ring) for ring in closed]
+    for ring, face in shapely.STRtree(probes).query(closed).T:
+        winding[face] += winding_number(corners[ring], *places[face])
+    return shapely.union_all(faces[(winding % 2 if even_odd else winding) != 0])
+
+
+def nested_region(shapes: Iterable[shapely.Geometry]) -> shapely.Geometry:
+    """The region of filled `shapes`, where one inside another is a hole. Repeats count once."""
+    distinct = {shapely.normalize(shape).wkb: shape for shape in shapes}
+    ordered = sorted(distinct.values(), key=lambda shape: -shape.area)
+    if len(ordered) == 1:
+        return ordered[0]
+    region = Polygon()
+    for hole, run in groupby(zip(find_holes(ordered), ordered), key=lambda pair: pair[0]):
+        joined = shapely.union_all([shape for _, shape in run])
+        region = region.difference(joined) if hole else region.union(joined)
     return region
 
 
@@ -36,7 +70,7 @@ def polygons_of(region: shapely.Geometry) -> np.ndarray:
     return parts[shapely.area(parts) > 0]
 
 
-def _nested(rings: list[np.ndarray]) -> Polygon | MultiPolygon | None:
+def _assign_holes(rings: list[np.ndarray]) -> Polygon | MultiPolygon | None:
     """Each hole put into the smallest outline around it, or None if one has no outline."""
     areas = np.array([signed_area(ring) for ring in rings])
     if (areas == 0).any():
@@ -76,7 +110,7 @@ def _turn_stray_holes(rings: list[np.ndarray]) -> list[np.ndarray]:
     return [ring[::-1] if turn else ring for ring, turn in zip(rings, turned)]
 
 
-def _wound(rings: list[np.ndarray]) -> Polygon | MultiPolygon:
+def _positive_winding(rings: list[np.ndarray]) -> Polygon | MultiPolygon:
     from manifold3d import CrossSection
 
     points = np.concatenate(rings)

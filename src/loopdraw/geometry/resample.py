@@ -6,8 +6,9 @@ from numpy.typing import ArrayLike
 
 from loopdraw.errors import InputError, check_count
 from loopdraw.geometry.indexing import owners
+from loopdraw.geometry.polygons import project_onto_segment
+from loopdraw.geometry.spatial.segments import crossing, near_pairs
 from loopdraw.geometry.stack import LoopStack, Packed, as_loop
-from loopdraw.geometry.sweep import crossing, foot, near_pairs
 from loopdraw.limits import MAX_POINTS_PER_LOOP, MAX_STACK_POINTS
 
 _CORNER = np.cos(np.radians(28))  # a sharper turn than this is kept
@@ -131,7 +132,9 @@ def _corners(
             a, b = marks[1, stretch], marks[1, marks[2, stretch]] if marks[2, stretch] else size
             worst, where = 0.0, a
             for i in range(a + 1, b):
-                off = foot(ring[i, 0], ring[i, 1], ring[a, 0], ring[a, 1], ring[b, 0], ring[b, 1])
+                off = project_onto_segment(
+                    ring[i, 0], ring[i, 1], ring[a, 0], ring[a, 1], ring[b, 0], ring[b, 1]
+                )
                 if off[1] > worst * (1 + 1e-9):  # of a parallel side, take the end
                     worst, where = off[1], i
             work[0, stretch], marks[3, stretch] = worst, where
@@ -215,7 +218,7 @@ def _place(
             deepest = 0.0
             while passed != edge:
                 passed = passed + 1 if passed + 1 < size else 0
-                off = foot(ring[passed, 0], ring[passed, 1], u0, v0, u, v)[1]
+                off = project_onto_segment(ring[passed, 0], ring[passed, 1], u0, v0, u, v)[1]
                 if off > error:
                     stray, error = passed, off
                 left = (u - u0) * (ring[passed, 1] - v0) - (v - v0) * (ring[passed, 0] - u0)

@@ -29,13 +29,6 @@ class Packed(NamedTuple):
     plane_starts: np.ndarray  # (planes + 1,) int64 offsets into the loops
 
 
-def signed_area(loop: np.ndarray) -> Any:
-    """The area of (..., n, 2) loops: positive for an outline, negative for a hole."""
-    local = loop - loop[..., :1, :]  # keeps precision far from the origin
-    u, v = local[..., 0], local[..., 1]
-    return 0.5 * (u[..., :-1] * v[..., 1:] - u[..., 1:] * v[..., :-1]).sum(axis=-1)
-
-
 def as_numbers(values: Any, name: str) -> np.ndarray:
     """A float64 copy of `values`, which must be finite numbers."""
     if hasattr(values, "detach"):  # a tensor, on any device

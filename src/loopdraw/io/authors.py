@@ -14,7 +14,7 @@ import numpy as np
 from loopdraw.errors import InputError, about, check_count
 from loopdraw.files import PathLike, check_readable
 from loopdraw.geometry.frames import check_axis, to_planes
-from loopdraw.geometry.nesting import wind_by_nesting
+from loopdraw.geometry.polygons import orient_by_nesting
 from loopdraw.geometry.stack import LoopStack, as_numbers
 from loopdraw.io.shapes import shape_files
 from loopdraw.limits import MAX_JSON_BYTES, MAX_PLANES
@@ -88,7 +88,7 @@ def _read_cache(path: Path) -> list[LoopStack]:
             )
             continue
         loops = [
-            wind_by_nesting(_distinct(part[:, :-1].reshape(len(part), -1, 2) @ uv + origin))
+            orient_by_nesting(_distinct(part[:, :-1].reshape(len(part), -1, 2) @ uv + origin))
             for part, origin, uv in zip(
                 np.split(rows, starts[1:]), frames[:, 1, :2], frames[:, 2:, :2]
             )

@@ -1,10 +1,7 @@
-"""What the readers of contours share: fill rules, choosing by name, and damaged files."""
+"""What the readers of contours share: choosing by name, and damaged files."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-
-import numpy as np
-import shapely
 
 from loopdraw.errors import InputError
 
@@ -36,38 +33,3 @@ def choose(names: Sequence[str], wanted: str | None, noun: str) -> int:
         if matches:
             raise InputError(f"more than one {noun} is called {wanted!r}: {listed}")
     raise InputError(f"has no {noun} {wanted!r}; it holds {listed}")
-
-
-def filled(rings: Sequence[np.ndarray], even_odd: bool = True) -> shapely.Geometry:
-    """The area that closed rings fill by the even-odd rule, or else by the non-zero rule."""
-    closed = [shapely.linearrings(ring) for ring in rings if len(ring) > 2]
-    if len(closed) == 1 and (simple := shapely.polygons(closed[0])).is_valid:
-        return simple
-    faces = shapely.get_parts(shapely.polygonize([shapely.union_all(closed)]))
-    if not len(faces):
-        return shapely.Polygon()
-    probes = shapely.point_on_surface(faces)
-    places, winding = shapely.get_coordinates(probes) @ [1, 1j], np.zeros(len(faces))
-    corners = [shapely.get_coordinates(ring) @ [1, 1j] for ring in closed]
-    for ring, face in shapely.STRtree(probes).query(closed).T:
-        rays = corners[ring] - places[face]
-        winding[face] += np.angle(rays[1:] * rays[:-1].conj()).sum() / (2 * np.pi)
-    turns = np.rint(winding).astype(int)
-    return shapely.union_all(faces[(turns % 2 if even_odd else turns) != 0])
-
-
-def overlaid(region: shapely.Geometry, shape: shapely.Geometry) -> shapely.Geometry:
-    """`shape` cut out of `region` if it lies inside, and otherwise added to it."""
-    if region.is_empty:
-        return shape
-    inside = region.intersection(shape).area > 0.9 * shape.area
-    return region.difference(shape) if inside else region.union(shape)
-
-
-def nested(shapes: Iterable[shapely.Geometry]) -> shapely.Geometry:
-    """The region in which a shape inside another is a hole. A shape given twice counts once."""
-    distinct = {shapely.normalize(shape).wkb: shape for shape in shapes}
-    region = shapely.Polygon()
-    for shape in sorted(distinct.values(), key=lambda shape: -shape.area):
-        region = overlaid(region, shape)
-    return region

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from loopdraw.editing import Edit, edits_from_document, edits_to_document
 from loopdraw.errors import about
 from loopdraw.files import PathLike, read_json, write_json
-from loopdraw.geometry.edits import Edit, edits_from_document, edits_to_document
 from loopdraw.geometry.stack import LoopStack
 
 

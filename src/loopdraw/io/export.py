@@ -12,8 +12,8 @@ from loopdraw.errors import InputError, check_choice
 from loopdraw.files import PathLike, check_free, write_bytes
 from loopdraw.geometry.frames import check_axis, turn_from_y_up
 from loopdraw.geometry.stack import LoopStack, as_numbers, check_stack
-from loopdraw.geometry.triangles import Triangles, area_vectors, norms
-from loopdraw.geometry.welding import keep_apart
+from loopdraw.geometry.surface.triangles import Triangles, area_vectors, norms
+from loopdraw.geometry.surface.welding import keep_apart
 
 if TYPE_CHECKING:
     import trimesh
@@ -102,7 +102,7 @@ def stack_bytes(
     wall_mm: float | None = None,
 ) -> bytes:
     """The file for `stack` as a solid. With `height_mm`, STL and 3MF stand on a Z-up print bed."""
-    from loopdraw.geometry.printing import printable
+    from loopdraw.geometry.meshing.printing import printable
 
     check_stack(stack)
     mesh = printable(stack, height_mm, wall_mm, method)

@@ -9,7 +9,7 @@ import numpy as np
 
 from loopdraw.errors import InputError, about
 from loopdraw.files import check_readable, read_json
-from loopdraw.geometry.voxels import voxels_to_mesh
+from loopdraw.geometry.surface.voxels import voxels_to_mesh
 from loopdraw.io.meshes import load_mesh
 from loopdraw.limits import MAX_VOXELS_PER_SIDE
 

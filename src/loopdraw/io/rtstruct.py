@@ -9,9 +9,9 @@ import numpy as np
 import shapely
 
 from loopdraw.errors import InputError, import_extra
-from loopdraw.geometry.regions import region_loops
+from loopdraw.geometry.regions import fill_region, nested_region, region_loops
 from loopdraw.geometry.stack import LoopStack, as_numbers
-from loopdraw.io.contours import choose, filled, nested, reading
+from loopdraw.io.contours import choose, reading
 from loopdraw.limits import MAX_PLANES
 
 _XOR = "CLOSEDPLANAR_XOR"
@@ -98,13 +98,13 @@ def _group(rings: list[tuple[np.ndarray, bool]]) -> dict[float, list[np.ndarray]
     for ring, xor in sorted(rings, key=lambda item: np.median(item[0][:, 2])):
         if (height := float(np.median(ring[:, 2]))) - level > _SAME_PLANE:
             level = height
-        planes[level].append((filled([ring[:, :2]]), xor))
+        planes[level].append((fill_region([ring[:, :2]]), xor))
     return {
         level: region_loops(
             reduce(
                 shapely.symmetric_difference,
                 [shape for shape, xor in shapes if xor],
-                nested(shape for shape, xor in shapes if not xor),
+                nested_region(shape for shape, xor in shapes if not xor),
             )
         )
         for level, shapes in planes.items()

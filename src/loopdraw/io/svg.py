@@ -14,9 +14,10 @@ import svgelements
 
 from loopdraw.errors import InputError, about
 from loopdraw.files import PathLike, check_readable
-from loopdraw.geometry.regions import region_loops
+from loopdraw.geometry.polygons import lies_inside
+from loopdraw.geometry.regions import fill_region, nested_region, region_loops
 from loopdraw.geometry.stack import LoopStack, as_numbers
-from loopdraw.io.contours import filled, nested, overlaid, reading
+from loopdraw.io.contours import reading
 from loopdraw.limits import MAX_SVG_BYTES, MAX_SVG_ELEMENTS
 
 _MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4, "pt": 25.4 / 72, "pc": 25.4 / 6}
@@ -155,7 +156,7 @@ def _painted(shapes: list[Any], view: list[float]) -> shapely.Geometry:
         bare = shape.fill is None or not shape.fill.alpha
         if bare and (shape.stroke is None or not shape.stroke.alpha):
             continue
-        area = filled(
+        area = fill_region(
             _rings(shape, closed_only=bare), bare or shape.values.get("fill-rule") == "evenodd"
         )
         if area.is_empty or (
@@ -165,10 +166,11 @@ def _painted(shapes: list[Any], view: list[float]) -> shapely.Geometry:
         if bare:
             outlines.append(area)
         elif shape.fill.hexrgb == "#ffffff":
-            region, pending = overlaid(shapely.union_all([region, *pending]), area), []
+            region, pending = shapely.union_all([region, *pending]), []
+            region = region.difference(area) if lies_inside(area, region) else region.union(area)
         else:
             pending.append(area)
-    parts = [part for part in (region, *pending, nested(outlines)) if not part.is_empty]
+    parts = [part for part in (region, *pending, nested_region(outlines)) if not part.is_empty]
     return parts[0] if len(parts) == 1 else shapely.union_all(parts)
 
 

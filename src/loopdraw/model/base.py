@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import nn
 
+from loopdraw.editing import DIRECTIONS, Edit, Replace, as_edits
+from loopdraw.editing.places import loops_alongside
 from loopdraw.errors import InputError, check_choice, check_count, check_seed
 from loopdraw.files import PathLike, check_free
-from loopdraw.geometry.edits import DIRECTIONS, Edit, Replace, as_edits
-from loopdraw.geometry.edits.places import loops_alongside
 from loopdraw.geometry.frames import Frame, check_axis
 from loopdraw.geometry.stack import LoopStack, as_numbers
 from loopdraw.limits import MAX_SHAPES_PER_CALL

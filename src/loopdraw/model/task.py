@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from loopdraw.geometry.rendering import contact_sheet
-from loopdraw.geometry.sampling import sample_loops
 from loopdraw.geometry.stack import LoopStack
+from loopdraw.geometry.surface.sampling import sample_loops
 from loopdraw.metrics import chamfer
 from loopdraw.model.base import LoopModel
 from loopdraw.model.prior import MAX_ANCHORS, Prior

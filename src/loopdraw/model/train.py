@@ -12,13 +12,14 @@ import torch
 
 from loopdraw.errors import InputError, check_count, check_positive
 from loopdraw.files import PathLike
+from loopdraw.geometry.polygons import signed_area
+from loopdraw.geometry.section_graph import SectionGraph, Sections
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.io.datasets import Source, open_source, read_dataset
 from loopdraw.io.stacks import STACK_SUFFIXES, load_stack
 from loopdraw.locating import BUNDLED, find_model
 from loopdraw.model.base import LoopModel, ModelConfig
 from loopdraw.model.kinds import open_loop_model
-from loopdraw.model.pieces import largest_share
 from loopdraw.model.planner.examples import OVERSAMPLING, from_table, to_table
 from loopdraw.model.planner.model import PlannerModel, slice_for_planner
 from loopdraw.model.planner.network import Sizes
@@ -90,7 +91,7 @@ def planner_task(
         some = [
             from_table(tables[i], config.axis) for i in range(0, len(tables), 1 + len(tables) // 64)
         ]
-        joined = np.mean([largest_share(stack) > 0.8 for stack in some])
+        joined = np.mean([_largest_share(stack) > 0.8 for stack in some])
         model.config = replace(config, one_piece=bool(joined >= 0.7))
     on_gpu = run.accelerator.device.type == "cuda"
     return PlannerTask(
@@ -103,6 +104,15 @@ def planner_task(
         batch_size or (128 if on_gpu else 32),
         learning_rate or (1e-3 if warm else 3e-3),
     )
+
+
+def _largest_share(stack: LoopStack) -> float:
+    """The share of a stack's outlines that are in its largest connected piece."""
+    outlines = [[loop for loop in plane if signed_area(loop) > 0] for plane in stack.loops]
+    planes = np.repeat(np.arange(len(outlines)), [len(plane) for plane in outlines])
+    sections = Sections.of_loops([loop for plane in outlines for loop in plane], planes)
+    sizes = np.bincount(SectionGraph.by_overlap(sections).components(), minlength=1)
+    return float(sizes.max() / max(sizes.sum(), 1))
 
 
 def _read_dataset(data: PathLike) -> tuple[list[Source], list[Source], dict[str, Any]]:

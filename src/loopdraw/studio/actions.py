@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from loopdraw.errors import InputError, check_choice, check_count
-from loopdraw.geometry.edits import (
+from loopdraw.editing import (
     apply_edits,
     edits_by_plane,
     edits_from_document,
     edits_to_document,
 )
+from loopdraw.errors import InputError, check_choice, check_count
 from loopdraw.geometry.frames import Frame
 from loopdraw.geometry.rendering import make_scene, render
 from loopdraw.geometry.stack import LoopStack, as_numbers

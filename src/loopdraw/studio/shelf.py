@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from loopdraw.editing import Scale
 from loopdraw.errors import InputError
 from loopdraw.files import PathLike
-from loopdraw.geometry.edits import Scale
 from loopdraw.geometry.rendering import render
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.loading import bundled_models, load_loop_model, load_model

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from loopdraw.editing import edits_from_document
 from loopdraw.errors import InputError, about
 from loopdraw.files import read_json
-from loopdraw.geometry.edits import edits_from_document
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.io.images import IMAGE_SUFFIXES
 from loopdraw.io.meshes import MESH_SUFFIXES
+from loopdraw.io.photos import IMAGE_SUFFIXES
 from loopdraw.io.shapes import load_shape
 from loopdraw.io.stacks import STACK_SUFFIXES
 from loopdraw.model.base import Shape

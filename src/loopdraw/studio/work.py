@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from loopdraw.editing import edits_by_plane, edits_from_document, edits_to_document
 from loopdraw.errors import InputError, about, check_count
 from loopdraw.files import check_format
-from loopdraw.geometry.edits import edits_by_plane, edits_from_document, edits_to_document
 from loopdraw.geometry.stack import LoopStack
 
 FORMAT, VERSION = "loopdraw-studio", 1

@@ -7,8 +7,8 @@ from typing import Any
 
 from loopdraw.errors import InputError, check_choice, check_count
 from loopdraw.geometry.frames import check_axis
-from loopdraw.vision.encoders import DINO, RESNET
-from loopdraw.vision.variants import MIRRORS
+from loopdraw.vision.data.variants import MIRRORS
+from loopdraw.vision.networks.encoders import DINO, RESNET
 
 HEADS = ("voxels", "points", "mesh", "loops")
 LOSSES = ("f1", "chamfer")

@@ -12,9 +12,9 @@ from loopdraw.io.pictures import save_picture
 from loopdraw.io.shapes import load_shape
 from loopdraw.limits import MAX_EVALUATED_SHAPES
 from loopdraw.model.base import LoopModel
+from loopdraw.vision.data.sources import at_most, each_usable, open_source, pictures_of
 from loopdraw.vision.model import ImageModel
 from loopdraw.vision.shapes import STAGE, Prediction
-from loopdraw.vision.sources import at_most, each_usable, open_source, pictures_of
 
 PICTURES = ("map.png", "walk-1.png", "walk-2.png")
 WALKS = (("red", "#d1495b"), ("blue", "#3a7ca5"))

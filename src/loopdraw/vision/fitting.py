@@ -11,19 +11,19 @@ from torch import Tensor
 
 from loopdraw.errors import check_choice, check_count, check_seed
 from loopdraw.geometry.resample import resample_stack
-from loopdraw.geometry.sampling import sample_loops
-from loopdraw.geometry.sampling import sample_surface as sample_mesh
 from loopdraw.geometry.slicing import slice_mesh
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.geometry.voxels import voxelise
+from loopdraw.geometry.surface.sampling import sample_loops
+from loopdraw.geometry.surface.sampling import sample_surface as sample_mesh
+from loopdraw.geometry.surface.voxels import voxelise
 from loopdraw.limits import MAX_VOXELS_PER_SIDE
 from loopdraw.losses import chamfer_distance, voxel_loss
 from loopdraw.model.inputs import check_shape
 from loopdraw.progress import track
 from loopdraw.vision.config import HEADS, LOSSES, check_between
-from loopdraw.vision.icosphere import Icosphere
+from loopdraw.vision.data.variants import normalised, unit_frame
+from loopdraw.vision.heads.icosphere import Icosphere
 from loopdraw.vision.shapes import Prediction, placed
-from loopdraw.vision.variants import normalised, unit_frame
 
 SAMPLES = 5_000  # of each surface, in a step
 POOL = 20  # steps' worth of target points

@@ -15,7 +15,7 @@ from torch import Tensor
 from loopdraw.errors import InputError, about, check_choice
 from loopdraw.files import PathLike, check_free
 from loopdraw.geometry.stack import as_numbers
-from loopdraw.io.images import Picture, load_image, load_mask
+from loopdraw.io.photos import Picture, load_image, load_mask
 from loopdraw.locating import BUNDLED, BUNDLED_NAMES
 from loopdraw.model.base import LoopModel
 from loopdraw.model.kinds import open_loop_model
@@ -28,10 +28,10 @@ from loopdraw.training.folder import (
     write_model,
 )
 from loopdraw.vision.config import ImageConfig
-from loopdraw.vision.encoders import Encoder, load_encoder
 from loopdraw.vision.framing import Seen, see
 from loopdraw.vision.heads.loops import LoopsHead
-from loopdraw.vision.network import ImageNetwork
+from loopdraw.vision.networks.encoders import Encoder, load_encoder
+from loopdraw.vision.networks.network import ImageNetwork
 from loopdraw.vision.shapes import Prediction
 
 LOOP_FOLDER = "loop-model"

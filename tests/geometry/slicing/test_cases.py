@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from loopdraw import InputError, load_mesh, slice_mesh
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import signed_area
 
 CASES = Path(__file__).parents[2] / "cases"
 EXPECTED = json.loads((CASES / "expected.json").read_text())

@@ -6,7 +6,7 @@ import shapely
 import trimesh
 
 from loopdraw import InputError, slice_mesh
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import signed_area
 
 
 def box(low, high):

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import loopdraw as ld
-from loopdraw.geometry.edits import edit_plane, edits_by_plane
-from loopdraw.geometry.edits.outlines import centroid, is_hole, radius_of, ring, surrounds
+from loopdraw.editing import edit_plane, edits_by_plane
+from loopdraw.editing.outlines import surrounds
+from loopdraw.geometry.polygons import centroid, circle, equivalent_radius, is_hole
 from loopdraw.metrics import genus, is_single_solid
 from loopdraw.model.editing import Follower, follow
 
@@ -17,10 +18,10 @@ FOLLOWER = Follower.bundled()
 
 def lathe(radius_at, planes=40, wall=None):
     heights = (np.arange(planes) + 0.5) / planes
-    loops = [[ring((0, 0), radius_at(h))] for h in heights]
+    loops = [[circle((0, 0), radius_at(h))] for h in heights]
     for h, plane in zip(heights, loops):
         if wall and h > 0.08:
-            plane.append(ring((0, 0), radius_at(h) - wall)[::-1])
+            plane.append(circle((0, 0), radius_at(h) - wall)[::-1])
     return ld.LoopStack("y", heights, loops)
 
 
@@ -29,13 +30,13 @@ def belly(h):
 
 
 VASE, CUP = lathe(belly), lathe(lambda h: 0.25, wall=0.02)
-HANDLE = ld.Insert(16, ring((0.33, 0), 0.025))
+HANDLE = ld.Insert(16, circle((0.33, 0), 0.025))
 MUG = follow(FOLLOWER, CUP, [HANDLE])
 
 
 def growth(before, after):
     pairs = zip(before.loops, after.loops)
-    return np.array([radius_of(b[0]) / radius_of(a[0]) - 1 for a, b in pairs])
+    return np.array([equivalent_radius(b[0]) / equivalent_radius(a[0]) - 1 for a, b in pairs])
 
 
 def changed(before, after):
@@ -91,8 +92,10 @@ def test_position_units_and_spacing_do_not_matter():
 @pytest.mark.parametrize("angle", [0, 2, 4.4])
 def test_a_ring_becomes_a_closed_handle(stack, angle):
     k = int(0.4 * len(stack.heights))
-    centre = (radius_of(stack.loops[k][0]) + 0.08) * np.array([np.cos(angle), np.sin(angle)])
-    mesh = follow(FOLLOWER, stack, [ld.Insert(k, ring(centre, 0.025))]).to_mesh()
+    centre = (equivalent_radius(stack.loops[k][0]) + 0.08) * np.array(
+        [np.cos(angle), np.sin(angle)]
+    )
+    mesh = follow(FOLLOWER, stack, [ld.Insert(k, circle(centre, 0.025))]).to_mesh()
     assert is_single_solid(mesh)
     assert genus(mesh) == 1
 
@@ -100,11 +103,11 @@ def test_a_ring_becomes_a_closed_handle(stack, angle):
 def test_a_handle_stays_out_of_the_cavity():
     for before, after in zip(CUP.loops[4:], MUG.loops[4:]):
         (hole,) = filter(is_hole, after)
-        assert radius_of(hole) == pytest.approx(radius_of(before[1]))
+        assert equivalent_radius(hole) == pytest.approx(equivalent_radius(before[1]))
 
 
 def test_two_rings_make_one_handle():
-    rings = [ld.Insert(k, ring((0.36, 0), 0.025)) for k in (15, 24)]
+    rings = [ld.Insert(k, circle((0.36, 0), 0.025)) for k in (15, 24)]
     edited = follow(FOLLOWER, CUP, rings)
     assert all(len(plane) == 3 for plane in edited.loops[15:25])
     assert genus(edited.to_mesh()) == 1
@@ -128,7 +131,7 @@ def test_walls_stay_walls(edit):
 
 
 def test_a_loop_inside_the_solid_bores_a_cavity():
-    edited = follow(FOLLOWER, VASE, [ld.Insert(20, ring((0, 0), 0.2))])
+    edited = follow(FOLLOWER, VASE, [ld.Insert(20, circle((0, 0), 0.2))])
     assert all(len(plane) == 2 and surrounds(*plane) for plane in edited.loops[12:30])
     assert len(edited.loops[0]) == 1
 
@@ -175,7 +178,7 @@ def test_a_switch_keeps_the_planes_before_and_joins_the_other_shape():
     other = lathe(lambda h: 0.12).transformed(offset=(0, -0.5, 0))
     model = SimpleNamespace(decode=lambda latent: other)
     edited = follow(FOLLOWER, VASE, [ld.Switch(20, [0.0])], model=model)
-    radii = [radius_of(plane[0]) for plane in edited.loops]
+    radii = [equivalent_radius(plane[0]) for plane in edited.loops]
     assert min(changed(VASE, edited)) == 20
     assert np.abs(np.diff(radii)).max() < 0.03
     assert radii[-1] == pytest.approx(0.12, 0.01)
@@ -183,7 +186,7 @@ def test_a_switch_keeps_the_planes_before_and_joins_the_other_shape():
 
 PLANES, SMALL = st.integers(0, 39), st.floats(-0.4, 0.4)
 LOOP = st.sampled_from([None, 0])
-CIRCLES = st.builds(ring, st.tuples(SMALL, SMALL), st.floats(0.01, 0.4), st.integers(3, 40))
+CIRCLES = st.builds(circle, st.tuples(SMALL, SMALL), st.floats(0.01, 0.4), st.integers(3, 40))
 EDITS = st.one_of(
     st.builds(ld.Scale, PLANES, st.floats(0.1, 4), LOOP),
     st.builds(ld.Shift, PLANES, st.tuples(SMALL, SMALL), LOOP),

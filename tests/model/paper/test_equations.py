@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import signed_area
 from loopdraw.model.paper import PRESETS, PaperModel, network, tokens
 from loopdraw.model.paper.presets import Settings
 

@@ -6,9 +6,8 @@ import torch
 import trimesh
 
 import loopdraw as ld
-from loopdraw.geometry.edits.outlines import ring
-from loopdraw.geometry.sampling import sample_loops
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import circle, signed_area
+from loopdraw.geometry.surface.sampling import sample_loops
 from loopdraw.metrics import chamfer
 from loopdraw.model.paper import PRESETS, PaperModel, tokens
 
@@ -18,7 +17,7 @@ HEIGHTS = (np.arange(PLANES) + 0.5) / PLANES - 0.5
 
 def stack_of(*planes):
     return ld.LoopStack(
-        "y", HEIGHTS, [[ring((0, 0), abs(r))[:: int(np.sign(r))] for r in p] for p in planes]
+        "y", HEIGHTS, [[circle((0, 0), abs(r))[:: int(np.sign(r))] for r in p] for p in planes]
     )
 
 

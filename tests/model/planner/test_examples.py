@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import loopdraw as ld
-from loopdraw.geometry.edits.outlines import ring
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import circle, signed_area
 from loopdraw.model.base import ModelConfig
 from loopdraw.model.planner.augment import draw_variations, find_symmetries
 from loopdraw.model.planner.examples import OUTLINE_SLOTS, from_table, to_batch, to_table
@@ -42,7 +41,7 @@ def test_varied_shapes_stay_anticlockwise_and_in_the_unit_frame(seed, family):
 
 
 def test_the_encoders_points_ignore_where_a_loop_starts():
-    loop = ring((0, 0), 0.3) * (1, 0.5)
+    loop = circle((0, 0), 0.3) * (1, 0.5)
     stacks = [ld.LoopStack("y", [0], [[np.roll(loop, k, axis=0)]], (-0.5, 0.5)) for k in (0, 11)]
     first, second = (to_batch([to_table(stack)], 1)["even"] for stack in stacks)
     torch.testing.assert_close(first, second, atol=2e-3, rtol=0)
@@ -55,7 +54,7 @@ def test_a_plate_between_the_models_planes_is_kept():
 
 
 def test_a_crowded_plane_keeps_its_largest_loops():
-    loops = [ring((0.03 * i - 0.45, 0), 0.004 + 0.0003 * i) for i in range(30)]
+    loops = [circle((0.03 * i - 0.45, 0), 0.004 + 0.0003 * i) for i in range(30)]
     batch = to_batch([to_table(ld.LoopStack("y", [0], [loops], (-0.5, 0.5)))], 1)
     assert len(batch["boxes"]) == OUTLINE_SLOTS
     assert batch["boxes"][:, 2].min() > 0.008
@@ -72,6 +71,6 @@ def test_each_loop_on_a_plane_gets_its_own_slot():
 
 
 def test_the_curve_error_is_the_distance_however_points_are_spread():
-    circle = torch.tensor(ring((0, 0), 0.3, 64))[None]
-    assert _curve_errors(circle.roll(20, dims=1), circle)[0].item() < 3e-4
-    assert _curve_errors(circle * 1.1, circle)[0].item() == pytest.approx(2 * 0.03, rel=0.01)
+    disc = torch.tensor(circle((0, 0), 0.3, 64))[None]
+    assert _curve_errors(disc.roll(20, dims=1), disc)[0].item() < 3e-4
+    assert _curve_errors(disc * 1.1, disc)[0].item() == pytest.approx(2 * 0.03, rel=0.01)

@@ -7,8 +7,8 @@ import numpy as np
 from loopdraw.errors import InputError, check_choice
 from loopdraw.geometry.frames import from_planes
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.geometry.triangles import Triangles
-from loopdraw.geometry.welding import keep_apart
+from loopdraw.geometry.surface.triangles import Triangles
+from loopdraw.geometry.surface.welding import keep_apart
 
 if TYPE_CHECKING:
     import trimesh

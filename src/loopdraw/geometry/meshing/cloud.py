@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from loopdraw.geometry.meshing.loft import loft
-from loopdraw.geometry.meshing.outlines import DOWN, UP, Outlines, count_up
+from loopdraw.geometry.meshing.outlines import Outlines, count_up
+from loopdraw.geometry.section_graph import DOWN, UP
 
 
 class Cloud(NamedTuple):

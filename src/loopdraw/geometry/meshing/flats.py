@@ -11,7 +11,7 @@ from manifold3d import triangulate
 from loopdraw.geometry.meshing.crossings import crossings, lay_out
 from loopdraw.geometry.meshing.ledges import Rims
 from loopdraw.geometry.meshing.outlines import GRAIN
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import signed_area
 
 Patch = list[np.ndarray]  # cycles of vertices: the outer one, then its holes
 

@@ -7,8 +7,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.linalg import spsolve
 
 from loopdraw.geometry.meshing.crossings import crossings, lay_out
-from loopdraw.geometry.meshing.outlines import DOWN, UP, Outlines, dot
+from loopdraw.geometry.meshing.outlines import Outlines, dot
 from loopdraw.geometry.meshing.search import EdgeSearch
+from loopdraw.geometry.section_graph import DOWN, UP
 
 MOST_TAPER, MOST_FLARE = 8.0, 1.5  # the slopes at which a wall may be carried in and out
 MOST_CLOSING = 0.9  # of the distance between two walls that run towards each other

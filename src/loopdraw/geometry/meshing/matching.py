@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from loopdraw.geometry.meshing.links import LEAP, Links, link_parts
-from loopdraw.geometry.meshing.outlines import DOWN, UP, Outlines, count_up, dot, length
+from loopdraw.geometry.meshing.links import Links, link_sections
+from loopdraw.geometry.meshing.outlines import Outlines, count_up, dot, length
 from loopdraw.geometry.meshing.search import EdgeSearch
+from loopdraw.geometry.section_graph import DOWN, MAX_SLANT, UP
 
 CORNER = 0.95  # the cosine of the least turn that gets rungs of its own
 STEP_SLOPE = 0.75  # a wall that leans less than this is never a step
@@ -28,7 +29,7 @@ class Matches(NamedTuple):
 
 
 def match_walls(outlines: Outlines) -> Matches:
-    links, search = link_parts(outlines), EdgeSearch(outlines)
+    links, search = link_sections(outlines), EdgeSearch(outlines)
     down, down_slopes = _cast_rungs(outlines, links, search, DOWN)
     up, up_slopes = _cast_rungs(outlines, links, search, UP)
     slopes = np.array([down_slopes, up_slopes])
@@ -64,7 +65,7 @@ def _cast_rungs(
     adrift = (links.wanted != links.label)[side, outlines.part[edge]]
     lands, nearest = growth < -0.7 * distance, np.full(len(outlines.polygons), np.inf)
     np.minimum.at(nearest, outlines.part[edge[lands]], distance[lands])
-    lands &= distance < np.minimum(2 * nearest[outlines.part[edge]] + gap, LEAP * gap)
+    lands &= distance < np.minimum(2 * nearest[outlines.part[edge]] + gap, MAX_SLANT * gap)
     kept = (foot >= 0) & np.where(adrift, lands, mutual)
     slopes = np.where(kept, growth / gap * (2 * side - 1), np.nan)[:count]
     rungs = np.column_stack([outlines.place(edge, share), outlines.place(foot, foot_share)])

@@ -11,7 +11,6 @@ from loopdraw.geometry.frames import Frame, to_planes
 from loopdraw.geometry.regions import plane_region, polygons_of
 from loopdraw.geometry.stack import LoopStack
 
-DOWN, UP = 0, 1  # a plane's sides; slab `k + side` lies on that side of plane k
 GRAIN = 1e-6  # of the shape's size: nothing smaller is kept
 SPECK = 0.005  # the width of a part that is noise, if it lies against a larger one
 
@@ -45,6 +44,7 @@ class Outlines:
 
     Vertices are sorted by plane, part (an outline with its holes) and loop. Edge `i` runs from
     vertex `i` to `after[i]`, and the *place* `i + t` lies a share `t` along it.
+    Slab `k + side` lies on the `DOWN` or `UP` side of plane k.
     """
 
     points: np.ndarray  # (n, 2)

@@ -6,6 +6,7 @@ import numba
 import numpy as np
 
 from loopdraw.geometry.meshing.outlines import Outlines
+from loopdraw.geometry.polygons import project_onto_segment
 
 LEAST_AGREEMENT = 0.55  # the cosine between normals that face the same way
 
@@ -22,7 +23,7 @@ class EdgeSearch:
     def __init__(self, outlines: Outlines) -> None:
         count = len(outlines.points)
         ends = outlines.points, outlines.points[outlines.after]
-        self._edges = np.column_stack([outlines.points, outlines.normals, outlines.lengths])
+        self._edges = np.column_stack([*ends, outlines.normals])
         # Node i has children 2i and 2i + 1. Upper corners are negated, so one minimum joins boxes.
         self._boxes = boxes = np.zeros((2 * count, 4))
         boxes[count:] = np.column_stack([np.minimum(*ends), -np.maximum(*ends)])
@@ -99,12 +100,11 @@ def _search(
                 top += 2
                 continue
             e = node - count
-            tx, ty = -edges[e, 3], edges[e, 2]
-            if labels[e] != filters[q, 2] or ty * nx - tx * ny < LEAST_AGREEMENT:
+            if labels[e] != filters[q, 2] or edges[e, 4] * nx + edges[e, 5] * ny < LEAST_AGREEMENT:
                 continue
-            dx, dy = edges[e, 0] - x, edges[e, 1] - y
-            along = min(max(-dx * tx - dy * ty, 0.0), edges[e, 4])
-            dx, dy = dx + along * tx, dy + along * ty
-            if dx * dx + dy * dy < best and toward * (dx * nx + dy * ny) >= 0:
-                best = dx * dx + dy * dy
-                found[q], shares[q], distances[q] = e, along / edges[e, 4], best**0.5
+            x0, y0, x1, y1 = edges[e, 0], edges[e, 1], edges[e, 2], edges[e, 3]
+            along, squared = project_onto_segment(x, y, x0, y0, x1, y1)
+            ahead = (x0 + along * (x1 - x0) - x) * nx + (y0 + along * (y1 - y0) - y) * ny
+            if squared < best and toward * ahead >= 0:
+                best = squared
+                found[q], shares[q], distances[q] = e, along, best**0.5

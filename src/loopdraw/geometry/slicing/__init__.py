@@ -15,7 +15,7 @@ from loopdraw.geometry.slicing.heights import check_heights, even_heights, with_
 from loopdraw.geometry.slicing.loops import Loops, join_loops
 from loopdraw.geometry.slicing.soups import soup_sections
 from loopdraw.geometry.stack import LoopStack, Packed
-from loopdraw.geometry.triangles import check_triangles
+from loopdraw.geometry.surface.triangles import check_triangles
 from loopdraw.limits import MAX_PLANES
 
 

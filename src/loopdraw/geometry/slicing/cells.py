@@ -5,7 +5,7 @@ import numpy as np
 from loopdraw.geometry.indexing import connect, cycles, label_rows, owners
 from loopdraw.geometry.slicing.drawing import Drawing
 from loopdraw.geometry.slicing.loops import Loops, gather_loops
-from loopdraw.geometry.sweep import lines_below
+from loopdraw.geometry.spatial.segments import lines_below
 
 
 class Cells:

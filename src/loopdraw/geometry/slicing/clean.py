@@ -4,9 +4,10 @@ import numpy as np
 from numba import njit
 
 from loopdraw.geometry.indexing import cycles, label_rows
+from loopdraw.geometry.polygons import project_onto_segment
 from loopdraw.geometry.slicing.cutting import Cuts
 from loopdraw.geometry.slicing.loops import STRAIGHT, Loops, gather_loops
-from loopdraw.geometry.sweep import crossing, foot, lines_below, near_pairs
+from loopdraw.geometry.spatial.segments import crossing, lines_below, near_pairs
 
 TOUCHING = 1e-6  # of the shape's size: parts this close are one
 
@@ -79,7 +80,10 @@ def _touch(lines: np.ndarray, owner: np.ndarray, pairs: np.ndarray, slack: float
             return True
         for _ in range(2):
             u, v = lines[i, 0], lines[i, 1]
-            if foot(u, v, lines[j, 0], lines[j, 1], lines[j, 2], lines[j, 3])[1] < limit:
+            if (
+                project_onto_segment(u, v, lines[j, 0], lines[j, 1], lines[j, 2], lines[j, 3])[1]
+                < limit
+            ):
                 return True
             i, j = j, i
     return False

@@ -6,8 +6,9 @@ import numpy as np
 from numba import njit
 
 from loopdraw.geometry.indexing import label_rows
+from loopdraw.geometry.polygons import project_onto_segment
 from loopdraw.geometry.slicing.loops import Loops
-from loopdraw.geometry.sweep import crossing, foot, near_pairs
+from loopdraw.geometry.spatial.segments import crossing, near_pairs
 
 # What an edge was drawn for; one edge can have several of these bits.
 SOLID, LOOSE, BRIDGE = 1, 2, 4
@@ -149,7 +150,7 @@ def _find_contacts(
                 if node == ends[j, 0] or node == ends[j, 1]:
                     touching = True
                     continue
-                along, off = foot(u, v, u0, v0, u1, v1)
+                along, off = project_onto_segment(u, v, u0, v0, u1, v1)
                 if off > slack:
                     continue
                 du, dv = (u - u0, v - v0) if along < 0.5 else (u - u1, v - v1)
@@ -170,7 +171,9 @@ def _find_contacts(
             v = lines[i, 1] + along * (lines[i, 3] - lines[i, 1])
             for k in (i, j):
                 splits[count, 0], splits[count, 1] = k, new_node
-                places[count, 0] = foot(u, v, lines[k, 0], lines[k, 1], lines[k, 2], lines[k, 3])[0]
+                places[count, 0] = project_onto_segment(
+                    u, v, lines[k, 0], lines[k, 1], lines[k, 2], lines[k, 3]
+                )[0]
                 places[count, 1], places[count, 2] = u, v
                 count += 1
             new_node += 1

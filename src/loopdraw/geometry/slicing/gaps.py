@@ -3,8 +3,9 @@
 import numpy as np
 from numba import njit
 
+from loopdraw.geometry.polygons import project_onto_segment
 from loopdraw.geometry.slicing.drawing import BRIDGE, Drawing, Strokes
-from loopdraw.geometry.sweep import foot, near_pairs
+from loopdraw.geometry.spatial.segments import near_pairs
 
 _SHORT_GAP = 0.01  # of the shape's size
 _MOST_TIPS = 256  # on one plane; with more, only short gaps are bridged
@@ -44,7 +45,9 @@ def _reach_ahead(
             tip, j = j, tip
         if tip < len(spans) <= j:
             u, v = spans[tip, 0], spans[tip, 1]
-            along, gap = foot(u, v, lines[j, 0], lines[j, 1], lines[j, 2], lines[j, 3])
+            along, gap = project_onto_segment(
+                u, v, lines[j, 0], lines[j, 1], lines[j, 2], lines[j, 3]
+            )
             to_u = lines[j, 0] * (1 - along) + lines[j, 2] * along
             to_v = lines[j, 1] * (1 - along) + lines[j, 3] * along
             back = (to_u - u) * behind[tip, 0] + (to_v - v) * behind[tip, 1]

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.stack import as_numbers
-from loopdraw.geometry.triangles import area_vectors, norms
+from loopdraw.geometry.surface.triangles import area_vectors, norms
 from loopdraw.limits import MAX_PLANES
 
 _LEVEL = 2e-5  # of the shape's size: a face that rises less is flat

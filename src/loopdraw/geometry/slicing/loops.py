@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from loopdraw.geometry.indexing import offsets, owners, successors
-from loopdraw.geometry.sweep import foot
+from loopdraw.geometry.polygons import project_onto_segment
 
 STRAIGHT = 2e-7  # of the shape's size: a point this near its neighbours' line is no corner
 
@@ -82,7 +82,10 @@ def _gather(
         area = length = 0.0
         for step in range(corner + 1, corner + end - begin):
             i = order[step if step < end else step - end + begin]
-            if foot(lines[i, 0], lines[i, 1], u, v, lines[i, 2], lines[i, 3])[1] > slack:
+            if (
+                project_onto_segment(lines[i, 0], lines[i, 1], u, v, lines[i, 2], lines[i, 3])[1]
+                > slack
+            ):
                 du, dv = lines[i, 0] - u, lines[i, 1] - v
                 area += (u - u0) * dv - (v - v0) * du
                 length += np.sqrt(du * du + dv * dv)

@@ -9,7 +9,7 @@ from loopdraw.geometry.slicing.clean import TOUCHING
 from loopdraw.geometry.slicing.drawing import SOLID, Strokes, draw, without_cancelled
 from loopdraw.geometry.slicing.loops import Loops
 from loopdraw.geometry.slicing.repair import Parts
-from loopdraw.geometry.triangles import area_vectors, norms
+from loopdraw.geometry.surface.triangles import area_vectors, norms
 
 _FLAT = 0.85  # the cosine of a face's slope
 _NARROW, _SHORT = 0.003, 0.08  # of the shape's size: a plate's least width and way round

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loopdraw.geometry.indexing import connect, label_rows, weld
-from loopdraw.geometry.triangles import area_vectors, norms
+from loopdraw.geometry.surface.triangles import area_vectors, norms
 
 _CRACK = 1e-3  # of the shape's size: open edges this close are one
 _SMALL_HOLES = 0.08  # of a part's surface: holes that add up to less are capped

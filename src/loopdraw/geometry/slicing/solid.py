@@ -9,10 +9,9 @@ from numba import njit
 
 from loopdraw.geometry.slicing.cells import Cells
 from loopdraw.geometry.slicing.drawing import BRIDGE, LOOSE
-from loopdraw.geometry.slicing.rays import Obstacle, spread_directions
-from loopdraw.geometry.sweep import crossing
+from loopdraw.geometry.spatial.segments import crossing
+from loopdraw.geometry.spatial.visibility import Occluder
 
-_DIRECTIONS = spread_directions(64)
 _PROBES = 4
 # The share of the sky that a cell must see to be empty:
 _SKY = 0.03
@@ -24,7 +23,7 @@ _SPECK = 0.0005  # of the shape's size: a narrower cell is solid, with no rays c
 _SKIN = 0.1  # of a cell's rim
 
 
-def solid_cells(cells: Cells, heights: np.ndarray, obstacle: Obstacle, sound: bool) -> np.ndarray:
+def solid_cells(cells: Cells, heights: np.ndarray, occluder: Occluder, sound: bool) -> np.ndarray:
     kinds = cells.strokes.kinds.repeat(2)
     rims = cells.total(cells.lengths)
     loose = cells.lengths * (kinds & LOOSE != 0) * (cells.left != cells.right)
@@ -44,8 +43,7 @@ def solid_cells(cells: Cells, heights: np.ndarray, obstacle: Obstacle, sound: bo
 
     def sees(asked: np.ndarray, shares: np.ndarray) -> np.ndarray:
         answer = np.zeros(cells.count, bool)
-        enough = np.ceil(shares[asked] * len(_DIRECTIONS))
-        answer[asked] = obstacle.escapes(origins[asked], _DIRECTIONS, enough)
+        answer[asked] = occluder.sees_sky(origins[asked], shares[asked])
         return answer
 
     visible = sees(unsure, np.where(widths < _SLIT, _SKY_IN_A_SLIT, _SKY))

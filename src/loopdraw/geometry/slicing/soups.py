@@ -10,10 +10,10 @@ from loopdraw.geometry.slicing.drawing import LOOSE, SOLID, Strokes, draw
 from loopdraw.geometry.slicing.gaps import bridges
 from loopdraw.geometry.slicing.loops import Loops, join_loops
 from loopdraw.geometry.slicing.plates import missed_plates
-from loopdraw.geometry.slicing.rays import Obstacle
 from loopdraw.geometry.slicing.repair import Parts, find_parts
 from loopdraw.geometry.slicing.solid import solid_cells
 from loopdraw.geometry.slicing.walls import WALL, close_slits, crossed_walls, sheet_walls
+from loopdraw.geometry.spatial.visibility import Occluder
 
 _SNAP = 1e-4  # of the shape's size: in a true soup, points this close are one
 _MOST_TIDIED = 300_000  # corners; outlines as detailed as this are left as they are
@@ -39,9 +39,9 @@ def soup_sections(
     if not mesh.windings.any() and _is_flat(mesh.vertices, size):
         raise InputError("is flat, so it encloses no volume")
     tidy = mesh.assembled and not exact
-    obstacle = Obstacle(mesh.vertices, mesh.faces)
+    occluder = Occluder(mesh.vertices, mesh.faces)
     batches = cut(mesh.vertices, mesh.faces, heights)
-    loops = join_loops([_loops(cuts, mesh, heights, obstacle, size, exact) for cuts in batches])
+    loops = join_loops([_loops(cuts, mesh, heights, occluder, size, exact) for cuts in batches])
     if (tidy or not mesh.sound) and len(loops.points) <= _MOST_TIDIED:
         if whole and len((plates := missed_plates(mesh, heights, loops, size)).areas):
             loops = _unite(loops, Strokes.around(plates), size)
@@ -56,7 +56,7 @@ def _is_flat(vertices: np.ndarray, size: float) -> bool:
 
 
 def _loops(
-    cuts: Cuts, mesh: Parts, heights: np.ndarray, obstacle: Obstacle, size: float, exact: bool
+    cuts: Cuts, mesh: Parts, heights: np.ndarray, occluder: Occluder, size: float, exact: bool
 ) -> Loops:
     tolerance = (TOUCHING if mesh.sound else _SNAP) * size
     windings = mesh.windings[cuts.faces].astype(np.int64)
@@ -67,7 +67,7 @@ def _loops(
     if not windings.all() and len((across := bridges(drawing, size)).lines):
         drawing = draw(drawing.strokes.join(across), tolerance)
     cells = Cells(drawing, size)
-    solid = solid_cells(cells, heights, obstacle, mesh.sound and (exact or not mesh.assembled))
+    solid = solid_cells(cells, heights, occluder, mesh.sound and (exact or not mesh.assembled))
     if exact and mesh.sound:
         solid &= cells.windings >= 0
     loops = cells.outlines(solid)

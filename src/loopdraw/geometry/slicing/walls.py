@@ -4,12 +4,13 @@ import numpy as np
 from numba import njit
 
 from loopdraw.geometry.indexing import offsets, owners, successors
+from loopdraw.geometry.polygons import project_onto_segment
 from loopdraw.geometry.slicing.cells import Cells
 from loopdraw.geometry.slicing.clean import TOUCHING
 from loopdraw.geometry.slicing.drawing import BRIDGE, LOOSE, SOLID, Strokes, draw
 from loopdraw.geometry.slicing.loops import Loops
-from loopdraw.geometry.sweep import foot, near_pairs
-from loopdraw.geometry.triangles import norms
+from loopdraw.geometry.spatial.segments import near_pairs
+from loopdraw.geometry.surface.triangles import norms
 
 WALL = 0.005  # of the shape's size: how thick a sheet becomes
 _SLIT = 0.008  # of the shape's size
@@ -101,5 +102,10 @@ def _mark_near(lines: np.ndarray, pairs: np.ndarray, slack: float, near: np.ndar
             for step in range(3):
                 u = lines[i, 0] + step / 2 * (lines[i, 2] - lines[i, 0])
                 v = lines[i, 1] + step / 2 * (lines[i, 3] - lines[i, 1])
-                if foot(u, v, lines[j, 0], lines[j, 1], lines[j, 2], lines[j, 3])[1] < slack:
+                if (
+                    project_onto_segment(u, v, lines[j, 0], lines[j, 1], lines[j, 2], lines[j, 3])[
+                        1
+                    ]
+                    < slack
+                ):
                     near[i, step] = True

@@ -8,7 +8,7 @@ import numpy as np
 from loopdraw.errors import InputError, about
 from loopdraw.files import PathLike, check_readable
 from loopdraw.geometry.frames import check_axis, turn_to_y_up
-from loopdraw.geometry.triangles import Triangles, check_triangles
+from loopdraw.geometry.surface.triangles import Triangles, check_triangles
 from loopdraw.limits import MAX_MESH_BYTES
 
 if TYPE_CHECKING:

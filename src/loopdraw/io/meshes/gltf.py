@@ -12,7 +12,7 @@ import numpy as np
 
 from loopdraw.errors import InputError
 from loopdraw.files import check_readable
-from loopdraw.geometry.triangles import check_face_count
+from loopdraw.geometry.surface.triangles import check_face_count
 from loopdraw.io.meshes.polygons import strip_triangles
 from loopdraw.io.meshes.scenes import Node, Placed, flatten
 from loopdraw.limits import MAX_INSTANCES, MAX_MESH_BYTES

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from loopdraw.errors import InputError
-from loopdraw.geometry.triangles import check_face_count
+from loopdraw.geometry.surface.triangles import check_face_count
 from loopdraw.io.meshes.polygons import triangulate
 from loopdraw.io.meshes.text import batches, columns, content, corner_lists, open_text
 

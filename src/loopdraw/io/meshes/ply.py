@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loopdraw.errors import InputError
-from loopdraw.geometry.triangles import check_face_count
+from loopdraw.geometry.surface.triangles import check_face_count
 from loopdraw.io.meshes.polygons import strip_triangles, triangulate
 from loopdraw.io.meshes.text import batches, columns, content, corner_lists, truncated
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from loopdraw.errors import InputError
-from loopdraw.geometry.triangles import area_vectors, check_corners, check_face_count
+from loopdraw.geometry.surface.triangles import area_vectors, check_corners, check_face_count
 from loopdraw.limits import MAX_CONCAVE_CORNERS
 
 

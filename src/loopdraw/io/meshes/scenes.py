@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loopdraw.errors import InputError
-from loopdraw.geometry.triangles import check_corners, check_face_count
+from loopdraw.geometry.surface.triangles import check_corners, check_face_count
 from loopdraw.limits import MAX_INSTANCES
 
 Placed = list[tuple[Hashable, np.ndarray]]  # nodes, each with its 4 x 4 matrix

@@ -12,7 +12,7 @@ from xml.parsers import expat
 import numpy as np
 
 from loopdraw.errors import InputError, check_choice
-from loopdraw.geometry.triangles import check_face_count
+from loopdraw.geometry.surface.triangles import check_face_count
 from loopdraw.io.meshes.scenes import Node, Placed, flatten
 from loopdraw.limits import MAX_MESH_BYTES
 

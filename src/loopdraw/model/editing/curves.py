@@ -1,8 +1,9 @@
 """Places along loops, and which place on one loop answers to which on another."""
 
 import numpy as np
+from scipy.interpolate import pchip_interpolate
 
-from loopdraw.geometry.edits.outlines import centroid, radius_of
+from loopdraw.geometry.polygons import centroid, equivalent_radius, points_along
 from loopdraw.model.editing.kernels import cheapest_path, nearest_on_loops
 
 SAMPLES = 128
@@ -16,11 +17,6 @@ def vertex_shares(loop: np.ndarray) -> np.ndarray:
     """How far round the loop each vertex is, from 0 to 1."""
     lengths = _lengths(loop)
     return (np.cumsum(lengths) - lengths) / max(lengths.sum(), 1e-300)
-
-
-def at_shares(loop: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    own = vertex_shares(loop)
-    return np.column_stack([np.interp(shares, own, column, period=1) for column in loop.T])
 
 
 def between(values: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -51,9 +47,9 @@ def nearest_on(loop: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.nd
 def paired(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Points on two loops that answer to each other, in order, the corners of both among them."""
     even = np.arange(SAMPLES) / SAMPLES
-    a, b = at_shares(old, even), at_shares(new, even)
+    a, b = points_along(old, even), points_along(new, even)
     as_drawn = np.hypot(*(a[:, None] - b).transpose(2, 0, 1))
-    b = (b - centroid(new)) * (radius_of(old) / radius_of(new)) + centroid(old)
+    b = (b - centroid(new)) * (equivalent_radius(old) / equivalent_radius(new)) + centroid(old)
     as_fitted = np.hypot(*(a[:, None] - b).transpose(2, 0, 1))
     cost = min(as_drawn, as_fitted, key=lambda c: c.min(axis=0).mean() + c.min(axis=1).mean())
     i, j = np.unravel_index(cost.argmin(), cost.shape)
@@ -69,17 +65,11 @@ def paired(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     from_new = np.interp((corners[1] - j / SAMPLES) % 1, on_new, on_old)
     shares = np.unique(np.concatenate([on_old[:-1:2], (corners[0] - i / SAMPLES) % 1, from_new]))
     answers = np.interp(shares, on_old, on_new)
-    return at_shares(old, shares + i / SAMPLES), at_shares(new, answers + j / SAMPLES)
+    return points_along(old, shares + i / SAMPLES), points_along(new, answers + j / SAMPLES)
 
 
 def smoothly(values: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Rows at fractional indices, along a cubic curve through them that does not overshoot."""
+    """Rows at fractional indices, along the monotone cubic through them."""
     if len(values) < 2:
         return np.repeat(values, len(places), axis=0)
-    rise = np.diff(values, axis=0)
-    before, after = np.vstack([rise[:1], rise]), np.vstack([rise, rise[-1:]])
-    slope = 2 * (before * after).clip(min=0) / np.where(before == -after, 1, before + after)
-    index = np.minimum(places.astype(np.int64), len(rise) - 1)
-    t = np.minimum(places - index, 1)[:, None]
-    bow = (1 - t) * (slope[index] - rise[index]) - t * (slope[index + 1] - rise[index])
-    return values[index] + t * rise[index] + t * (1 - t) * bow
+    return pchip_interpolate(range(len(values)), values, places.clip(max=len(values) - 1))

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from loopdraw.errors import InputError, check_choice
-from loopdraw.geometry.edits import (
+from loopdraw.editing import (
     DIRECTIONS,
     Edit,
     Replace,
@@ -13,10 +12,11 @@ from loopdraw.geometry.edits import (
     edit_plane,
     edits_by_plane,
 )
-from loopdraw.geometry.edits.outlines import is_hole
-from loopdraw.geometry.edits.parts import find_part
-from loopdraw.geometry.edits.places import loops_alongside
+from loopdraw.editing.parts import find_part
+from loopdraw.editing.places import loops_alongside
+from loopdraw.errors import InputError, check_choice
 from loopdraw.geometry.frames import Frame
+from loopdraw.geometry.polygons import is_hole
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.model.editing.network import Follower
 from loopdraw.model.editing.pins import Pin, read_pin

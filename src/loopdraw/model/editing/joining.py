@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import shapely
 
-from loopdraw.geometry.edits.outlines import Loops, enclosed, main_outline
-from loopdraw.geometry.edits.parts import filled
+from loopdraw.editing.outlines import Loops, enclosed, main_outline
+from loopdraw.editing.parts import filled
 from loopdraw.geometry.regions import plane_region, polygons_of, region_loops
 from loopdraw.model.editing.pins import Pin
 from loopdraw.model.editing.walks import STEP, Kind, Walk

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from loopdraw.geometry.edits.outlines import centroid, radius_of, turn_matrix
+from loopdraw.editing.outlines import turn_matrix
+from loopdraw.geometry.polygons import centroid, equivalent_radius
 from loopdraw.model.editing.curves import between, nearest_on, paired
 
 WHOLLY = np.ones(4)
@@ -45,8 +46,10 @@ class Motion:
                 if (motion := cls.affine(old, rolled)).explains(old, rolled):
                     return motion
         before, after = paired(old, new)
-        scale, centre = radius_of(new) / radius_of(old), centroid(old)
-        if np.median(np.hypot(*(after - before).T)) < 0.02 * radius_of(old):  # a local change
+        scale, centre = equivalent_radius(new) / equivalent_radius(old), centroid(old)
+        if np.median(np.hypot(*(after - before).T)) < 0.02 * equivalent_radius(
+            old
+        ):  # a local change
             return cls(before, centre, np.zeros(2), np.eye(2), 0.0, after - before)
         motion = cls(before, centre, centroid(new) - centre, scale * np.eye(2), 0.0)
         return replace(motion, residue=after - motion.apply(before))
@@ -61,7 +64,7 @@ class Motion:
 
     @property
     def still(self) -> bool:
-        return bool(self.sizes.max() < NOISE * radius_of(self.loop))
+        return bool(self.sizes.max() < NOISE * equivalent_radius(self.loop))
 
     def confined_to(self, points: np.ndarray) -> Self:
         """The same motion near `points`. Without this, widening a chair's back flings its arms."""
@@ -70,7 +73,9 @@ class Motion:
 
     def explains(self, old: np.ndarray, new: np.ndarray) -> bool:
         """Whether this is an affine motion that takes `old` to `new`."""
-        return self.residue is None and np.abs(self.apply(old) - new).max() < NOISE * radius_of(old)
+        return self.residue is None and np.abs(
+            self.apply(old) - new
+        ).max() < NOISE * equivalent_radius(old)
 
     def apply(self, points: np.ndarray, gains: np.ndarray = WHOLLY) -> np.ndarray:
         """`points` moved by a share of the shift, the stretch, the turn and the residue."""

@@ -5,17 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import shapely
 
-from loopdraw.geometry.edits import EditedPlane
-from loopdraw.geometry.edits.outlines import (
-    Loops,
-    centroid,
-    enclosed,
-    is_hole,
-    main_outline,
-    radius_of,
-    surrounds,
-)
-from loopdraw.geometry.edits.parts import outer_loop, protrusions
+from loopdraw.editing import EditedPlane
+from loopdraw.editing.outlines import Loops, enclosed, main_outline, surrounds
+from loopdraw.editing.parts import outer_loop, protrusions
+from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole
 from loopdraw.model.editing.curves import nearest_on
 from loopdraw.model.editing.motions import Motion
 
@@ -68,7 +61,7 @@ def read_pin(plane: int, ways: tuple[int, ...], old: Loops, edited: EditedPlane)
 
 def _has_budded(old: Loops, source: int, loop: np.ndarray) -> bool:
     """Whether the body's loop is now better explained as a handle (the paper's figure 7)."""
-    small = radius_of(loop) ** 2 < BUD * radius_of(old[source]) ** 2
+    small = equivalent_radius(loop) ** 2 < BUD * equivalent_radius(old[source]) ** 2
     if not small or source != main_outline(old):
         return False
     return not shapely.contains_xy(enclosed(old[source]), *centroid(loop))
@@ -93,7 +86,7 @@ def _match(old: Loops, missing: set[int], drawn: Loops) -> dict[int, int]:
         return {}
     lost = sorted(missing)
     was, now = (
-        np.array([(*centroid(loop), radius_of(loop), is_hole(loop)) for loop in loops])
+        np.array([(*centroid(loop), equivalent_radius(loop), is_hole(loop)) for loop in loops])
         for loops in ([old[i] for i in lost], drawn)
     )
     apart = np.linalg.norm(was[:, None, :2] - now[:, :2], axis=2) / (was[:, 2:3] + now[:, 2])
@@ -112,9 +105,11 @@ def _match(old: Loops, missing: set[int], drawn: Loops) -> dict[int, int]:
 def _reshape(pin: Pin, source: int, loop: np.ndarray) -> np.ndarray:
     """Record that an old loop became `loop`, and return that without any wing it has grown."""
     old = pin.old[source]
-    if not is_hole(old) and radius_of(loop) ** 2 > (1 + WING) * radius_of(old) ** 2:
+    if not is_hole(old) and equivalent_radius(loop) ** 2 > (1 + WING) * equivalent_radius(old) ** 2:
         was, now = enclosed(old), enclosed(loop)
-        kept = was.boundary.intersection(now.boundary.buffer(0.01 * radius_of(old), quad_segs=1))
+        kept = was.boundary.intersection(
+            now.boundary.buffer(0.01 * equivalent_radius(old), quad_segs=1)
+        )
         if kept.length > 0.5 * was.length:
             wings = protrusions(now, was, WING * was.area)
             pin.born += [outer_loop(wing) for wing in wings]

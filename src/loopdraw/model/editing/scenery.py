@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loopdraw.geometry.edits.outlines import Loops, main_outline
+from loopdraw.editing.outlines import Loops, main_outline
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.model.editing.kernels import nearest_on_loops
 

@@ -7,8 +7,9 @@ from itertools import groupby, islice
 import numpy as np
 import shapely
 
-from loopdraw.geometry.edits.outlines import centroid, enclosed, is_hole, radius_of, wound
-from loopdraw.geometry.edits.parts import filled, outer_loop
+from loopdraw.editing.outlines import enclosed
+from loopdraw.editing.parts import filled, outer_loop
+from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole, oriented
 from loopdraw.model.editing.curves import paired
 from loopdraw.model.editing.joining import Sections, join
 from loopdraw.model.editing.network import Follower
@@ -102,7 +103,7 @@ def _untangled(loop: np.ndarray) -> np.ndarray:
     return (
         loop
         if shapely.polygons(loop).is_valid
-        else wound(outer_loop(enclosed(loop)), is_hole(loop))
+        else oriented(outer_loop(enclosed(loop)), is_hole(loop))
     )
 
 
@@ -119,7 +120,7 @@ def _seeds(scenery: Scenery, pins: Sequence[Pin]) -> list[_Seed]:
             rise = height - scenery.heights[low.pin.plane]
             for high in fresh:
                 apart = np.hypot(*(centroid(high.loop) - centroid(low.loop)))
-                reach = 2 * (radius_of(high.loop) + radius_of(low.loop)) + min(
+                reach = 2 * (equivalent_radius(high.loop) + equivalent_radius(low.loop)) + min(
                     rise, 0.1 * scenery.unit
                 )
                 close = rise < LONGEST_BRIDGE * scenery.unit or pin.plane == low.pin.plane + 1

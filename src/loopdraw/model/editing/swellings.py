@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import shapely
 
-from loopdraw.geometry.edits.outlines import Loops, is_hole, radius_of
+from loopdraw.editing.outlines import Loops
+from loopdraw.geometry.polygons import equivalent_radius, is_hole
 from loopdraw.model.editing.curves import between, nearest_on, subdivided
 from loopdraw.model.editing.motions import Motion
 from loopdraw.model.editing.network import Follower
@@ -22,7 +23,7 @@ Planes = list[list[np.ndarray]]
 
 
 def swelling_walk(scenery: Scenery, height: float, way: int, motion: Motion) -> Walk:
-    lengths = np.array([*motion.sizes, radius_of(motion.loop)]) / scenery.unit
+    lengths = np.array([*motion.sizes, equivalent_radius(motion.loop)]) / scenery.unit
     growth = np.log(abs(np.linalg.det(motion.stretch)) + 1e-9) / 2
     facts = np.array([*np.arcsinh(15 * lengths), growth])
     start = np.full(4, FULL_GAIN)
@@ -149,7 +150,7 @@ def _hand_on(sources: Loops, shares: list[np.ndarray], targets: Loops) -> list[n
         apart = np.maximum(low - target.max(axis=0), target.min(axis=0) - high).max(axis=1)[alike]
         near = alike[np.argsort(apart)[: max(NEAREST, np.count_nonzero(apart <= 0))]]
         total, weights = np.zeros((len(target), shares[0].shape[1])), np.zeros((len(target), 1))
-        softness = (1e-3 * radius_of(target)) ** 2
+        softness = (1e-3 * equivalent_radius(target)) ** 2
         for n in near:
             stride = -(-len(sources[n]) // COARSE)
             squared, places = nearest_on(sources[n][::stride], target)
@@ -163,5 +164,5 @@ def _hand_on(sources: Loops, shares: list[np.ndarray], targets: Loops) -> list[n
 
 def _thinned(loop: np.ndarray) -> np.ndarray:
     """Without the vertices that subdividing added in vain."""
-    line = shapely.simplify(shapely.linearrings(loop), 1e-3 * radius_of(loop))
+    line = shapely.simplify(shapely.linearrings(loop), 1e-3 * equivalent_radius(loop))
     return shapely.get_coordinates(line)[:-1]

@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from loopdraw.geometry.edits import PlaneEdit, Switch, edit_plane
-from loopdraw.geometry.nesting import wind_by_nesting
-from loopdraw.geometry.stack import signed_area
+from loopdraw.editing import PlaneEdit, Switch, edit_plane
+from loopdraw.geometry.polygons import orient_by_nesting, signed_area
 from loopdraw.model.decoding import Step, Walk
 from loopdraw.model.paper import tokens as coding
 from loopdraw.model.paper.network import PaperNetwork
@@ -31,7 +30,7 @@ class _Drawing:
     def loops(self, plane: int) -> list[np.ndarray]:
         if plane in self.held:
             return self.held[plane]
-        return wind_by_nesting(self.raw_loops(plane)) if plane < len(self.planes) else []
+        return orient_by_nesting(self.raw_loops(plane)) if plane < len(self.planes) else []
 
     def edit_last_plane(self, edits: list[PlaneEdit], points: int) -> None:
         plane = len(self.planes) - 1

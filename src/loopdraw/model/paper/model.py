@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
+from loopdraw.editing import DIRECTIONS, Edit, PlaneEdit, Switch, edits_by_plane
 from loopdraw.errors import InputError, check_choice
-from loopdraw.geometry.edits import DIRECTIONS, Edit, PlaneEdit, Switch, edits_by_plane
 from loopdraw.geometry.frames import Frame, to_planes
 from loopdraw.geometry.meshing import mesh_triangles
 from loopdraw.geometry.slicing import slice_mesh

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from loopdraw.geometry.stack import signed_area
+from loopdraw.geometry.polygons import oriented, points_along, signed_area
 
 END_TOLERANCE = 0.02  # on the root mean square of an end token's coordinates
 _EMPTY_RADIUS = 0.25
@@ -18,11 +18,9 @@ _EMPTY_RADIUS = 0.25
 
 def canonical(loop: np.ndarray, points: int) -> np.ndarray:
     """`points` points at equal steps along `loop`: clockwise, from its point of least u + v."""
-    clockwise = loop[::-1] if signed_area(loop) > 0 else loop
-    closed = clockwise[(clockwise.sum(axis=1).argmin() + np.arange(len(loop) + 1)) % len(loop)]
-    along = np.append(0, np.linalg.norm(np.diff(closed, axis=0), axis=1).cumsum())
-    steps = np.arange(points) * (along[-1] / points)
-    return np.column_stack([np.interp(steps, along, column) for column in closed.T])
+    clockwise = oriented(loop, hole=True)
+    started = np.roll(clockwise, -clockwise.sum(axis=1).argmin(), axis=0).astype(np.float64)
+    return points_along(started, np.arange(points) / points)
 
 
 def largest_first(loops: Iterable[np.ndarray]) -> list[np.ndarray]:

@@ -7,7 +7,8 @@ import torch
 from numba import njit
 
 from loopdraw.errors import InputError
-from loopdraw.geometry.stack import LoopStack, Packed, signed_area
+from loopdraw.geometry.polygons import points_along, signed_area
+from loopdraw.geometry.stack import LoopStack, Packed
 from loopdraw.model.inputs import slab_centres
 from loopdraw.training.task import Batch
 
@@ -138,28 +139,15 @@ def _read_loops(
 
 
 @njit(cache=True, nogil=True)
-def _walk_evenly(loop: np.ndarray, along: np.ndarray, start: float, out: np.ndarray) -> None:
-    count, edge = len(loop), 0
-    for i in range(count):
-        at = ((start + i / count) % 1.0) * along[count]
-        if at < along[edge]:
-            edge = 0
-        while edge < count - 1 and along[edge + 1] <= at:
-            edge += 1
-        share = (at - along[edge]) / max(along[edge + 1] - along[edge], 1e-12)
-        for d in range(2):
-            out[i, d] = loop[edge, d] + share * (loop[(edge + 1) % count, d] - loop[edge, d])
-
-
-@njit(cache=True, nogil=True)
 def _describe(loops: np.ndarray, even: np.ndarray, boxes: np.ndarray) -> None:
     """Give each loop its (centre, half sides) box and evenly spaced points.
 
     These start at the phase of the first Fourier harmonic, which moves smoothly with the loop.
     """
     count = loops.shape[1]
-    along, cosines, sines = np.zeros(count + 1), np.empty(count), np.empty(count)
+    shares, cosines, sines = np.empty(count), np.empty(count), np.empty(count)
     for i in range(count):
+        shares[i] = i / count
         cosines[i], sines[i] = np.cos(2 * np.pi * i / count), np.sin(2 * np.pi * i / count)
     for n in range(len(loops)):
         loop = loops[n]
@@ -168,15 +156,14 @@ def _describe(loops: np.ndarray, even: np.ndarray, boxes: np.ndarray) -> None:
             for i in range(count):
                 low, high = min(low, loop[i, d]), max(high, loop[i, d])
             boxes[n, d], boxes[n, 2 + d] = (low + high) / 2, max((high - low) / 2, 1e-3)
-        for i in range(count):
-            du, dv = loop[(i + 1) % count, 0] - loop[i, 0], loop[(i + 1) % count, 1] - loop[i, 1]
-            along[i + 1] = along[i] + np.sqrt(du * du + dv * dv)
-        _walk_evenly(loop, along, 0.0, even[n])
+        points = points_along(loop, shares)
         real = imaginary = 0.0
         for i in range(count):
-            real += even[n, i, 0] * cosines[i] + even[n, i, 1] * sines[i]
-            imaginary += even[n, i, 1] * cosines[i] - even[n, i, 0] * sines[i]
-        _walk_evenly(loop, along, -np.arctan2(imaginary, real) / (2 * np.pi), even[n])
+            real += points[i, 0] * cosines[i] + points[i, 1] * sines[i]
+            imaginary += points[i, 1] * cosines[i] - points[i, 0] * sines[i]
+        points = points_along(loop, shares - np.arctan2(imaginary, real) / (2 * np.pi))
+        for i in range(count):
+            even[n, i, 0], even[n, i, 1] = points[i, 0], points[i, 1]
 
 
 @njit(cache=True, nogil=True)

@@ -3,7 +3,8 @@
 import numpy as np
 from numba import njit
 
-from loopdraw.geometry.stack import LoopStack, signed_area
+from loopdraw.geometry.polygons import signed_area
+from loopdraw.geometry.stack import LoopStack
 from loopdraw.model.base import ModelConfig
 from loopdraw.model.planner.examples import OUTLINE_SLOTS, assemble
 from loopdraw.model.planner.mending import fit_holes, join_pieces, open_cavities

@@ -7,8 +7,8 @@ A wrong no leaves an end hanging just short of the wall, and a hole may stop sho
 import numpy as np
 from numba import njit
 
-from loopdraw.geometry.stack import signed_area
-from loopdraw.model.pieces import box_gap, boxes_of, find_pieces, gap_between, nearest_on
+from loopdraw.geometry.polygons import signed_area, signed_distance
+from loopdraw.geometry.section_graph import SectionGraph, Sections
 
 NEAR = 0.04  # a loose end this close to a larger loop was meant to meet it
 FAR = 0.2  # and one this close is joined if its piece would otherwise float
@@ -18,6 +18,31 @@ MAX_DROPPED_SHARE = 0.025
 MOUTH_PLANES = 3
 
 Loops = tuple[np.ndarray, np.ndarray]  # (L, N, 2) anticlockwise loops, and their rising planes
+
+
+@njit(cache=True, nogil=True)
+def _gap_between(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
+    """The shortest move (du, dv) that brings loop `a` to loop `b`: none if they overlap."""
+    best, best_u, best_v = np.inf, 0.0, 0.0
+    for i in range(2 * len(a)):
+        first, second, sign = (a, b, 1.0) if i % 2 else (b, a, -1.0)
+        j = i // 2 * 13 % len(a) if len(a) % 13 else i // 2  # scattered, to find an overlap early
+        for t in (0.0, 0.5):
+            u = first[j, 0] + t * (first[j - 1, 0] - first[j, 0])
+            v = first[j, 1] + t * (first[j - 1, 1] - first[j, 1])
+            distance, near_u, near_v = signed_distance(second, u, v)
+            if distance <= 0:
+                return 0.0, 0.0
+            if distance < best:
+                best, best_u, best_v = distance, sign * (near_u - u), sign * (near_v - v)
+    return best_u, best_v
+
+
+@njit(cache=True, nogil=True)
+def _box_gap(boxes: np.ndarray, a: int, b: int) -> float:
+    """How far apart two of the (low u, low v, high u, high v) `boxes` are; negative if not."""
+    along_u = max(boxes[a, 0] - boxes[b, 2], boxes[b, 0] - boxes[a, 2])
+    return max(along_u, boxes[a, 1] - boxes[b, 3], boxes[b, 1] - boxes[a, 3])
 
 
 @njit(cache=True, nogil=True)
@@ -36,8 +61,8 @@ def _nearest_support(
     b = a + step
     while 0 <= b < len(loops) and (abs(planes[b] - planes[a]) - 1) * slab < best[0]:
         reach = min(best[0], NEAR if pieces[a] == pieces[b] else FAR)
-        if planes[b] != planes[a] and areas[a] < 3 * areas[b] and box_gap(boxes, a, b) < reach:
-            du, dv = gap_between(loops[a], loops[b])
+        if planes[b] != planes[a] and areas[a] < 3 * areas[b] and _box_gap(boxes, a, b) < reach:
+            du, dv = _gap_between(loops[a], loops[b])
             distance = np.sqrt(du**2 + dv**2 + ((abs(planes[b] - planes[a]) - 1) * slab) ** 2)
             if distance < reach:
                 best = distance, b, du, dv
@@ -53,8 +78,9 @@ def _swept(loop: np.ndarray, move: np.ndarray) -> np.ndarray:
 
 def join_pieces(loops: np.ndarray, planes: np.ndarray, count: int, slab: float) -> Loops:
     """Bridge loose ends, nearest first, then drop the specks that still float."""
-    pieces, held = find_pieces(loops, planes)
-    boxes, areas = boxes_of(loops), signed_area(loops)
+    graph = SectionGraph.by_overlap(Sections.of_loops(loops, planes))
+    pieces, held = graph.components(), graph.degrees.T > 0
+    boxes, areas = graph.sections.boxes, signed_area(loops)
     loose = ~held & (planes[:, None] != (0, count - 1))
     ends = [
         (*_nearest_support(loops, planes, boxes, areas, pieces, a, 2 * side - 1, slab), a)
@@ -89,7 +115,7 @@ def _within(hole: np.ndarray, outlines: np.ndarray, planes: np.ndarray, plane: i
         if planes[b] == plane:
             inside, tried, depth = 0, 0, 0.0
             for i in range(0, len(hole), 4):
-                distance = nearest_on(outlines[b], hole[i, 0], hole[i, 1])[0]
+                distance = signed_distance(outlines[b], hole[i, 0], hole[i, 1])[0]
                 inside, tried, depth = (
                     inside + (distance < THINNEST_WALL),
                     tried + 1,
@@ -111,7 +137,7 @@ def _keep_walls(
         housed[a] = b >= 0
         for i in range(holes.shape[1] if b >= 0 else 0):
             u, v = holes[a, i, 0], holes[a, i, 1]
-            distance, near_u, near_v = nearest_on(outlines[b], u, v)
+            distance, near_u, near_v = signed_distance(outlines[b], u, v)
             if distance > -THINNEST_WALL and distance != 0:
                 holes[a, i, 0] = near_u - THINNEST_WALL * (u - near_u) / distance
                 holes[a, i, 1] = near_v - THINNEST_WALL * (v - near_v) / distance
@@ -128,7 +154,8 @@ def fit_holes(holes: Loops, outlines: Loops) -> Loops:
 def open_cavities(holes: Loops, outlines: Loops) -> Loops:
     """Carry a sealed cavity on through a lid of a few planes, or else fill it."""
     loops, planes = holes
-    pieces, held = find_pieces(loops, planes)
+    graph = SectionGraph.by_overlap(Sections.of_loops(loops, planes))
+    pieces, held = graph.components(), graph.degrees.T > 0
     is_open = np.zeros(len(loops), bool)
     tops = {}
     for a, side in np.argwhere(~held).tolist():

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from loopdraw.geometry.edits import Edit
+from loopdraw.editing import Edit
 from loopdraw.geometry.frames import AXIS_COLUMNS, Frame
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.model.base import LoopModel, ModelConfig, Shape

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 
 from loopdraw.training.task import Batch
 from loopdraw.vision.config import ImageConfig
-from loopdraw.vision.examples import Target
-from loopdraw.vision.objective import shape_loss
-from loopdraw.vision.readers import quiet
+from loopdraw.vision.data.examples import Target
+from loopdraw.vision.networks.readers import quiet
 from loopdraw.vision.shapes import Prediction
+from loopdraw.vision.training.objective import shape_loss
 
 MLP_WIDTH = 1_024
 

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from loopdraw.geometry.frames import Frame
 from loopdraw.training.task import Batch
 from loopdraw.vision.config import ImageConfig
-from loopdraw.vision.examples import Target, fingerprint
+from loopdraw.vision.data.examples import Target, fingerprint
 from loopdraw.vision.heads.base import Head, mlp
 from loopdraw.vision.heads.points import TRAINING_POINTS, PatchPoints
-from loopdraw.vision.readers import Gist, quiet
+from loopdraw.vision.networks.readers import Gist, quiet
 from loopdraw.vision.shapes import Prediction
 
 if TYPE_CHECKING:

@@ -10,11 +10,11 @@ from loopdraw.losses import nearest_indices, pick
 from loopdraw.training.task import Batch
 from loopdraw.vision.config import ImageConfig
 from loopdraw.vision.heads.base import Head, mlp
+from loopdraw.vision.heads.icosphere import Icosphere
 from loopdraw.vision.heads.points import TRAINING_POINTS, PatchPoints
-from loopdraw.vision.icosphere import Icosphere
-from loopdraw.vision.objective import unfolded
-from loopdraw.vision.readers import Gist, quiet
+from loopdraw.vision.networks.readers import Gist, quiet
 from loopdraw.vision.shapes import Prediction
+from loopdraw.vision.training.objective import unfolded
 
 RADIUS = 0.25
 GRAPH_WIDTH = 32

@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from loopdraw.training.task import Batch
 from loopdraw.vision.config import ImageConfig
 from loopdraw.vision.heads.base import Head, mlp
-from loopdraw.vision.objective import unfolded
-from loopdraw.vision.readers import part_count
+from loopdraw.vision.networks.readers import part_count
 from loopdraw.vision.shapes import Prediction
+from loopdraw.vision.training.objective import unfolded
 
 TRAINING_POINTS = 1_024
 

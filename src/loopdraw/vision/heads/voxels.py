@@ -7,15 +7,15 @@ import torch
 import trimesh
 from torch import Tensor, nn
 
-from loopdraw.geometry.voxels import cell_centres, voxelise
+from loopdraw.geometry.surface.voxels import cell_centres, voxelise
 from loopdraw.losses import voxel_loss
 from loopdraw.training.task import Batch
 from loopdraw.vision.config import ImageConfig
-from loopdraw.vision.examples import Target
+from loopdraw.vision.data.examples import Target
 from loopdraw.vision.heads.base import Head, mlp
-from loopdraw.vision.objective import folded
-from loopdraw.vision.readers import quiet
+from loopdraw.vision.networks.readers import quiet
 from loopdraw.vision.shapes import Prediction
+from loopdraw.vision.training.objective import folded
 
 BLOBS = 2  # for each part
 BLOB_RADIUS = 0.06

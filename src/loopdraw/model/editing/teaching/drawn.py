@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from loopdraw.geometry.edits.outlines import centroid, main_outline, radius_of, ring, turn_matrix
+from loopdraw.editing.outlines import main_outline, turn_matrix
+from loopdraw.geometry.polygons import centroid, circle, equivalent_radius
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.model.editing.motions import Motion
 from loopdraw.model.editing.scenery import Scenery, unit_of
@@ -25,7 +26,7 @@ def handle_lessons(stack: LoopStack, rng: np.random.Generator, count: int) -> It
     for k in rng.integers(1, len(stack.heights) - 1, count):
         radius, outwards = _log_uniform(rng, 0.01, 0.08), turn_matrix(rng.uniform(0, 7))[0]
         main = main_outline(stack.loops[k])
-        if main is None or radius_of(body := stack.loops[k][main]) < 0.5 * radius * unit:
+        if main is None or equivalent_radius(body := stack.loops[k][main]) < 0.5 * radius * unit:
             continue
         gap = rng.choice(
             [radius + _log_uniform(rng, 0.015, 0.4), rng.uniform(0, rng.choice([0.14, 0.3]))]
@@ -34,7 +35,7 @@ def handle_lessons(stack: LoopStack, rng: np.random.Generator, count: int) -> It
         here = stack.heights[k : k + 1]
         way = scenery.look(far[None], here, False).way[0]
         centre = far + way * unit * (1 - gap / max(np.hypot(*way), 1e-9))
-        walk = strand_walk(scenery, here[0], 1, ring(centre, radius * unit))
+        walk = strand_walk(scenery, here[0], 1, circle(centre, radius * unit))
         width = radius * rng.choice([1, _log_uniform(rng, 0.6, 2.2)])
         for way in (-1, 1):
             told = rng.random() < 0.45
@@ -63,7 +64,7 @@ def post_lessons(stack: LoopStack, rng: np.random.Generator, count: int) -> Iter
     for k in rng.choice(sparse, count) if len(sparse) > 3 else ():
         centre, radius = rng.uniform(points.min(0), points.max(0)), _log_uniform(rng, 0.01, 0.06)
         gaps = scenery.look(np.tile(centre, (len(heights), 1)), heights, True).gap
-        sections = [ring(centre, radius * unit, 8)] * len(heights)
+        sections = [circle(centre, radius * unit, 8)] * len(heights)
         for way in (-1, 1) if gaps[k] > radius else ():
             met = np.flatnonzero(gaps[k::way] < -0.5 * radius)
             if len(met) or (way < 0 and scenery.upright):
@@ -165,11 +166,12 @@ def swelling_lessons(stack: LoopStack, rng: np.random.Generator, count: int) -> 
             used[0] * unit * turn_matrix(rng.uniform(0, 7))[0] * _log_uniform(rng, 0.005, 0.6),
             np.diag(stretch ** used[1]),
             used[2] * rng.uniform(-1, 1) * rng.choice([0.8, np.pi]),
-            np.full_like(loop, used[3] * radius_of(loop) * _log_uniform(rng, 0.02, 0.8)),
+            np.full_like(loop, used[3] * equivalent_radius(loop) * _log_uniform(rng, 0.02, 0.8)),
         )
         walk = swelling_walk(scenery, stack.heights[k], int(rng.choice([-1, 1])), motion)
         yield Lesson(
-            walk, FULL_GAIN * _spread(walk, motion.sizes.sum() / unit, radius_of(loop) / unit)
+            walk,
+            FULL_GAIN * _spread(walk, motion.sizes.sum() / unit, equivalent_radius(loop) / unit),
         )
 
 

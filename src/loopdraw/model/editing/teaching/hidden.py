@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import shapely
 
-from loopdraw.geometry.edits.outlines import centroid, enclosed, is_hole, main_outline, radius_of
-from loopdraw.geometry.edits.parts import Part, filled, find_part, outer_loop, protrusions
-from loopdraw.geometry.edits.transplanting import usual_box
+from loopdraw.editing.outlines import enclosed, main_outline
+from loopdraw.editing.parts import Part, filled, find_part, outer_loop, protrusions
+from loopdraw.editing.transplanting import usual_box
+from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole
 from loopdraw.geometry.regions import plane_region, region_loops
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.model.editing.scenery import Scenery, unit_of
@@ -22,7 +23,7 @@ def part_lessons(stack: LoopStack, rng: np.random.Generator, count: int) -> Iter
         (k, i)
         for k, plane in enumerate(stack.loops)
         for i, loop in enumerate(plane)
-        if i != main_outline(plane) and radius_of(loop) > 0.008 * unit
+        if i != main_outline(plane) and equivalent_radius(loop) > 0.008 * unit
     ]
     for n in rng.permutation(len(seeds))[:count]:
         k, i = seeds[n]

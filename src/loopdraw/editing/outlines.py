@@ -1,0 +1,84 @@
+"""Small facts about the loops of one plane."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import shapely
+
+from loopdraw.geometry.polygons import (
+    as_polygon,
+    centroid,
+    find_holes,
+    lies_inside,
+    oriented,
+    signed_area,
+)
+
+Loops = Sequence[np.ndarray]
+
+
+def placed(drawing: Loops, centre: Any = None, width: float | None = None) -> list[np.ndarray]:
+    """A drawing with the middle of its box at `centre`, and `width` along u; None keeps either."""
+    points = np.concatenate(drawing)
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    scale = 1.0 if width is None else width / max(np.ptp(points[:, 0]), 1e-300)
+    return [(loop - middle) * scale + (middle if centre is None else centre) for loop in drawing]
+
+
+def turn_matrix(radians: float) -> np.ndarray:
+    cos, sin = np.cos(radians), np.sin(radians)
+    return np.array([[cos, -sin], [sin, cos]])
+
+
+def main_outline(loops: Loops) -> int | None:
+    """The body's loop: the outline that is clearly larger than any other."""
+    areas = np.array([0, 0, *(signed_area(loop) for loop in loops)])
+    second, first = np.sort(areas)[-2:]
+    return int(areas.argmax()) - 2 if first > 1.6 * second else None
+
+
+def joint_centroid(loops: Loops) -> np.ndarray:
+    """The centre of all that the outlines enclose; of the holes, if there are only holes."""
+    areas = np.array([signed_area(loop) for loop in loops])
+    weights = areas.clip(min=0) if (areas > 0).any() else np.ones(len(loops))
+    return np.average([centroid(loop) for loop in loops], axis=0, weights=weights)
+
+
+def enclosed(loop: np.ndarray) -> Any:
+    """What a loop of either winding encloses, as a shapely shape; it may cross itself."""
+    return _enclosed(np.asarray(loop, dtype=np.float64).tobytes())
+
+
+@lru_cache(maxsize=256)  # following a part asks about the same loops again and again
+def _enclosed(points: bytes) -> Any:
+    return as_polygon(np.frombuffer(points).reshape(-1, 2))
+
+
+def mended(polygon: Any) -> Any:
+    if polygon.is_valid:
+        return polygon
+    return shapely.make_valid(polygon, method="structure", keep_collapsed=False)
+
+
+def surrounds(outer: np.ndarray, inner: np.ndarray) -> bool:
+    return bool(lies_inside(enclosed(inner), enclosed(outer)))
+
+
+def wound_among(loop: np.ndarray, others: Loops) -> np.ndarray:
+    """`loop` as a hole if it lies in the solid that the `others` bound, or else as an outline."""
+    depth = sum(np.sign(signed_area(other)) for other in others if surrounds(other, loop))
+    return oriented(loop, hole=depth > 0)
+
+
+def wound_as_drawn(loops: Loops) -> list[np.ndarray]:
+    """Loops as outlines and holes. Unless their winding tells them apart, their nesting does."""
+    areas = np.array([signed_area(loop) for loop in loops])
+    shapes = np.array([enclosed(loop) for loop in loops], dtype=object)
+    if (areas < 0).any() and areas.max() > -areas.min():
+        met = shapely.STRtree(shapes).query(shapes[areas > 0], predicate="intersects")[1]
+        holes = (areas < 0) & np.isin(np.arange(len(loops)), met)
+    else:
+        holes = find_holes(list(shapes))
+    return [oriented(loop, hole) for loop, hole in zip(loops, holes)]

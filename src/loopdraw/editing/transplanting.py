@@ -1,0 +1,228 @@
+"""Fit a donor's loops to the shape that receives them.
+
+Side parts, such as handles, land on the recipient's wall. A wing, as of an L-shaped sofa, is added
+to the recipient's own section. Any other section is scaled as the donor is to the recipient.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from loopdraw.editing.outlines import Loops, enclosed, main_outline, surrounds
+from loopdraw.editing.parts import Part, filled, find_part, outer_loop
+from loopdraw.editing.places import (
+    check_loop,
+    check_plane,
+    heights_alongside,
+    loops_alongside,
+    nearest_planes,
+    plane_at,
+)
+from loopdraw.editing.values import Insert, PlaneEdit, Replace, Transplant
+from loopdraw.errors import InputError
+from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole, lies_inside
+from loopdraw.geometry.regions import plane_region, region_loops
+from loopdraw.geometry.stack import LoopStack
+
+WING = 0.25  # a section that juts out by this share of the usual one, on one side, has a wing
+
+
+def fit_transplant(edit: Transplant, stack: LoopStack) -> list[PlaneEdit]:
+    """The inserts and replacements that a transplant comes to on `stack`."""
+    donor, planes = edit.donor, _target_planes(edit, stack)
+    if not len(donor.packed.points):
+        raise InputError("the donor has no loops")
+    if donor.axis != stack.axis:
+        raise InputError(f"the donor is cut along {donor.axis}, but the shape along {stack.axis}")
+    if edit.donor_planes is None:
+        theirs, rows = loops_alongside(stack, donor), planes
+        named = nearest_planes(donor, heights_alongside(stack, donor))[planes].tolist()
+    else:
+        named = [check_plane(donor, k, "the donor") for k in edit.donor_planes]
+        named = [named[round(i)] for i in np.linspace(0, len(named) - 1, len(planes))]
+        theirs, rows = donor.loops, named
+    if not any(theirs[row] for row in rows):
+        raise InputError(f"the donor has no loops on planes {named[0]} to {named[-1]}")
+    graft = _Graft(stack, donor, theirs, dict(zip(planes, rows)))
+    if edit.loop is None:
+        edits = graft.side_parts() if edit.parts_only else graft.whole_planes()
+    else:
+        # The loops of a part need not keep their number, so the middlemost one names it.
+        order = sorted(range(len(planes)), key=lambda n: abs(n - (len(planes) - 1) / 2))
+        counts = [min(len(donor.loops[named[n]]), edit.loop + 1) for n in order]
+        n = order[counts.index(max(counts))]
+        loops = donor.loops[named[n]]
+        index = check_loop(loops, edit.loop, f"the donor's plane {named[n]}")
+        edits = graft.one_part(rows[n], loops, index)
+    if not edits:
+        raise InputError("the donor's loops find no room on those planes of the shape")
+    return edits
+
+
+def _target_planes(edit: Transplant, stack: LoopStack) -> list[int]:
+    if edit.height is None:
+        return [check_plane(stack, k) for k in edit.planes]
+    ends = [plane_at(stack, height) for height in np.atleast_1d(edit.height)]
+    return list(range(ends[0], ends[-1] + 1))
+
+
+def usual_box(stack: LoopStack) -> np.ndarray:
+    """The (2, 2) corners of the median box around a plane's loops."""
+    corners = [np.concatenate(plane) for plane in stack.loops if plane] or [np.eye(2)]
+    return np.median([(points.min(axis=0), points.max(axis=0)) for points in corners], axis=0)
+
+
+def _body_of(loops: Loops) -> list[np.ndarray]:
+    """The main outline and what it surrounds; nothing, if no outline is the main one."""
+    main = main_outline(loops)
+    return [] if main is None else [loops[main], *(x for x in loops if surrounds(loops[main], x))]
+
+
+@dataclass
+class _Graft:
+    stack: LoopStack
+    donor: LoopStack
+    theirs: Sequence[Loops]
+    rows: dict[int, int]  # for each of the stack's planes, which of `theirs`
+
+    def __post_init__(self) -> None:
+        self.their_box, self.box = usual_box(self.donor), usual_box(self.stack)
+        self.scales = np.ptp(self.box, axis=0) / np.ptp(self.their_box, axis=0)
+        self.scale = np.ptp(self.stack.extent) / np.ptp(self.donor.extent)
+
+    def fitted(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.their_box[0]) * self.scales + self.box[0]
+
+    def whole_planes(self) -> list[PlaneEdit]:
+        parts, bare = self._side_parts()
+        edits: list[PlaneEdit] = []
+        for k, row in self.rows.items():
+            own, given = self.stack.loops[k], [self.fitted(loop) for loop in bare[row]]
+            if not (parts and _body_of(own) and _body_of(given)) or self._wing(given) is not None:
+                edits.append(Replace(k, self._section(own, given)))
+        return edits + [edit for part in parts for edit in self._landed(part)]
+
+    def side_parts(self) -> list[PlaneEdit]:
+        if not (parts := self._side_parts()[0]):
+            raise InputError("the donor has no side parts, such as handles, on those planes")
+        return [edit for part in parts for edit in self._landed(part)]
+
+    def one_part(self, row: int, loops: Loops, index: int) -> list[PlaneEdit]:
+        if index != main_outline(loops):
+            return self._landed(find_part(self.theirs, row, loops, index))
+        edits: list[PlaneEdit] = []
+        for k, row in self.rows.items():
+            if other := _body_of(self.theirs[row]):
+                own = self.stack.loops[k]
+                body = _body_of(own)
+                sides = [x for x in own if not any(x is loop for loop in body)]
+                edits.append(Replace(k, [*self._section(body, [self.fitted(other[0])]), *sides]))
+        return edits
+
+    def _side_parts(self) -> tuple[list[Part], list[Loops]]:
+        """The parts that stand clear of the donor's body on these planes, and the donor without."""
+        parts, bare = [], list(self.theirs)
+        for row in self.rows.values():
+            while (body := _body_of(bare[row])) and len(body) < len(bare[row]):
+                index = next(i for i, x in enumerate(bare[row]) if not any(x is y for y in body))
+                parts.append(find_part(bare, row, bare[row], index))
+                for k, rest in parts[-1].rest.items():
+                    bare[k] = rest
+        return parts, bare
+
+    def _section(self, own: Loops, given: Loops) -> list[np.ndarray]:
+        """A plane that takes the fitted loops `given`, and keeps the recipient's cavity."""
+        if not own or not given:
+            return list(given)
+        if (wing := self._wing(given)) is not None:
+            grown = region_loops(plane_region(own).union(wing))
+            if len(grown) <= len(own) + 1:
+                return grown
+        body, other = _body_of(own), _body_of(given)
+        if not body or not other:
+            return list(given)
+        sides = [x for x in given if not any(x is loop for loop in other)]
+        return [*_with_cavity(other[0], body), *sides]
+
+    def _wing(self, given: Loops) -> shapely.Geometry | None:
+        """What juts out of the donor's usual section on one side, reaching back to its middle."""
+        points = np.concatenate(given)
+        jut = np.array([self.box[0] - points.min(axis=0), points.max(axis=0) - self.box[1]])
+        jut /= np.ptp(self.box, axis=0)
+        side, along = np.unravel_index(jut.argmax(), jut.shape)
+        if jut[side, along] < WING or abs(jut[1 - side, along]) > WING / 2:
+            return None
+        beyond = np.array([points.min(axis=0), points.max(axis=0)])
+        beyond[1 - side, along] = self.box[:, along].mean()
+        return plane_region(given).intersection(shapely.box(*beyond.ravel()))
+
+    def _landed(self, part: Part) -> list[PlaneEdit]:
+        """Inserts of a part's sections, without what would be buried or in a cavity."""
+        found = [
+            (k, loop, rooted)
+            for k, row in self.rows.items()
+            for rooted, sections in ((False, part.loops), (True, part.roots))
+            for loop in sections.get(row, [])
+        ]
+        edits: list[PlaneEdit] = []
+        for (k, _, _), loop in zip(found, self._placed(part, found)):
+            body, shape = _body_of(self.stack.loops[k]), enclosed(loop)
+            if is_hole(loop):
+                if plane_region(self.stack.loops[k]).contains_properly(shape):
+                    edits.append(Insert(k, loop))
+            elif len(body) < 2:
+                if not lies_inside(shape, filled(body)):
+                    edits.append(Insert(k, loop))
+            elif not lies_inside(shape, filled(body)):
+                cavity = filled(body).difference(plane_region(body))
+                edits.append(Insert(k, outer_loop(shape.difference(cavity))))
+        return edits
+
+    def _placed(self, part: Part, found: list[tuple[int, np.ndarray, bool]]) -> list[np.ndarray]:
+        """A part keeps its own curve, with its roots on the wall and the rest clear of it."""
+        planes, landings, leeways = [], [], []
+        for k, loop, rooted in found:
+            theirs, own = _body_of(part.rest[self.rows[k]]), _body_of(self.stack.loops[k])
+            if theirs and own and not is_hole(loop):
+                outwards = centroid(loop) - centroid(theirs[0])
+                outwards /= np.hypot(*outwards) + 1e-300
+                wall = _wall(theirs[0], outwards)
+                planes.append((k, rooted))
+                landings.append([*(_wall(own[0], outwards) - wall * self.scale), *outwards])
+                leeways.append(max(((loop - wall) @ outwards).min(), 0) * self.scale / 2)
+        if not planes:
+            if is_hole(found[0][1]):
+                return [self.fitted(loop) for _, loop, _ in found]
+            return [(x - centroid(x)) * self.scale + self.fitted(centroid(x)) for _, x, _ in found]
+        (at, roots), (moves, ways) = np.array(planes).T, np.hsplit(np.array(landings), 2)
+        even = np.tile(moves.mean(axis=0), (len(at), 1))
+        if (roots := roots > 0).any():
+            even = np.column_stack([np.interp(at, at[roots], m[roots]) for m in moves.T])
+        short = (((moves - even) * ways).sum(axis=1) - leeways).clip(min=0)
+        even += ways * (short[:, None] if roots.any() else short.max())
+        return [loop * self.scale + [np.interp(k, at, m) for m in even.T] for k, loop, _ in found]
+
+
+def _wall(loop: np.ndarray, outwards: np.ndarray) -> np.ndarray:
+    """Where a ray from the centre of `loop` last leaves it."""
+    centre = centroid(loop)
+    tip = centre + outwards * 2 * np.ptp(loop, axis=0).max()
+    hits = shapely.linestrings([centre, tip]).intersection(shapely.linearrings(loop))
+    points = np.vstack([centre, shapely.get_coordinates(hits)])
+    return points[(points @ outwards).argmax()]
+
+
+def _with_cavity(outline: np.ndarray, body: Loops) -> list[np.ndarray]:
+    """`outline` around the cavity of `body`, which keeps its walls as thick as they were."""
+    if len(body) == 1:
+        return [outline]
+    was, now = enclosed(body[0]), enclosed(outline)
+    cavity = was.difference(plane_region(body))
+    wall = was.boundary.distance(cavity)
+    if cavity.area < 0.6 * was.buffer(-wall).area:  # a small hole rather than a vessel's inside
+        scale = equivalent_radius(outline) / equivalent_radius(body[0])
+        holes = [(x - centroid(body[0])) * scale + centroid(outline) for x in body[1:]]
+        return [outline, *(hole for hole in holes if surrounds(outline, hole))]
+    return [outline, *(hole[::-1] for hole in region_loops(now.buffer(-wall, quad_segs=4)))]

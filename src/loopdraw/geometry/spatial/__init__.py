@@ -1,0 +1,1 @@
+"""Spatial searches: nearest points, nearby segments, and rays past a mesh."""

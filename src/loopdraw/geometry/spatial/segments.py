@@ -1,0 +1,170 @@
+"""Find which line segments come near each other, on many planes at once.
+
+A line is a row (u0, v0, u1, v1). The sweep runs along a slanted direction, because real shapes
+put long runs of segments on lines of equal u or v.
+"""
+
+import numpy as np
+from numba import njit
+
+from loopdraw.errors import InputError
+from loopdraw.limits import MAX_CONTACTS
+
+COS, SIN = 0.9171208228166051, 0.3986093279844229
+DOWN = np.array([SIN, -COS])  # square to the sweep, so a ray this way meets few candidates
+_TRIES_PER_CONTACT = 200
+
+
+def near_pairs(lines: np.ndarray, planes: np.ndarray, reach: float) -> np.ndarray:
+    """(n, 2) indices that include every pair of lines on one plane within `reach`."""
+    count = len(lines)
+    if not count:
+        return np.empty((0, 2), np.int64)
+    bins = np.zeros((int(planes.max()) + 1, 4))
+    boxes, order = np.empty((count, 6)), np.empty(count, np.int64)
+    ends = np.zeros(count + 2, np.int64)
+    _sort(lines, planes, reach / 2, bins, np.empty((count, 6)), boxes, order, ends)
+    found = 8 * count
+    while True:
+        pairs = np.empty((found, 2), np.int64)
+        found = _scan(boxes, order, ends, pairs, _TRIES_PER_CONTACT * MAX_CONTACTS)
+        if found <= len(pairs):
+            return pairs[:found]
+        if found > MAX_CONTACTS:
+            raise InputError(
+                f"is too tangled: its cuts are past the limit of {MAX_CONTACTS:,} contacts"
+            )
+
+
+def lines_below(
+    lines: np.ndarray, planes: np.ndarray, groups: np.ndarray, count: int, size: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Look `DOWN` from the lowest point of each of `count` groups of lines that do not cross.
+
+    Gives the first line met, or -1, and whether it is seen from its left.
+    """
+    rays, ray_planes = np.empty((count, 4)), np.empty(count, np.int64)
+    _aim(lines, planes, groups, 2.0 * size, np.full(count, np.inf), rays, ray_planes)
+    lines = np.concatenate([lines, rays])
+    pairs = near_pairs(lines, np.concatenate([planes, ray_planes]), 1e-9 * size)
+    met, from_left = np.full(count, -1), np.zeros(count, bool)
+    _meet(lines, groups, pairs, np.full(count, np.inf), met, from_left)
+    return met, from_left
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def crossing(lines: np.ndarray, i: int, j: int) -> float:
+    """Where, from 0 to 1, line `i` passes right through line `j`; -1 if it does not."""
+    iu, iv = lines[i, 2] - lines[i, 0], lines[i, 3] - lines[i, 1]
+    ju, jv = lines[j, 2] - lines[j, 0], lines[j, 3] - lines[j, 1]
+    start = ju * (lines[i, 1] - lines[j, 1]) - jv * (lines[i, 0] - lines[j, 0])
+    end = ju * (lines[i, 3] - lines[j, 3]) - jv * (lines[i, 2] - lines[j, 2])
+    if (start > 0) == (end > 0):
+        return -1.0
+    first = iu * (lines[j, 1] - lines[i, 1]) - iv * (lines[j, 0] - lines[i, 0])
+    last = iu * (lines[j, 3] - lines[i, 3]) - iv * (lines[j, 2] - lines[i, 2])
+    return start / (start - end) if (first > 0) != (last > 0) else -1.0
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _sort(
+    lines: np.ndarray,
+    planes: np.ndarray,
+    pad: float,
+    bins: np.ndarray,
+    loose: np.ndarray,
+    boxes: np.ndarray,
+    order: np.ndarray,
+    ends: np.ndarray,
+) -> None:
+    """Counting-sort the lines' slanted boxes into one bin per line; columns 4 and 5 are bins."""
+    for i in range(len(lines)):
+        s0, s1 = COS * lines[i, 0] + SIN * lines[i, 1], COS * lines[i, 2] + SIN * lines[i, 3]
+        t0, t1 = COS * lines[i, 1] - SIN * lines[i, 0], COS * lines[i, 3] - SIN * lines[i, 2]
+        low, high = (s0 if s0 < s1 else s1) - pad, (s1 if s0 < s1 else s0) + pad
+        loose[i, 0], loose[i, 1] = low, high
+        loose[i, 2], loose[i, 3] = (t0 if t0 < t1 else t1) - pad, (t1 if t0 < t1 else t0) + pad
+        k = planes[i]
+        if bins[k, 2] == 0 or low < bins[k, 0]:
+            bins[k, 0] = low
+        if bins[k, 2] == 0 or high > bins[k, 1]:
+            bins[k, 1] = high
+        bins[k, 2] += 1
+    for k in range(len(bins)):  # each row becomes: lowest s, bins per unit of s, count, first bin
+        span = bins[k, 1] - bins[k, 0]
+        bins[k, 1] = (bins[k, 2] - 0.5) / span if span > 1e-290 else 0.0
+        bins[k, 3] = bins[k - 1, 3] + bins[k - 1, 2] if k else 0.0
+    for i in range(len(lines)):
+        k = planes[i]
+        for side in range(2):
+            loose[i, 4 + side] = bins[k, 3] + (loose[i, side] - bins[k, 0]) * bins[k, 1]
+        ends[int(loose[i, 4]) + 2] += 1
+    for i in range(2, len(ends)):
+        ends[i] += ends[i - 1]
+    for i in range(len(lines)):
+        slot = int(loose[i, 4]) + 1
+        place = ends[slot]
+        ends[slot] += 1
+        order[place] = i
+        for column in range(6):
+            boxes[place, column] = loose[i, column]
+
+
+@njit(cache=True, nogil=True)
+def _scan(
+    boxes: np.ndarray, order: np.ndarray, ends: np.ndarray, pairs: np.ndarray, tries: int
+) -> int:
+    found = 0
+    for i in range(len(boxes)):
+        low, high, bottom, top = boxes[i, 0], boxes[i, 1], boxes[i, 2], boxes[i, 3]
+        stop = ends[int(boxes[i, 5]) + 1]
+        tries -= stop - i
+        if tries < 0:
+            return 1 << 62
+        for j in range(i + 1, stop):
+            if found < len(pairs):
+                pairs[found, 0], pairs[found, 1] = order[i], order[j]
+            across = (boxes[j, 2] <= top) & (boxes[j, 3] >= bottom)
+            found += across & (boxes[j, 0] <= high) & (boxes[j, 1] >= low)
+    return found
+
+
+@njit(cache=True, nogil=True)
+def _aim(
+    lines: np.ndarray,
+    planes: np.ndarray,
+    groups: np.ndarray,
+    length: float,
+    lowest: np.ndarray,
+    rays: np.ndarray,
+    ray_planes: np.ndarray,
+) -> None:
+    for i in range(len(lines)):
+        for end in range(0, 4, 2):
+            u, v, group = lines[i, end], lines[i, end + 1], groups[i]
+            if COS * v - SIN * u < lowest[group]:
+                lowest[group], ray_planes[group] = COS * v - SIN * u, planes[i]
+                rays[group, 0], rays[group, 1] = u, v
+                rays[group, 2], rays[group, 3] = u + SIN * length, v - COS * length
+
+
+@njit(cache=True, nogil=True)
+def _meet(
+    lines: np.ndarray,
+    groups: np.ndarray,
+    pairs: np.ndarray,
+    nearest: np.ndarray,
+    met: np.ndarray,
+    from_left: np.ndarray,
+) -> None:
+    for pair in range(len(pairs)):
+        line, ray = pairs[pair, 0], pairs[pair, 1]
+        if line > ray:
+            line, ray = ray, line
+        group = ray - len(groups)
+        if line < len(groups) and group >= 0 and groups[line] != group:
+            along = crossing(lines, ray, line)
+            if 0 <= along < nearest[group]:
+                nearest[group], met[group] = along, line
+                du, dv = lines[line, 2] - lines[line, 0], lines[line, 3] - lines[line, 1]
+                from_left[group] = COS * du + SIN * dv > 0

@@ -1,0 +1,1 @@
+"""Triangle meshes as plain arrays: checking, welding, sampling and voxelising."""

@@ -1,0 +1,1 @@
+"""Training data for image models: shapes, cameras, rendered views and their features."""

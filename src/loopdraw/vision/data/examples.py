@@ -1,0 +1,152 @@
+"""Training examples: variants of the shapes, each with a few encoded pictures, made in rounds.
+
+Every round adds variants of all the shapes, so a faster machine or a longer budget gets more
+pictures of each, and a slow one still gets every shape.
+"""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import trimesh
+from accelerate.utils import gather_object
+
+from loopdraw.geometry.surface.sampling import sample_surface
+from loopdraw.training.prepare import prepare
+from loopdraw.training.run import Run
+from loopdraw.training.task import Batch
+from loopdraw.vision.config import ImageConfig
+from loopdraw.vision.data.sources import Source, one_thread_each
+from loopdraw.vision.data.variants import Habits
+from loopdraw.vision.data.views import stage
+from loopdraw.vision.networks.encoders import Encoder
+
+VIEWS = 4  # of each variant
+STORED_POINTS = 3_072
+LARGEST_ROUND = 4  # variants of each shape
+MOST_BYTES = {"cpu": 2 * 2**30, "cuda": 16 * 2**30}
+
+
+class Target(NamedTuple):
+    """What a head needs to know of each shape, besides its points."""
+
+    name: str
+    settings: str
+    make: Callable[[trimesh.Trimesh], np.ndarray]
+
+
+def fingerprint(network: torch.nn.Module) -> str:
+    """Names a network's weights in the settings of what is cached from them."""
+    digest = hashlib.sha256()
+    for weights in network.parameters():
+        digest.update(weights.detach().float().cpu().numpy().tobytes())
+    return digest.hexdigest()
+
+
+class Example(NamedTuple):
+    record: np.void  # points, and for each view its picture, coverage and pose
+    target: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Maker:
+    source: Source
+    config: ImageConfig
+    habits: Habits
+    encoder: Encoder | None  # None keeps the pixels, for an encoder that is being trained
+    target: Target | None
+    seed: int
+
+    def gather(self, views: int, run: Run, share: float) -> list[Example]:
+        """Up to `views` pictures of each training shape, in `share` of the time that is left."""
+        spare = (1 - share) * run.seconds_left()
+        files, done, examples = self.source.training, 0, []
+        wanted, count = -(-views // VIEWS), 1
+        while count and files:
+            began = time.monotonic()
+            files, made = self.round(files, range(done, done + count), run, 0.5)
+            examples += made
+            done += count
+            if not made:
+                break
+            pace = (time.monotonic() - began) / count
+            weight = len(files) * made[0].record.nbytes
+            room = MOST_BYTES.get(run.accelerator.device.type, 2**31) // weight - done
+            count = max(0, min(done, LARGEST_ROUND, wanted - done, room))
+            if run.seconds_left() - count * pace < spare:
+                count = 0
+            count = min(gather_object([count]))
+        return examples
+
+    def round(
+        self, files: Sequence[Path], numbers: range, run: Run, share: float
+    ) -> tuple[list[Path], list[Example]]:
+        """The usable files, and the variants with these `numbers` of each. Variant 0 is itself."""
+        source = hashlib.sha256(self.source.settings.encode()).hexdigest()
+        shapes = f"variants-1 {source} {self.habits} {self.seed} {numbers}"
+        encoder = self.encoder and fingerprint(self.encoder)
+        looks = f"{self.config.size} {self.config.photos} {encoder}"
+        label = f"Views {numbers.start * VIEWS + 1} to {numbers.stop * VIEWS}"
+        with one_thread_each():
+            make = partial(self.records, numbers=numbers)
+            records = prepare(files, make, f"{shapes} {looks}", run, label, share)
+            if self.target is None:
+                return records.sources, [Example(row, None) for rows in records for row in rows]
+            make = partial(self.targets, numbers=numbers)
+            settings = f"{shapes} {self.target.name} {self.target.settings}"
+            targets = prepare(records.sources, make, settings, run, self.target.name.title(), share)
+        by_file = dict(zip(records.sources, records))
+        pairs = (zip(by_file[path], rows) for path, rows in zip(targets.sources, targets))
+        return targets.sources, [Example(*pair) for file in pairs for pair in file]
+
+    def targets(self, path: Path, numbers: range) -> np.ndarray:
+        assert self.target is not None
+        return np.stack([self.target.make(mesh) for mesh, _ in self.variants(path, numbers)])
+
+    def variants(
+        self, path: Path, numbers: range
+    ) -> Iterator[tuple[trimesh.Trimesh, np.random.Generator]]:
+        mesh = self.source.mesh(path)
+        identity = int.from_bytes(hashlib.sha256(mesh.vertices.tobytes()).digest()[:8])
+        for number in numbers:
+            rng = np.random.default_rng([self.seed, identity, number])
+            yield self.habits.vary(mesh, rng) if number and self.source.drawn else mesh, rng
+
+    def records(self, path: Path, numbers: range) -> np.ndarray:
+        clouds, staged = [], []
+        for number, (mesh, rng) in zip(numbers, self.variants(path, numbers)):
+            clouds.append(sample_surface(mesh, STORED_POINTS, number))
+            views = self.source.views(path, mesh, range(number * VIEWS, (number + 1) * VIEWS), rng)
+            staged += [stage(*view, self.config.size, rng, self.config.photos) for view in views]
+        images = [seen.image for seen, _ in staged]
+        by_view = {
+            "picture": self.encoder.describe(images) if self.encoder else np.array(images),
+            "coverage": np.stack([seen.coverage() for seen, _ in staged]),
+            "pose": np.stack([pose for _, pose in staged]),
+        }
+        fields = {name: rows.reshape(-1, VIEWS, *rows.shape[1:]) for name, rows in by_view.items()}
+        fields["points"] = np.array(clouds, np.float16)
+        records = np.empty(len(numbers), [(k, v.dtype, v.shape[1:]) for k, v in fields.items()])
+        for name, values in fields.items():
+            records[name] = values
+        return records
+
+
+def collate(examples: Sequence[Example], views: Sequence[int] | np.ndarray, points: slice) -> Batch:
+    """One of the views of each example, with a run of its points."""
+    batch = {
+        name: np.stack([example.record[name][view] for example, view in zip(examples, views)])
+        for name in ("picture", "coverage", "pose")
+    }
+    batch["points"] = np.array(
+        [example.record["points"][points] for example in examples], np.float32
+    )
+    if examples[0].target is not None:
+        batch["target"] = np.array([example.target for example in examples])
+    return {name: torch.from_numpy(values) for name, values in batch.items()}

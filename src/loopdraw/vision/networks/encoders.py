@@ -1,0 +1,123 @@
+"""Pretrained image encoders, by their name on Hugging Face or from a folder."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from loopdraw.errors import InputError, import_extra
+from loopdraw.files import read_json
+from loopdraw.training.folder import CONFIG, WEIGHTS, opening, read_weights
+from loopdraw.training.optim import has_fast_bf16
+from loopdraw.vision.networks.resnet import ResNet18
+
+DINO, RESNET = "facebook/dinov2-small", "timm/resnet18.a1_in1k"
+NICKNAMES = {"dinov2": DINO, "resnet18": RESNET}
+IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+class Encoder(nn.Module):
+    """Takes (B, S, S, 3) bytes to (B, 1 + cells, channels): the whole picture, then its cells."""
+
+    channels: int
+    stride: int  # pixels along the side of a cell
+
+    def tokens(self, pixels: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, images: Tensor) -> Tensor:
+        mean, spread = torch.tensor([IMAGENET_MEAN, IMAGENET_SPREAD], device=images.device)
+        pixels = ((images / 255 - mean) / spread).permute(0, 3, 1, 2)
+        return self.tokens(pixels.to(next(self.parameters()).dtype))
+
+    def frozen(self, device: torch.device) -> "Encoder":
+        precision = torch.bfloat16 if has_fast_bf16(device) else torch.float32
+        return self.to(device, precision).eval().requires_grad_(False)
+
+    @torch.no_grad()
+    def describe(self, images: Sequence[Image.Image] | np.ndarray) -> np.ndarray:
+        """Tokens in 8 bits, to be cached. Each loses its scale, which the readers ignore."""
+        batch = torch.from_numpy(np.array(images)).to(next(self.parameters()).device)
+        tokens = self(batch).float()
+        tokens = 127 * tokens / tokens.abs().amax(dim=2, keepdim=True).clamp(min=1e-9)
+        return tokens.round().to(torch.int8).cpu().numpy()
+
+
+class ResNetEncoder(Encoder):
+    channels, stride = 512, 32
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.network = ResNet18()
+
+    def tokens(self, pixels: Tensor) -> Tensor:
+        cells = self.network(pixels).flatten(2).mT
+        return torch.cat([cells.mean(dim=1, keepdim=True), cells], dim=1)
+
+
+class DinoEncoder(Encoder):
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        transformers = import_extra("transformers", "the DINOv2 image encoder")
+        transformers.logging.disable_progress_bar()
+        # torch lists its constructors on first use of a default device. Were that while
+        # transformers has swapped out `linspace`, the real one would ignore such devices for good.
+        with torch.device("cpu"):
+            torch.empty(0)
+        try:
+            self.network = transformers.Dinov2Model.from_pretrained(
+                folder, use_safetensors=True, attn_implementation="eager"
+            )
+        except Exception as error:  # its readers raise types of their own
+            raise InputError(f"{folder}: is not a whole DINOv2 model: {error}") from error
+        self.channels, self.stride = self.network.config.hidden_size, self.network.config.patch_size
+
+    def tokens(self, pixels: Tensor) -> Tensor:
+        return self.network(pixels).last_hidden_state
+
+
+def full_name(name: str | os.PathLike[str]) -> str:
+    """The name under which a model folder can find this encoder again, from anywhere."""
+    return str(Path(name).resolve()) if Path(name).is_dir() else NICKNAMES.get(str(name), str(name))
+
+
+def load_encoder(name: str) -> Encoder:
+    """A DINOv2 in the format of transformers, or a ResNet-18 in that of timm."""
+    folder = locate(name)
+    config = read_json(folder / CONFIG)
+    with opening(folder):
+        kind = dict(config).get("model_type") or config.get("architecture")
+        if kind == "dinov2":
+            return DinoEncoder(folder)
+        if kind != "resnet18":
+            raise InputError(f"is a {kind}, but the encoder must be like {DINO} or {RESNET}")
+        encoder = ResNetEncoder()
+        weights = {k: t for k, t in read_weights(folder).items() if not k.startswith("fc.")}
+        encoder.network.load_state_dict(weights)
+        return encoder
+
+
+def locate(name: str) -> Path:
+    """The folder `name`, or `$LOOPDRAW_ENCODERS/name`, or else the hub's copy, fetched once."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    for folder in (Path(name), Path(os.environ.get("LOOPDRAW_ENCODERS", ""), name)):
+        if (folder / CONFIG).is_file():
+            return folder
+    if Path(name).is_absolute():
+        raise InputError(f"{name}: is not an encoder's folder: it has no {CONFIG}")
+    try:
+        for file in (CONFIG, WEIGHTS):
+            cached = try_to_load_from_cache(name, file)
+            path = cached if isinstance(cached, str) else hf_hub_download(name, file)
+    except Exception as error:  # the hub's errors have no common base, and vary with its version
+        raise InputError(
+            f"the image encoder {name} is not on this machine, and could not be downloaded "
+            f"({type(error).__name__}). With a network, run: hf download {name} {CONFIG} {WEIGHTS}"
+            f". Or put those two files in the folder $LOOPDRAW_ENCODERS/{name}"
+        ) from error
+    return Path(path).parent

@@ -1,0 +1,1 @@
+"""Training an image model: the objective, the task and the entry point."""
