@@ -124,3 +124,17 @@ def test_sheets_and_turntables():
 def test_bad_input_is_named(shape, options, cause):
     with pytest.raises(InputError, match=cause):
         render(shape, **options)
+
+
+def test_flat_shading_gives_each_facet_one_colour():
+    ball = trimesh.creation.icosphere(1)
+
+    def colours(shading):
+        picture = render(ball, 96, shading=shading, shadow=False, samples=1, fov=1)
+        return np.unique(np.reshape(picture, (-1, 3)), axis=0)
+
+    assert len(colours("flat")) < len(ball.faces) < len(colours("smooth"))
+    assert turntable(ball, 1, 32, shading="flat")[0] != turntable(ball, 1, 32)[0]
+    assert contact_sheet([ball], size=32, shading="flat") != contact_sheet([ball], size=32)
+    with pytest.raises(InputError, match="shading"):
+        render(ball, shading="phong")

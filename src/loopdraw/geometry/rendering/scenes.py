@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -13,6 +14,7 @@ from loopdraw.geometry.frames import Frame
 from loopdraw.geometry.meshing import mesh_triangles
 from loopdraw.geometry.rendering import kernels, palette
 from loopdraw.geometry.stack import LoopStack, as_numbers
+from loopdraw.geometry.surface.triangles import area_vectors, norms
 from loopdraw.limits import MAX_FACES
 
 Highlight = Iterable[tuple[int, int | None]]
@@ -45,6 +47,13 @@ class Scene:
     @property
     def points(self) -> np.ndarray:
         return np.concatenate([self.vertices, self.lines.points])
+
+    @cached_property
+    def flat_normals(self) -> np.ndarray:
+        """Like `normals`, with each face's own unit normal at all three of its corners."""
+        normals = area_vectors(self.vertices, self.faces)
+        normals /= np.maximum(norms(normals), 1e-300)[:, None]
+        return normals.astype(np.float32)[:, None].repeat(3, axis=1)
 
 
 def make_scene(shape: Any, show: str = "both", highlight: Highlight = ()) -> Scene:

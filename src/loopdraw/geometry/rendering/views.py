@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from loopdraw.errors import InputError, check_count
+from loopdraw.errors import InputError, check_choice, check_count
 from loopdraw.geometry.rendering import kernels, palette
 from loopdraw.geometry.rendering.camera import (
     Camera,
@@ -32,6 +32,7 @@ def render(
     *,
     show: str = "both",
     highlight: Highlight = (),
+    shading: str = "smooth",
     colour: Any = palette.SOLID,
     background: Any = palette.PAPER,
     bounds: ArrayLike | None = None,
@@ -49,6 +50,7 @@ def render(
         azimuth: Degrees about Y: at 0 the camera is on +Z, at 90 on +X.
         show: Of a stack, its "loops", its "solid" or "both".
         highlight: (plane, loop) pairs of a stack to colour; a loop of None is the whole plane.
+        shading: "smooth" blends normals between faces; "flat" shows every facet.
         colour: A CSS colour, an RGB triple, or one triple for each face or point.
         background: A colour, or None for a transparent RGBA picture.
         bounds: Frame this (2, 3) box in place of the shape, so that pictures share a scale.
@@ -60,6 +62,7 @@ def render(
         samples: Samples along each side of a pixel.
     """
     check_count("size", size, 1, MAX_PICTURE_SIDE)
+    check_choice("shading", shading, ("smooth", "flat"))
     if samples is None:
         samples = 3 if size <= 1024 else 2
     side = size * check_count("samples", samples, 1, min(8, 2 * MAX_PICTURE_SIDE // size))
@@ -86,7 +89,8 @@ def render(
     ids = np.full((side, side), -1, np.int32)
     pixels = np.zeros((side, side, 4), np.uint8)
     kernels.rasterise(camera.project(seen, side), scene.faces, nearness, ids)
-    mesh = seen, scene.faces, scene.normals, turn, colours
+    normals = scene.flat_normals if shading == "flat" else scene.normals
+    mesh = seen, scene.faces, normals, turn, colours
     kernels.shade(ids, int(samples), camera.focal(side), *mesh, *lighting, pixels)
     if len(scene.lines.points):
         _draw_lines(scene.lines, camera, samples, not len(scene.faces), nearness, pixels)
