@@ -24,7 +24,7 @@ _HOMES = {
     "load_edits": "io.edits",
     "save_edits": "io.edits",
     "load_mesh": "io.meshes",
-    "save_mesh": "io.export",
+    "save_mesh": "io.meshes.writing",
     "export_stack": "io.export",
     "load_stack": "io.stacks",
     "save_stack": "io.stacks",

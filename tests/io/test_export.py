@@ -3,7 +3,8 @@ import pytest
 import trimesh
 
 import loopdraw as ld
-from loopdraw.io.export import MESH_FORMATS, export_stack, save_points
+from loopdraw.io.export import export_stack
+from loopdraw.io.meshes.writing import MESH_FORMATS, save_points
 
 
 @pytest.fixture(scope="module")

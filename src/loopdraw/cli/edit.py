@@ -191,7 +191,7 @@ def run(
 
 def _outputs(out: Path | None, force: bool, inputs: list[Path]) -> tuple[Path, Path, Path]:
     """The mesh, the stack and the picture. If `out` names the stack, the mesh is an OBJ file."""
-    from loopdraw.io.export import format_of
+    from loopdraw.io.meshes.writing import format_of
 
     if out is None:
         raise InputError("-o must name the mesh to write, such as -o edited.obj")

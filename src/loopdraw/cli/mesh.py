@@ -32,7 +32,8 @@ def run(
         cloud: Also write the loops' oriented points, in the stack's own units, as PLY, OBJ or XYZ.
     """
     from loopdraw.geometry.meshing import oriented_points
-    from loopdraw.io.export import POINT_FORMATS, export_stack, format_of, save_points
+    from loopdraw.io.export import export_stack
+    from loopdraw.io.meshes.writing import POINT_FORMATS, format_of, save_points
     from loopdraw.io.stacks import load_stack
 
     format_of(out)

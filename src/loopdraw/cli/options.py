@@ -17,5 +17,6 @@ MeshFormat = Annotated[
     Literal["obj", "stl", "ply", "glb", "3mf"], Parameter(help="The format of the meshes.")
 ]
 Method = Literal["loft", "poisson"]
-Prior = Literal["fitted", "normal"]
-Head = Literal["voxels", "points", "mesh", "loops"]
+PriorName = Literal["fitted", "normal"]
+HeadName = Literal["voxels", "points", "mesh", "loops"]
+Prior, Head = PriorName, HeadName  # until the commands use the names above

@@ -10,7 +10,7 @@ from loopdraw.cli.failures import Failures
 from loopdraw.files import check_apart, check_free, writing
 from loopdraw.geometry.rendering import contact_sheet, render
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.io.export import save_mesh
+from loopdraw.io.meshes.writing import save_mesh
 from loopdraw.io.pictures import save_picture
 from loopdraw.parallel import on_all_cores
 
