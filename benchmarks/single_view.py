@@ -21,9 +21,9 @@ import loopdraw as ld
 from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.metrics import f_score
 from loopdraw.vision.config import HEADS
-from loopdraw.vision.data.sources import open_source, usable_meshes
+from loopdraw.vision.data.sources import open_view_source, usable_meshes
 from loopdraw.vision.model import ImageModel
-from loopdraw.vision.shapes import as_points
+from loopdraw.vision.shapes import shape_points
 
 SIDE, FOV, POINTS, VIEWS = 137, 49.1, 5_000, 3
 THRESHOLDS = (0.01, 0.02, 0.05)
@@ -73,7 +73,7 @@ def other_renderer(triangles: np.ndarray, rng: np.random.Generator) -> np.ndarra
 
 
 def held_out_pictures(data: Path, up: str | None) -> list[tuple[np.ndarray, np.ndarray]]:
-    source, rng = open_source(data, up), np.random.default_rng(1)
+    source, rng = open_view_source(data, up), np.random.default_rng(1)
     return [
         (other_renderer(mesh.triangles, rng), sample_surface(mesh, POINTS, seed=view + 1))
         for mesh in usable_meshes(source, source.held_out)
@@ -87,7 +87,7 @@ def print_row(name: str, model: ImageModel, cases: list[tuple[np.ndarray, np.nda
         began = time.perf_counter()
         shape = model.predict(picture)
         seconds.append(time.perf_counter() - began)
-        scores.append(f_score(as_points(shape, POINTS), truth, THRESHOLDS))
+        scores.append(f_score(shape_points(shape, POINTS), truth, THRESHOLDS))
     figures = " | ".join(f"{100 * score:.1f}" for score in np.mean(scores, axis=0))
     print(f"| {name} | {figures} | {1000 * np.median(seconds):.0f} ms |", flush=True)
 

@@ -28,9 +28,9 @@ from loopdraw.parallel import cores
 from loopdraw.training.loop import train_task
 from loopdraw.training.run import Run
 from loopdraw.vision.config import ImageConfig
-from loopdraw.vision.data.examples import Example, Maker
+from loopdraw.vision.data.examples import ExampleBuilder, ImageExample
 from loopdraw.vision.data.sources import MeshFolder
-from loopdraw.vision.data.variants import Habits, normalised
+from loopdraw.vision.data.variants import Symmetry, normalised
 from loopdraw.vision.model import ImageModel
 from loopdraw.vision.training.task import ImageTask
 
@@ -56,22 +56,24 @@ def chair(seed: int) -> trimesh.Trimesh:
 
 
 @cache
-def maker(loop_model: str) -> Maker:
+def builder(loop_model: str) -> ExampleBuilder:
     torch.set_num_threads(1)
     target = ImageModel(CONFIG, load_model(loop_model)).network.head.target()
-    return Maker(ProceduralChairs(), CONFIG, Habits("x"), None, target, seed=0)
+    return ExampleBuilder(ProceduralChairs(), CONFIG, Symmetry("x"), None, target, seed=0)
 
 
 def draw(first: int, loop_model: str) -> tuple[np.ndarray, np.ndarray]:
     """The records, still in pixels, and the latents of the chairs from this seed on."""
     names = [Path(str(seed)) for seed in range(first, first + CHAIRS_PER_JOB)]
-    records = [maker(loop_model).records(name, VARIANTS) for name in names]
-    latents = [maker(loop_model).targets(name, VARIANTS) for name in names]
+    records = [builder(loop_model).records(name, VARIANTS) for name in names]
+    latents = [builder(loop_model).targets(name, VARIANTS) for name in names]
     chair.cache_clear()
     return np.concatenate(records), np.concatenate(latents)
 
 
-def make_examples(model: ImageModel, loop_model: str, chairs: int, seconds: float) -> list[Example]:
+def make_examples(
+    model: ImageModel, loop_model: str, chairs: int, seconds: float
+) -> list[ImageExample]:
     deadline, examples = time.monotonic() + seconds, []
     draw(0, loop_model)  # compiles once, before the workers start
     firsts = range(0, chairs, CHAIRS_PER_JOB)
@@ -81,7 +83,7 @@ def make_examples(model: ImageModel, loop_model: str, chairs: int, seconds: floa
             tokens = model.encoder.describe(np.concatenate(pixels))
             for row, views, latent in zip(records, np.split(tokens, len(pixels)), latents):
                 kept = {name: row[name].copy() for name in ("coverage", "pose", "points")}
-                examples.append(Example({**kept, "picture": views}, latent))
+                examples.append(ImageExample({**kept, "picture": views}, latent))
             if time.monotonic() > deadline and len(examples) > 2 * HELD_OUT:
                 pool.shutdown(cancel_futures=True)
                 break

@@ -27,8 +27,12 @@ def voxel_loss(logits: Tensor, occupied: Tensor) -> Tensor:
 
 
 def chamfer_distance(a: Tensor, b: Tensor) -> Tensor:
-    """Between (B, N, 3) and (B, M, 3) points: the mean squared distance to the nearest point,
-    summed over both directions and averaged over the batch."""
+    """The Chamfer distance (Fan et al. 2017) between (B, N, 3) and (B, M, 3) points.
+
+        mean_i min_j |a_i - b_j|² + mean_j min_i |a_i - b_j|²
+
+    The result is a scalar in squared units, averaged over the batch.
+    """
     forward, backward = nearest_offsets(a, b)
     return 3 * (forward.square().mean() + backward.square().mean())
 
@@ -91,6 +95,9 @@ def sample_surface(
     """(B, count, 3) points spread by area over (B, V, 3) meshes that share (F, 3) `faces`.
 
     The points are differentiable in the vertices; the choice of faces is not.
+
+    A point of triangle ABC is (1 - √r) A + √r (1 - s) B + √r s C, for uniform r and s (Osada et al.
+    2002). `generator`, on the device of the vertices, seeds the draws.
     """
     return sample_faces(vertices, faces, count, generator)[0]
 
@@ -139,9 +146,12 @@ class Neighbours(torch.nn.Module):
 
 
 def laplacian_loss(vertices: Tensor, faces: Tensor | Neighbours) -> Tensor:
-    """The mean length of (mean of neighbours - vertex) over (B, V, 3) meshes.
+    """The uniform Laplacian smoothing loss of (B, V, 3) meshes that share (F, 3) `faces`.
 
-    In a loop, pass the `Neighbours` of the faces, to find them once.
+        mean_i |mean of the neighbours of v_i - v_i|
+
+    The result is a scalar in the units of the vertices. In a training loop, pass the `Neighbours`
+    of the faces, so that they are found once.
     """
     if isinstance(faces, Tensor):
         faces = Neighbours(faces, _check_meshes(vertices, faces).shape[1])

@@ -1,4 +1,7 @@
-"""Measures of shapes, and of sets of shapes. They take (n, 3) points, and move or scale nothing."""
+"""Measures of shapes, and of sets of shapes. They take (n, 3) points, and move or scale nothing.
+
+MMD and coverage are from Achlioptas et al. (2018), and 1-NNA as used by Yang et al. (2019).
+"""
 
 import math
 from collections.abc import Sequence
@@ -16,16 +19,19 @@ Clouds = Sequence[np.ndarray] | np.ndarray
 
 CHAMFER_POINTS = 10_000
 COARSE_POINTS = 1_024
-_SHORTLIST = 6
+_SHORTLIST = 6  # candidates that `near_chamfers` measures in full
 
 
 def surface_points(mesh: Any, count: int, seed: int = 0) -> np.ndarray:
-    """The points that stand for a true shape: all of a solid's surface, a soup's visible part."""
+    """(count, 3) points spread by area over a solid, or over a triangle soup's visible part."""
     return sample_surface(mesh, count, seed, visible=not is_single_solid(mesh))
 
 
 def chamfer(a: ArrayLike, b: ArrayLike) -> float:
-    """The mean squared distance to the nearest point, summed over both directions."""
+    """The Chamfer distance between (n, 3) and (m, 3) points, in squared units.
+
+    mean_i min_j |a_i - b_j|² + mean_j min_i |a_i - b_j|²
+    """
     return float(sum(squared.mean(dtype=np.float64) for squared, _ in nearest_both(a, b)))
 
 
@@ -34,7 +40,7 @@ def precision_recall(
 ) -> tuple[Any, Any]:
     """The shares of predicted and of true points closer than `threshold` to the other set.
 
-    Several thresholds give arrays, for the price of one.
+    Several thresholds give arrays, from one neighbour search.
     """
     limits = np.square(threshold)[..., None]
     precision, recall = (
@@ -44,11 +50,16 @@ def precision_recall(
 
 
 def harmonic_mean(precision: Any, recall: Any) -> Any:
+    """2PR / (P + R), elementwise; 0 where both are 0."""
     return 2 * precision * recall / np.maximum(precision + recall, 1e-300)
 
 
 def f_score(a: ArrayLike, b: ArrayLike, threshold: ArrayLike) -> Any:
-    """The harmonic mean of precision and recall at an unsquared distance, from 0 to 1."""
+    """The F-score of two point sets (Knapitsch et al. 2017), from 0 to 1.
+
+    It is the harmonic mean of `precision_recall` at `threshold`, an unsquared distance in the units
+    of the points. Several thresholds give an array.
+    """
     return harmonic_mean(*precision_recall(a, b, threshold))
 
 
@@ -119,7 +130,10 @@ def novelty(samples_to_training: np.ndarray, unseen_to_training: np.ndarray) -> 
 
 
 def frechet_distance(a: ArrayLike, b: ArrayLike) -> float:
-    """The Fréchet distance, squared as FID is, between Gaussians fitted to rows of features."""
+    """The Fréchet distance between Gaussians fitted to (n, d) and (m, d) features.
+
+    As in FID (Heusel et al. 2017), it is |μa - μb|² + tr(Σa + Σb - 2 √(Σa Σb)).
+    """
     sets = [np.asarray(features, np.float64) for features in (a, b)]
     if min(map(len, sets)) < 2:
         raise InputError("the Fréchet distance needs two or more shapes on each side")

@@ -9,7 +9,7 @@ from loopdraw.geometry.surface.voxels import voxelise
 from loopdraw.metrics import f_score
 from loopdraw.vision.data.variants import normalised
 from loopdraw.vision.heads.icosphere import Icosphere
-from loopdraw.vision.shapes import as_points
+from loopdraw.vision.shapes import shape_points
 
 TARGET = trimesh.creation.box(bounds=[(100, 0, -5), (110, 20, 0)])
 
@@ -20,7 +20,7 @@ TARGET = trimesh.creation.box(bounds=[(100, 0, -5), (110, 20, 0)])
 )
 def test_a_fit_lands_on_the_target_in_its_own_units(kind, options):
     fitted = ld.fit(TARGET, as_=kind, steps=40, **options)
-    assert f_score(as_points(fitted, 5_000), as_points(TARGET, 5_000), 0.7) > 0.93
+    assert f_score(shape_points(fitted, 5_000), shape_points(TARGET, 5_000), 0.7) > 0.93
 
 
 def test_fitted_voxels_are_the_targets():

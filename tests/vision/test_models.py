@@ -15,14 +15,14 @@ from loopdraw.metrics import f_score
 from loopdraw.vision.explain import explain, principal_axes
 from loopdraw.vision.networks.encoders import DINO, load_encoder
 from loopdraw.vision.networks.resnet import ResNet18
-from loopdraw.vision.shapes import as_points, as_surface
+from loopdraw.vision.shapes import as_surface, shape_points
 
 
 def test_a_point_model_learns_and_is_symmetric(point_model, seats, picture):
     points = ld.load_model(point_model).predict(picture)
     assert points.shape == (5_000, 3)
     assert np.array_equal(points[:2_500] * [-1, 1, 1], points[2_500:])
-    truth = as_points(ld.load_mesh(seats / "val/seat_3.0.obj"), 5_000)
+    truth = shape_points(ld.load_mesh(seats / "val/seat_3.0.obj"), 5_000)
     assert f_score(points, truth, 0.05) > 0.7
 
 
@@ -164,5 +164,5 @@ def test_the_bundled_photo_model_recovers_an_unseen_chair():
         pytest.skip(str(error))
     chair = ld.make_shape("chairs", 100_000)
     stack = model.predict(ld.render(chair, 256, colour="sienna", shadow=False))
-    truth = as_points(chair, 5_000) / np.linalg.norm(chair.extents)
-    assert f_score(as_points(stack, 5_000), truth, 0.05) > 0.8
+    truth = shape_points(chair, 5_000) / np.linalg.norm(chair.extents)
+    assert f_score(shape_points(stack, 5_000), truth, 0.05) > 0.8

@@ -6,7 +6,7 @@ import pytest
 import loopdraw as ld
 from loopdraw.errors import InputError
 from loopdraw.io.r2n2 import read_binvox, read_r2n2
-from loopdraw.vision.data.sources import open_source
+from loopdraw.vision.data.sources import open_view_source
 
 
 def test_r2n2_follows_its_split_file(r2n2):
@@ -20,11 +20,11 @@ def test_r2n2_follows_its_split_file(r2n2):
 
 
 def test_r2n2_shapes_and_cameras_agree_with_its_pictures(r2n2):
-    source = open_source(r2n2)
+    source = open_view_source(r2n2)
     for path in source.training:
         mesh = source.mesh(path)
-        for picture, shot in source.views(path, mesh, range(2), None):
-            drawn = ld.render(mesh, 137, **shot._asdict(), background=None, shadow=False)
+        for picture, viewpoint in source.views(path, mesh, range(2), None):
+            drawn = ld.render(mesh, 137, **viewpoint._asdict(), background=None, shadow=False)
             a, b = (np.asarray(each)[..., 3] > 127 for each in (picture, drawn))
             assert (a & b).sum() / (a | b).sum() > 0.8
 

@@ -63,7 +63,7 @@ def run(
 
     from loopdraw.vision.data.variants import unit_frame
     from loopdraw.vision.fitting import fit
-    from loopdraw.vision.shapes import as_points, as_surface, placed, save_surface
+    from loopdraw.vision.shapes import as_surface, save_surface, shape_points, to_user_frame
 
     with about(mesh):
         target = shape.to_mesh() if isinstance(shape, LoopStack) else shape
@@ -81,7 +81,7 @@ def run(
             seed=seed,
         )
     frame, turn = unit_frame(target), target.metadata["up"]
-    surface = as_surface(placed(fitted, frame, turn) if as_ == "voxels" else fitted)
+    surface = as_surface(to_user_frame(fitted, frame, turn) if as_ == "voxels" else fitted)
     if format == "npy":
         with writing(out, force=force) as draft, draft.open("wb") as file:
             np.save(file, np.asarray(fitted))
@@ -92,7 +92,9 @@ def run(
     shown = [target, fitted if as_ == "loops" else surface]
     sheet = contact_sheet(shown, 2, 448, ["target", as_], bounds=target.bounds)
     save_picture(sheet, picture, force)
-    clouds = [frame.to_unit(as_points(each, 20_000, i)) for i, each in enumerate((target, surface))]
+    clouds = [
+        frame.to_unit(shape_points(each, 20_000, i)) for i, each in enumerate((target, surface))
+    ]
     distance, score = chamfer(clouds[0], clouds[1]), f_score(clouds[0], clouds[1], 0.02)
     print(f"Chamfer {distance:.2g} and F1@0.02 {100 * score:.1f}, at box diagonal 1")
     print(f"Wrote {out} and {picture}")

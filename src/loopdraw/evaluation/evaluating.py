@@ -91,7 +91,13 @@ def examine(
     method: str = "loft",
     seed: int = 0,
 ) -> Report:
-    """The report on a loop model and its `samples`, for real shapes that are already read."""
+    """The report on a loop model and its `samples`, for real shapes that are already read.
+
+    Args:
+        samples: Stacks or meshes in the unit frame; with none, only reconstruction is measured.
+        method: How loops become meshes.
+        seed: Seeds the points that are sampled on each shape.
+    """
     examiner = Examiner(title, reference, (model.axis, model.planes), method, seed)
     reconstructions = []
     for real in track(reference.held_out, "Reconstructing"):

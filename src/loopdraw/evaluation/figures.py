@@ -60,7 +60,7 @@ POINTNET_NOTE = (
 
 
 @dataclass(frozen=True)
-class _Made:
+class _Output:
     """A model's shape as points in the unit frame. An empty one counts as a point at the centre."""
 
     surface: np.ndarray
@@ -68,7 +68,7 @@ class _Made:
     single_solid: bool
 
     @classmethod
-    def of(cls, shape: Any, frame: Frame, count: int, method: str, seed: int) -> "_Made":
+    def of(cls, shape: Any, frame: Frame, count: int, method: str, seed: int) -> "_Output":
         surface = np.zeros((count, 3))
         loops, solid = (surface if isinstance(shape, LoopStack) else None), False
         with suppress(InputError):  # it has no loops, or they enclose nothing
@@ -77,10 +77,10 @@ class _Made:
                 shape = shape.to_mesh(method)
             surface = frame.to_unit(sample_surface(shape, count, seed))
             solid = metrics.is_single_solid(shape)
-        return cls(_single(surface), None if loops is None else _single(loops), solid)
+        return cls(_float32(surface), None if loops is None else _float32(loops), solid)
 
 
-def _single(points: np.ndarray) -> np.ndarray:
+def _float32(points: np.ndarray) -> np.ndarray:
     return points.astype(np.float32)
 
 
@@ -116,10 +116,10 @@ class Examiner:
 
         def score(index: int) -> dict[str, float]:
             real = self.reference.held_out[index]
-            made = _Made.of(shapes[index], real.frame, count, self.method, seeds[index])
+            made = _Output.of(shapes[index], real.frame, count, self.method, seeds[index])
             scores = _closeness(made.surface, real.surface(count))
             if made.loops is not None and index in self.true_loops:
-                true = _single(sample_loops(self.true_loops[index], count, real.seed))
+                true = _float32(sample_loops(self.true_loops[index], count, real.seed))
                 scores |= {f"{k}_loops": v for k, v in _closeness(made.loops, true).items()}
             return scores
 
@@ -138,7 +138,7 @@ class Examiner:
         """Score new shapes, in the unit frame, as a set."""
         reference, seeds = self.reference, self._seeds(shapes)
         made = on_all_cores(
-            lambda i: _Made.of(shapes[i], _UNIT, CHAMFER_POINTS, self.method, seeds[i]),
+            lambda i: _Output.of(shapes[i], _UNIT, CHAMFER_POINTS, self.method, seeds[i]),
             range(len(shapes)),
             "Meshing samples",
         )

@@ -41,6 +41,7 @@ class PointNet(nn.Module):
 
 @cache
 def bundled_pointnet() -> PointNet:
+    """The frozen classifier that `scripts/train_pointnet.py` makes."""
     with opening(FOLDER), torch.device("meta"):
         network = PointNet(len(read_config(FOLDER)["classes"]))
     network.load_state_dict(read_weights(FOLDER), assign=True)

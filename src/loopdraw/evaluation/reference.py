@@ -26,9 +26,11 @@ _HELD_OUT_NAMES = ("val", "test")
 
 @dataclass(frozen=True)
 class RealShape:
+    """A held-out or training shape, with points on its surface."""
+
     shape: Any  # a mesh or a stack, in its own position and units
     frame: Frame
-    seed: int  # its own: like meshes with one seed would get like points, and seem too close
+    seed: int  # one each: a shared seed would give similar meshes nearly the same points
     points: np.ndarray  # on its surface, in the unit frame
 
     @classmethod
@@ -37,6 +39,7 @@ class RealShape:
         return cls(shape, frame, seed, _unit_surface(shape, frame, CHAMFER_POINTS, seed))
 
     def surface(self, count: int) -> np.ndarray:
+        """(count, 3) points on the surface, in the unit frame."""
         return _unit_surface(self.shape, self.frame, count, self.seed)
 
 
@@ -47,7 +50,7 @@ def _unit_surface(shape: Any, frame: Frame, count: int, seed: int) -> np.ndarray
 
 @dataclass
 class Reference:
-    """Read it once to measure any number of models."""
+    """The held-out and training shapes of a dataset, read once for any number of models."""
 
     held_out: list[RealShape]
     training: list[np.ndarray]  # only their points
@@ -55,13 +58,21 @@ class Reference:
 
     @cached_property
     def held_out_to_training(self) -> np.ndarray:
+        """(held out, training) Chamfer distances; infinite except to the nearest few."""
         return near_chamfers([real.points for real in self.held_out], self.training)
 
 
 def read_reference(
     data: PathLike, up: str | None, limit: int, training_limit: int, seed: int, unseen: bool = False
 ) -> Reference:
-    """At most so many held-out and training shapes of a folder. Bad files are reported."""
+    """Read the shapes of the folder `data`. Unusable files are reported and left out.
+
+    Args:
+        up: The up axis of the files.
+        limit: The most held-out shapes, chosen by `seed`.
+        training_limit: The most training shapes.
+        unseen: Treat every shape as held out.
+    """
     training, held_out, notes = _split(check_folder(data), unseen)
     random = np.random.default_rng(seed)
 

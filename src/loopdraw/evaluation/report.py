@@ -20,11 +20,13 @@ class Report(dict[str, float | None]):
         self.notes: list[str] = []
 
     def add(self, name: str, value: float | None, definition: str) -> None:
+        """Record a figure. A value that is not finite is stored as None."""
         measured = value is not None and math.isfinite(value)
         self[name] = (value if type(value) is int else float(value or 0)) if measured else None
         self.definitions[name] = definition
 
     def to_document(self) -> dict[str, Any]:
+        """The report as plain data for JSON."""
         return {
             "title": self.title,
             "figures": dict(self),
@@ -51,6 +53,7 @@ class Report(dict[str, float | None]):
 
 
 def format_figure(value: float | None) -> str:
+    """Three or four significant digits, a whole number, or "-" for None."""
     if value is None:
         return "-"
     if isinstance(value, int) or abs(value) >= 1000:

@@ -15,10 +15,16 @@ from loopdraw.geometry.rendering import contact_sheet, turntable
 from loopdraw.io.pictures import save_picture
 from loopdraw.metrics import chamfer, harmonic_mean, precision_recall
 from loopdraw.progress import track
-from loopdraw.vision.data.sources import Source, at_most, each_usable, open_source, pictures_of
-from loopdraw.vision.framing import Seen
+from loopdraw.vision.data.sources import (
+    ViewSource,
+    at_most,
+    each_usable,
+    open_view_source,
+    pictures_of,
+)
+from loopdraw.vision.framing import Crop
 from loopdraw.vision.model import ImageModel
-from loopdraw.vision.shapes import STAGE, Prediction, as_points
+from loopdraw.vision.shapes import PREVIEW_BOUNDS, Prediction, shape_points
 
 THRESHOLDS = (0.01, 0.02, 0.03, 0.04, 0.05)
 POINTS = 5_000
@@ -50,11 +56,15 @@ def evaluate_images(
     out: PathLike | None = None,
     force: bool = False,
 ) -> Report:
-    """Score pictures of the held-out shapes of `data`. `out` gets the plot and turntables."""
+    """Score pictures of the held-out shapes of `data`. `out` gets the plot and turntables.
+
+    The arguments are those of `evaluate`. Precision, recall and F1 are in percent, at thresholds
+    that are shares of the box diagonal.
+    """
     names = [PLOT, *(f"turntable-{number}.gif" for number in range(1, TURNTABLES + 1))]
     outputs = [] if out is None else [Path(out, name) for name in names]
     check_free(*outputs, force=force)
-    source = open_source(data, up or model.up, model.config.synset)
+    source = open_view_source(data, up or model.up, model.config.synset)
     training, held_out = source.training, source.held_out
     if unseen or not held_out:
         training, held_out = [], [*training, *held_out]
@@ -71,9 +81,9 @@ def evaluate_images(
     if not cases:
         raise InputError(f"{data}: none of its held-out shapes can be used")
     seen = [model.see(case.picture) for case in cases]
-    truths = [as_points(case.truth, POINTS, seed + 1) for case in cases]
+    truths = [shape_points(case.truth, POINTS, seed + 1) for case in cases]
     shapes = [model.predict(each) for each in track(seen, "Predicting")]
-    clouds = [as_points(shape, POINTS, seed) for shape in shapes]
+    clouds = [shape_points(shape, POINTS, seed) for shape in shapes]
     curves = {model.head: _curves(clouds, truths)}
 
     report = Report(f"Single-view {model.head} on {data}")
@@ -113,14 +123,14 @@ def _curves(clouds: Sequence[np.ndarray], truths: Sequence[np.ndarray]) -> np.nd
 
 def _retrieve(
     model: ImageModel,
-    source: Source,
+    source: ViewSource,
     files: Sequence[Path],
-    queries: Sequence[Seen],
+    queries: Sequence[Crop],
     draw: Callable[[Path], list[Case]],
 ) -> list[np.ndarray]:
     """For each query, points on the shape with the most similar picture, by the encoder alone."""
 
-    def features(views: Sequence[Seen]) -> np.ndarray:
+    def features(views: Sequence[Crop]) -> np.ndarray:
         tokens = model.encoder.describe([view.image for view in views]).astype(np.float32)
         rows = np.hstack([tokens[:, 0], tokens[:, 1:].mean(axis=1)])
         return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)
@@ -132,7 +142,7 @@ def _retrieve(
         return []
     paths, table = list(library), np.stack(list(library.values()))
     best = [paths[(table @ features([query])[0]).max(axis=1).argmax()] for query in queries]
-    clouds = {path: as_points(source.mesh(path), POINTS) for path in set(best)}
+    clouds = {path: shape_points(source.mesh(path), POINTS) for path in set(best)}
     return [clouds[path] for path in best]
 
 
@@ -153,8 +163,8 @@ def _plot(curves: dict[str, np.ndarray], path: Path, force: bool) -> None:
 
 
 def _turntable(case: Case, shape: Prediction) -> list[Image.Image]:
-    truths = turntable(case.truth, FRAMES, TILE, bounds=STAGE, colour="#9aa3ad")
-    predictions = turntable(shape, FRAMES, TILE, bounds=STAGE)
+    truths = turntable(case.truth, FRAMES, TILE, bounds=PREVIEW_BOUNDS, colour="#9aa3ad")
+    predictions = turntable(shape, FRAMES, TILE, bounds=PREVIEW_BOUNDS)
     labels = case.name, "truth", "prediction"
     return [
         contact_sheet([case.picture, *pair], 3, TILE, labels) for pair in zip(truths, predictions)

@@ -7,13 +7,13 @@ from manifold3d import Manifold
 
 from loopdraw.errors import check_choice, check_seed
 from loopdraw.families import chairs, objects, sofas, vases
-from loopdraw.families.dice import Dice
+from loopdraw.families.draws import Draws
 from loopdraw.geometry.frames import Frame
 
 if TYPE_CHECKING:
     import trimesh
 
-# Each module has `SHARES`, how often each style is drawn, and `build(style, dice)`.
+# Each module has `SHARES`, how often each style is drawn, and `build(style, draw)`.
 _MODULES = {"vases": vases, "sofas": sofas, "chairs": chairs, "objects": objects}
 FAMILIES = tuple(_MODULES)
 STYLES: dict[str, tuple[str, ...]] = {name: tuple(m.SHARES) for name, m in _MODULES.items()}
@@ -26,15 +26,19 @@ def make_shape(family: str, seed: int, style: str | None = None) -> "trimesh.Tri
     """One watertight solid, Y up, centred, with longest side 1; furniture faces +z.
 
     `metadata["style"]` is one of `STYLES[family]`, drawn by the seed unless `style` is given.
+
+    Args:
+        family: "vases", "sofas", "chairs" or "objects".
+        seed: The same seed gives the same mesh.
     """
     import trimesh
 
     module = _MODULES[check_choice("family", family, FAMILIES)]
-    dice = Dice(f"{family} {check_seed(seed)}")
-    drawn = dice.weighted(module.SHARES)
+    draw = Draws(f"{family} {check_seed(seed)}")
+    drawn = draw.weighted(module.SHARES)
     style = drawn if style is None else check_choice("style", style, STYLES[family])
     for _ in range(_ATTEMPTS):
-        if arrays := _single_solid(module.build(style, dice)):
+        if arrays := _single_solid(module.build(style, draw)):
             return trimesh.Trimesh(*arrays, process=False, metadata={"style": style, "up": "y"})
     raise RuntimeError(f"no {style} of the {family} held together with seed {seed}")
 

@@ -7,11 +7,11 @@ from manifold3d import Manifold
 from numpy.typing import ArrayLike
 
 from loopdraw.families.curves import polygon, rounded, side_view, spread
-from loopdraw.families.dice import Dice
+from loopdraw.families.draws import Draws
 from loopdraw.families.solids import (
     ROUND,
     SQUARE,
-    Parts,
+    Solids,
     around,
     ball,
     lathe,
@@ -22,7 +22,7 @@ from loopdraw.families.solids import (
 
 
 @dataclass(frozen=True)
-class Frame:
+class ChairFrame:
     """Where the four corners under a seat are, and the stock that the frame is made of."""
 
     front: float  # half the width between the front corners
@@ -33,6 +33,7 @@ class Frame:
     section: np.ndarray
 
     def bar(self, path: ArrayLike, scale: ArrayLike = 1.0) -> Manifold:
+        """A bar of the frame's section along (n, 3) points, with its radius times `scale`."""
         return tube(path, np.maximum(self.radius * np.asarray(scale), 0.0115), self.section)
 
 
@@ -40,7 +41,7 @@ class Frame:
 class Back:
     """The surface of a backrest: `u` runs from -1 to 1 across it and `t` from 0 to 1 up it."""
 
-    frame: Frame
+    frame: ChairFrame
     rise: float
     lean: float
     curl: float
@@ -48,6 +49,7 @@ class Back:
     flare: float
 
     def at(self, u: ArrayLike, t: ArrayLike) -> np.ndarray:
+        """The (..., 3) points of the surface at `u` and `t`, which broadcast."""
         u, t = np.broadcast_arrays(u, t)
         x = u * self.frame.rear * (1 + self.flare * t)
         hollow = self.wrap * (1 - u**2) * np.minimum(0.2 + 2 * t, 1)
@@ -55,6 +57,7 @@ class Back:
         return np.stack([x, self.frame.height + t * self.rise, z], axis=-1)
 
     def upright(self, u: float, low: float, high: float) -> np.ndarray:
+        """The path up the surface at `u`, from t = `low` to `high`."""
         return self.at(u, np.linspace(low, high, 5 if self.curl or self.wrap else 2))
 
     def panel(
@@ -79,14 +82,16 @@ class Back:
         return sheet(self.at(wide * across, t), thick * edge)
 
 
-def four_legs(dice: Dice, frame: Frame, *, splayed: bool = False, braced: float = 0.4) -> Parts:
+def four_legs(
+    draw: Draws, frame: ChairFrame, *, splayed: bool = False, braced: float = 0.4
+) -> Solids:
     """Straight, tapered, turned or sabre legs, with stretchers by the chance `braced`."""
     f = frame
-    splay = f.height * (dice(0.08, 0.28) if splayed else dice.maybe(0.25, 0.02, 0.12))
-    kick = max(splay, dice.maybe(0.55, 0.03, 0.11))
-    sabre = 1.0 if splayed else dice.pick(1.0, 2.0)
-    taper = dice.pick(1.0, dice(0.55, 0.85))
-    turned = len(f.section) > 4 and f.radius > 0.019 and dice.chance(0.3)
+    splay = f.height * (draw(0.08, 0.28) if splayed else draw.maybe(0.25, 0.02, 0.12))
+    kick = max(splay, draw.maybe(0.55, 0.03, 0.11))
+    sabre = 1.0 if splayed else draw.pick(1.0, 2.0)
+    taper = draw.pick(1.0, draw(0.55, 0.85))
+    turned = len(f.section) > 4 and f.radius > 0.019 and draw.chance(0.3)
 
     def leg(rear: bool, drop: ArrayLike) -> np.ndarray:
         t = np.asarray(drop, dtype=float)
@@ -100,15 +105,15 @@ def four_legs(dice: Dice, frame: Frame, *, splayed: bool = False, braced: float 
         [1, 1, 0.7, 1.25, 1.1, 0.9, 0.7, 1.1, 0.8] if turned else 1
     )
     side, across = [f.bar(leg(rear, drops), scale) for rear in (False, True)], []
-    if dice.chance(braced):
+    if draw.chance(braced):
         form, drop, thin = (
-            dice.pick("sides", "H", "box", "box", "double"),
-            dice(0.45, 0.78),
+            draw.pick("sides", "H", "box", "box", "double"),
+            draw(0.45, 0.78),
             0.65 * taper,
         )
         for level in (drop, drop - 0.25) if form == "double" else (drop,):
             side.append(f.bar([leg(False, level), leg(True, level)], thin))
-        higher = drop - dice.maybe(0.5, 0.08, 0.2)
+        higher = drop - draw.maybe(0.5, 0.08, 0.2)
         ends = [leg(False, higher), leg(True, higher)] if form in ("box", "double") else []
         if form == "H":
             ends = [(leg(False, drop) + leg(True, drop)) / 2]
@@ -116,7 +121,8 @@ def four_legs(dice: Dice, frame: Frame, *, splayed: bool = False, braced: float 
     return mirrored(*side) + across
 
 
-def rockers(frame: Frame) -> Parts:
+def rockers(frame: ChairFrame) -> Solids:
+    """Four legs on two curved runners."""
     f = frame
     z = np.linspace(-f.deep - 0.28, f.deep + 0.14, 9)
     x = np.polyval(np.polyfit([-f.deep, f.deep], [f.rear, f.front], 1), z)
@@ -127,34 +133,34 @@ def rockers(frame: Frame) -> Parts:
     return mirrored(tube(np.column_stack([x, y, z]), 0.018, SQUARE * [1.3, 1]), *legs)
 
 
-def swivel(dice: Dice, height: float, wheels: float = 0.6) -> Parts:
+def swivel(draw: Draws, height: float, wheels: float = 0.6) -> Solids:
     """A column on a star of spokes, with castors by the chance `wheels`."""
-    reach, column, thick = dice(0.25, 0.36), dice(0.02, 0.035), dice(0.014, 0.022)
-    wheel = dice.maybe(wheels, 0.024, 0.034)
+    reach, column, thick = draw(0.25, 0.36), draw(0.02, 0.035), draw(0.014, 0.022)
+    wheel = draw.maybe(wheels, 0.024, 0.034)
     tip = 1.7 * wheel + thick
-    hub = tip + dice(0.005, 0.08)
-    spoke = tube([(0, hub, 0), (0, tip, reach)], [1.25 * thick, thick], dice.pick(SQUARE, ROUND))
+    hub = tip + draw(0.005, 0.08)
+    spoke = tube([(0, hub, 0), (0, tip, reach)], [1.25 * thick, thick], draw.pick(SQUARE, ROUND))
     if wheel:
         spoke += ball((0, wheel, reach - 0.015), wheel * 1.1, 8)
-    sleeve = dice(hub + 0.06, height - 0.08)
+    sleeve = draw(hub + 0.06, height - 0.08)
     post = [(1.5 * column, hub - 0.03), (1.5 * column, sleeve), (column, sleeve + 0.005)]
-    post += [(column, height - 0.06), (dice(0.06, 0.12), height - 0.04), (0.1, height)]
-    count = 5 if wheel and dice.chance(0.85) else dice.pick(4, 4, 5)
-    return [lathe(post, polygon(12)), *around(spoke, count, dice.pick(0, 180 / count, dice(0, 90)))]
+    post += [(column, height - 0.06), (draw(0.06, 0.12), height - 0.04), (0.1, height)]
+    count = 5 if wheel and draw.chance(0.85) else draw.pick(4, 4, 5)
+    return [lathe(post, polygon(12)), *around(spoke, count, draw.pick(0, 180 / count, draw(0, 90)))]
 
 
-def pedestal(dice: Dice, height: float, reach: float) -> Parts:
+def pedestal(draw: Draws, height: float, reach: float) -> Solids:
     """A column on a disc or a trumpet."""
-    column = dice(0.022, 0.045)
-    corners = [(reach, 0.025), (column, dice(0.03, 0.08)), (column, height - 0.05), (0.11, height)]
-    return [lathe([(reach, 0), *rounded(corners, dice.pick(0.015, 0.2), 3)], polygon(20))]
+    column = draw(0.022, 0.045)
+    corners = [(reach, 0.025), (column, draw(0.03, 0.08)), (column, height - 0.05), (0.11, height)]
+    return [lathe([(reach, 0), *rounded(corners, draw.pick(0.015, 0.2), 3)], polygon(20))]
 
 
-def bent_base(dice: Dice, frame: Frame, form: str) -> Parts:
+def bent_base(draw: Draws, frame: ChairFrame, form: str) -> Solids:
     """A "sled", a "cantilever" or the crossed legs of a "folding" chair."""
     f = frame
-    bend, x, low = dice.maybe(0.8, 0.04, 0.09), f.rear, f.radius
-    front, rear = f.deep + dice(0, 0.06), -f.deep - dice(0, 0.1)
+    bend, x, low = draw.maybe(0.8, 0.04, 0.09), f.rear, f.radius
+    front, rear = f.deep + draw(0, 0.06), -f.deep - draw(0, 0.1)
     if form == "folding":
         legs = [
             f.bar([(x, f.height, -f.deep), (x, 0, front)]),
@@ -169,62 +175,62 @@ def bent_base(dice: Dice, frame: Frame, form: str) -> Parts:
     return [*mirrored(runner), f.bar([(x, low, rear + low), (-x, low, rear + low)], 0.9)]
 
 
-def framed_back(dice: Dice, back: Back, style: str) -> Parts:
+def framed_back(draw: Draws, back: Back, style: str) -> Solids:
     """Two posts with slats, rungs, a cross or an upper panel between them."""
     f = back.frame
-    thick, arch = max(1.25 * f.radius, 0.02), dice.maybe(0.45, 0.03, 0.1)
-    crest = 1 - dice(0.045, 0.13) / back.rise
-    ears = dice.maybe(0.25, 0.03, 0.1) - arch - 0.02
-    wide = dice.pick(1, 1, dice(1.1, 1.2)) if ears < -arch else 1
+    thick, arch = max(1.25 * f.radius, 0.02), draw.maybe(0.45, 0.03, 0.1)
+    crest = 1 - draw(0.045, 0.13) / back.rise
+    ears = draw.maybe(0.25, 0.03, 0.1) - arch - 0.02
+    wide = draw.pick(1, 1, draw(1.1, 1.2)) if ears < -arch else 1
     parts = mirrored(f.bar(back.upright(1, 0, 1 + ears), 0.96))
     if style == "open":
-        low, pad = dice(0.25, 0.7), dice.pick(thick, thick, dice(0.04, 0.06))
-        oval = dice.maybe(0.4, 0.2, 0.7)
+        low, pad = draw(0.25, 0.7), draw.pick(thick, thick, draw(0.04, 0.06))
+        oval = draw.maybe(0.4, 0.2, 0.7)
         return [*parts, back.panel(low, 1.02, pad, wide=wide + 0.2 * oval, arch=arch, oval=oval)]
     parts.append(back.panel(crest, 1, thick, wide=wide, arch=arch))
     if style == "ladder":
-        count = dice.count(1, 4)
-        tall = min(dice(0.03, 0.08) / back.rise, 0.55 * crest / (count + 1))
-        rungs = spread(dice(0.03, 0.25), crest + tall / 2, count)
+        count = draw.count(1, 4)
+        tall = min(draw(0.03, 0.08) / back.rise, 0.55 * crest / (count + 1))
+        rungs = spread(draw(0.03, 0.25), crest + tall / 2, count)
         return parts + [back.panel(t - tall / 2, t + tall / 2, thick, arch=arch) for t in rungs]
-    low = dice.maybe(0.6, 0.15, 0.35)
+    low = draw.maybe(0.6, 0.15, 0.35)
     if low:
         parts.append(back.panel(low - 0.045, low + 0.045, thick))
     high = (crest + 1) / 2
-    form = dice.weighted({"slats": 6, "splat": 2, "cross": 1})
+    form = draw.weighted({"slats": 6, "splat": 2, "cross": 1})
     if form == "splat":
-        return [*parts, back.panel(low, high, 0.85 * thick, wide=dice(0.25, 0.6))]
+        return [*parts, back.panel(low, high, 0.85 * thick, wide=draw(0.25, 0.6))]
     if form == "cross":
         diagonal = back.at(np.linspace(-0.95, 0.95, 5), np.linspace(low, high - arch, 5))
         bar = tube(diagonal, 0.012, SQUARE)
         return [*parts, bar, bar.mirror((1, 0, 0)).translate((0, 0, 0.002))]
-    count = dice.count(2, 5)
-    flat = SQUARE * [min(dice(1, 2.6), 50 * f.rear / (count + 1)), 0.8]
+    count = draw.count(2, 5)
+    flat = SQUARE * [min(draw(1, 2.6), 50 * f.rear / (count + 1)), 0.8]
     section = flat if len(f.section) == 4 else polygon(6)
     slats = [back.upright(u, low, high - arch * u**2) for u in spread(-1, 1, count)]
     return parts + [tube(slat, 0.0105, section) for slat in slats]
 
 
-def arms(dice: Dice, back: Back, form: str) -> Parts:
+def arms(draw: Draws, back: Back, form: str) -> Solids:
     """Armrests: on a "post", one bent "loop", a closed "panel", or an office chair's "tee"."""
     f = back.frame
-    t = min(dice(0.19, 0.27) / back.rise, 0.8)
+    t = min(draw(0.19, 0.27) / back.rise, 0.8)
     root = tuple(back.at(0.98, t))
-    x, y, z = f.front + dice(0, 0.015), root[1] + dice(-0.03, 0.01), f.deep * dice(0.55, 1)
+    x, y, z = f.front + draw(0, 0.015), root[1] + draw(-0.03, 0.01), f.deep * draw(0.55, 1)
     foot = (f.front - 0.01, f.height, z)
     if form == "loop":
-        path = rounded([foot, (x + 0.02, y, z + dice(-0.06, 0.04)), root], dice(0.05, 0.2))
+        path = rounded([foot, (x + 0.02, y, z + draw(-0.06, 0.04)), root], draw(0.05, 0.2))
         return mirrored(f.bar(path, 0.9))
     if form == "panel":
-        grid = np.array([[back.at(0.98, 0), foot], [root, (x, y - dice(0, 0.08), z)]])
-        return mirrored(sheet(grid, dice(0.03, 0.07)))
-    rest = SQUARE * [dice(1.3, 2.3), 1]
+        grid = np.array([[back.at(0.98, 0), foot], [root, (x, y - draw(0, 0.08), z)]])
+        return mirrored(sheet(grid, draw(0.03, 0.07)))
+    rest = SQUARE * [draw(1.3, 2.3), 1]
     if form == "tee":
         x += 0.05
         post = rounded([(f.rear - 0.05, f.height, 0), (x, f.height, 0), (x, y, 0)], 0.04, 2)
         return mirrored(
-            tube(post, 0.016), tube([(x, y, -0.12), (x, y, dice(0.1, 0.17))], 0.016, rest)
+            tube(post, 0.016), tube([(x, y, -0.12), (x, y, draw(0.1, 0.17))], 0.016, rest)
         )
     return mirrored(
-        f.bar([foot, (x, y, z)], 0.85), tube([root, (x, y, z + dice(0.025, 0.06))], 0.0145, rest)
+        f.bar([foot, (x, y, z)], 0.85), tube([root, (x, y, z + draw(0.025, 0.06))], 0.0145, rest)
     )

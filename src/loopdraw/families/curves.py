@@ -5,7 +5,12 @@ from numpy.typing import ArrayLike
 
 
 def rounded(corners: ArrayLike, reach: float = np.inf, steps: int = 4) -> np.ndarray:
-    """An open path whose corners turn over `reach` each side; by default it is one smooth curve."""
+    """An open path through (n, d) `corners`, each replaced by a quadratic Bézier arc.
+
+    Args:
+        reach: How far along each edge an arc extends; by default the arcs meet.
+        steps: Segments in each arc.
+    """
     path = np.asarray(corners, dtype=float)
     if reach == 0 or len(path) < 3:
         return path
@@ -27,7 +32,7 @@ def polygon(sides: int) -> np.ndarray:
 
 
 def squircle(power: float, points: int = 24) -> np.ndarray:
-    """The curve |u|^power + |v|^power = 1: a circle at 2, nearly a square at 10."""
+    """The superellipse |u|^power + |v|^power = 1: a circle at 2, nearly a square at 10."""
     circle = polygon(points)
     circle /= np.linalg.norm(circle[0])
     return np.sign(circle) * np.abs(circle) ** (2 / power)

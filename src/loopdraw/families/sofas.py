@@ -7,11 +7,11 @@ import numpy as np
 from manifold3d import Manifold
 
 from loopdraw.families.curves import rounded, side_view
-from loopdraw.families.dice import Dice
+from loopdraw.families.draws import Draws
 from loopdraw.families.solids import (
     ROUND,
     SQUARE,
-    Parts,
+    Solids,
     Span,
     both,
     box,
@@ -69,61 +69,63 @@ class Design:
     hump: float
 
 
-def draw_design(dice: Dice, style: str) -> Design:
-    arm = dice.weighted(_ARMS.get(style, _ANY_ARMS))
-    floor = dice(0.14, 0.27) if style == "legged" else dice.maybe(0.75, 0.03, 0.13)
-    seat, depth = dice(0.33, 0.52, 0.43), dice(0.68, 1.15, 0.9)
+def draw_design(draw: Draws, style: str) -> Design:
+    """Random dimensions, in metres, for a sofa of this style."""
+    arm = draw.weighted(_ARMS.get(style, _ANY_ARMS))
+    floor = draw(0.14, 0.27) if style == "legged" else draw.maybe(0.75, 0.03, 0.13)
+    seat, depth = draw(0.33, 0.52, 0.43), draw(0.68, 1.15, 0.9)
     seat = max(seat, floor + 0.16)
-    top = seat + dice(0.18, 0.6, 0.34)
-    level_arms = arm in ("block", "rolled") and dice.chance(0.25)
+    top = seat + draw(0.18, 0.6, 0.34)
+    level_arms = arm in ("block", "rolled") and draw.chance(0.25)
     if level_arms:
-        top = min(top, seat + dice(0.25, 0.4))
+        top = min(top, seat + draw(0.25, 0.4))
     slim = style == "legged"
     return Design(
         depth=depth,
         floor=floor,
-        deck=max(seat - dice(0.08, 0.2), floor + 0.05),
+        deck=max(seat - draw(0.08, 0.2), floor + 0.05),
         seat=seat,
         top=top,
-        back=dice(0.07, 0.16) if slim else dice(0.1, 0.3, 0.18),
-        lean=0.0 if level_arms else dice.maybe(0.7 if slim else 0.35, 0.04, 0.2),
-        soft=dice.maybe(0.55, 0.012, 0.06),
-        plump=dice.pick(0.015, dice(0.02, 0.05), dice(0.04, 0.085)),
-        cushion=dice(0.55, 1.0, 0.7) if dice.chance(0.8) else 9.0,
-        back_cushion=dice.maybe(0.25 if style == "camelback" else 0.68, 0.1, 0.22),
-        cushion_top=top + dice(-0.04, 0.18, 0.05),
-        overhang=dice(0.004, 0.04),
+        back=draw(0.07, 0.16) if slim else draw(0.1, 0.3, 0.18),
+        lean=0.0 if level_arms else draw.maybe(0.7 if slim else 0.35, 0.04, 0.2),
+        soft=draw.maybe(0.55, 0.012, 0.06),
+        plump=draw.pick(0.015, draw(0.02, 0.05), draw(0.04, 0.085)),
+        cushion=draw(0.55, 1.0, 0.7) if draw.chance(0.8) else 9.0,
+        back_cushion=draw.maybe(0.25 if style == "camelback" else 0.68, 0.1, 0.22),
+        cushion_top=top + draw(-0.04, 0.18, 0.05),
+        overhang=draw(0.004, 0.04),
         arm=arm,
-        arm_width=dice(0.06, 0.14) if slim else dice(0.09, 0.34, 0.18),
-        arm_top=top if level_arms else seat + (top - seat) * dice(0.25, 0.8),
-        arm_front=depth - dice.maybe(0.25, 0.04, 0.18),
-        rolled_back=arm == "rolled" and style != "camelback" and dice.chance(0.45),
-        hump=dice(0.08, 0.22) if style == "camelback" else 0.0,
+        arm_width=draw(0.06, 0.14) if slim else draw(0.09, 0.34, 0.18),
+        arm_top=top if level_arms else seat + (top - seat) * draw(0.25, 0.8),
+        arm_front=depth - draw.maybe(0.25, 0.04, 0.18),
+        rolled_back=arm == "rolled" and style != "camelback" and draw.chance(0.45),
+        hump=draw(0.08, 0.22) if style == "camelback" else 0.0,
     )
 
 
-def build(style: str, dice: Dice) -> Manifold:
-    design = draw_design(dice, style)
+def build(style: str, draw: Draws) -> Manifold:
+    """A random solid in one of the styles of `SHARES`."""
+    design = draw_design(draw, style)
     if style in ("chaise", "corner", "u-shaped"):
-        solid = _sectional(dice, design, style)
+        solid = _sectional(draw, design, style)
     elif style == "daybed":
-        solid = _daybed(dice, design)
+        solid = _daybed(draw, design)
     elif style == "curved":
-        solid = _curved(dice, design)
+        solid = _curved(draw, design)
     else:
-        return union(straight(dice, design, dice(0.5, 1.45, 0.85)))
-    return solid.mirror((1, 0, 0)) if dice.chance(0.5) else solid
+        return union(straight(draw, design, draw(0.5, 1.45, 0.85)))
+    return solid.mirror((1, 0, 0)) if draw.chance(0.5) else solid
 
 
-def straight(dice: Dice, design: Design, half: float) -> Parts:
+def straight(draw: Draws, design: Design, half: float) -> Solids:
     """The parts of a sofa or armchair whose seat reaches `half` to each side."""
     outer = half + _arm_room(design)
     return [
         *_seat(design, both(half), design.depth),
         *_back(design, both(half), both(outer if design.arm != "rolled" else half + 0.08)),
         *mirrored(*_arm(design, half, design.arm_front)),
-        *_pillows(dice, design, both(half)),
-        *_feet(dice, design, [(both(outer), (0, design.arm_front))]),
+        *_pillows(draw, design, both(half)),
+        *_feet(draw, design, [(both(outer), (0, design.arm_front))]),
     ]
 
 
@@ -140,7 +142,7 @@ def _cushions(design: Design, x: Span) -> list[Span]:
     return [(a - lap, b + lap) for a, b in pairwise(np.linspace(*x, count + 1))]
 
 
-def _seat(design: Design, x: Span, front: float, start: float = 0.02) -> Parts:
+def _seat(design: Design, x: Span, front: float, start: float = 0.02) -> Solids:
     frame = box(
         (x[0] - 0.03, x[1] + 0.03), (design.floor, design.deck), (start, front), design.soft / 3
     )
@@ -153,7 +155,7 @@ def _leaning(part: Manifold, slope: float, level: float) -> Manifold:
     return part.transform([[1, 0, 0, 0], [0, 1, 0, 0], [0, -slope, 1, slope * level]])
 
 
-def _back(design: Design, seat: Span, x: Span) -> Parts:
+def _back(design: Design, seat: Span, x: Span) -> Solids:
     """The backrest across `x`, with cushions across `seat`."""
     d = design
     slope = d.lean / (d.top - d.floor)
@@ -185,7 +187,7 @@ def _back(design: Design, seat: Span, x: Span) -> Parts:
     return parts
 
 
-def _arm(design: Design, inner: float, front: float) -> Parts:
+def _arm(design: Design, inner: float, front: float) -> Solids:
     """The arm on the +x side of a seat that ends at `inner`."""
     d = design
     width, top, low, z = d.arm_width, d.arm_top, d.floor - 0.002, (0.0, front + 0.006)
@@ -229,34 +231,34 @@ def _arm(design: Design, inner: float, front: float) -> Parts:
     return [box(x, (low, top + 0.002), z, d.soft)]
 
 
-def _pillows(dice: Dice, design: Design, x: Span) -> Parts:
-    if x[1] - x[0] < 1 or not dice.chance(0.25):
+def _pillows(draw: Draws, design: Design, x: Span) -> Solids:
+    if x[1] - x[0] < 1 or not draw.chance(0.25):
         return []
-    size, turn = dice(0.16, 0.23), dice(0, 35)
-    pillow = box(both(size), both(size * 0.9), both(0.065), 0.1).rotate((-dice(15, 30), 0, 0))
+    size, turn = draw(0.16, 0.23), draw(0, 35)
+    pillow = box(both(size), both(size * 0.9), both(0.065), 0.1).rotate((-draw(15, 30), 0, 0))
     y, z = design.seat + 0.65 * size, design.back + design.back_cushion + 0.06
     pillows = [
         pillow.rotate((0, turn, 0)).translate((x[0] + size, y, z)),
         pillow.rotate((0, -turn, 0)).translate((x[1] - size, y, z)),
     ]
-    return pillows[: dice.pick(1, 2, 2, 2)]
+    return pillows[: draw.pick(1, 2, 2, 2)]
 
 
-def _feet(dice: Dice, design: Design, footprints: list[tuple[Span, Span]]) -> Parts:
+def _feet(draw: Draws, design: Design, footprints: list[tuple[Span, Span]]) -> Solids:
     """Legs, runners, a plinth or a metal frame under each (x, z) rectangle."""
     if not design.floor:
         return []
     top, tall = design.floor + 0.03, design.floor > 0.13
-    form = dice.weighted(
+    form = draw.weighted(
         {"legs": 7, "runners": 1, "plinth": 0 if tall else 1.5, "frame": 0.6 + tall}
     )
-    radius = dice(0.02, 0.035) if tall else dice(0.022, 0.06)
+    radius = draw(0.02, 0.035) if tall else draw(0.022, 0.06)
     inset, section, taper = (
-        radius + dice(0.02, 0.07),
-        dice.pick(SQUARE, ROUND),
-        dice.pick(1, dice(0.55, 0.8)),
+        radius + draw(0.02, 0.07),
+        draw.pick(SQUARE, ROUND),
+        draw.pick(1, draw(0.55, 0.8)),
     )
-    splay, middle = dice.maybe(0.4 * tall, 0.02, 0.06), dice.chance(0.3)
+    splay, middle = draw.maybe(0.4 * tall, 0.02, 0.06), draw.chance(0.3)
     leg = lathe([(radius * taper, 0), (radius, top)], section)
     parts = []
     for (x0, x1), (z0, z1) in footprints:
@@ -280,12 +282,12 @@ def _feet(dice: Dice, design: Design, footprints: list[tuple[Span, Span]]) -> Pa
     return parts
 
 
-def _sectional(dice: Dice, design: Design, style: str) -> Manifold:
+def _sectional(draw: Draws, design: Design, style: str) -> Manifold:
     """A main run with a wing towards +z at one end or both: open, or with a back of its own."""
     d = design
-    half = dice(1.3, 2.0) if style == "u-shaped" else dice(0.95, 1.7, 1.25)
-    reach = d.depth + (dice(0.4, 0.95) if style == "chaise" else dice(0.6, 1.9, 1.1))
-    backed = style == "corner" or (style == "u-shaped" and dice.chance(0.6))
+    half = draw(1.3, 2.0) if style == "u-shaped" else draw(0.95, 1.7, 1.25)
+    reach = d.depth + (draw(0.4, 0.95) if style == "chaise" else draw(0.6, 1.9, 1.1))
+    backed = style == "corner" or (style == "u-shaped" and draw.chance(0.6))
     room = _arm_room(d)
     if backed:
         inner, outer = half + d.back - d.depth, half + d.back
@@ -294,18 +296,18 @@ def _sectional(dice: Dice, design: Design, style: str) -> Manifold:
             *_seat(d, run, d.depth),
             *_back(d, (-reach, -d.back - d.back_cushion), (-reach, -0.002)),
         ]
-        if dice.chance(0.7):
+        if draw.chance(0.7):
             side += [arm.mirror((1, 0, 0)) for arm in _arm(d, reach, d.arm_front)]
         wing = [
             part.rotate((0, 90, 0)).mirror((1, 0, 0)).translate((outer, 0.001, 0)) for part in side
         ]
     else:
-        inner, outer = half - dice(0.65, 1.0), half + room
+        inner, outer = half - draw(0.65, 1.0), half + room
         wing = _seat(d, (inner, half), reach, start=d.depth - 0.12)[:1]
         y, z = (d.deck - 0.8 * d.plump, d.seat + 0.003), (0.06, reach + d.overhang)
         wing += [
             box((inner, half + 0.02), y, z, d.plump),
-            *_arm(d, half, dice.pick(d.arm_front, d.arm_front, reach)),
+            *_arm(d, half, draw.pick(d.arm_front, d.arm_front, reach)),
         ]
     footprints = [((inner, outer if backed else half), (reach - 0.5, reach))]
     if style == "u-shaped":
@@ -317,22 +319,22 @@ def _sectional(dice: Dice, design: Design, style: str) -> Manifold:
             -half - room,
         )
     parts += _seat(d, both(half), d.depth) + _back(d, both(half), (left, outer))
-    parts += _pillows(dice, d, both(half - 0.2 * backed))
-    return union(parts + _feet(dice, d, [((left, outer), (0, d.arm_front)), *footprints]))
+    parts += _pillows(draw, d, both(half - 0.2 * backed))
+    return union(parts + _feet(draw, d, [((left, outer), (0, d.arm_front)), *footprints]))
 
 
-def _daybed(dice: Dice, design: Design) -> Manifold:
+def _daybed(draw: Draws, design: Design) -> Manifold:
     """One arm, and a back along part of the length."""
-    half = dice(0.7, 1.15)
-    start, outer = half * dice(-0.7, 0.2), half + _arm_room(design)
+    half = draw(0.7, 1.15)
+    start, outer = half * draw(-0.7, 0.2), half + _arm_room(design)
     parts = _seat(design, both(half), design.depth) + _back(design, (start, half), (start, outer))
     parts += _arm(design, half, design.arm_front)
-    return union(parts + _feet(dice, design, [((-half, outer), (0, design.arm_front))]))
+    return union(parts + _feet(draw, design, [((-half, outer), (0, design.arm_front))]))
 
 
-def _curved(dice: Dice, design: Design) -> Manifold:
-    half = dice(1.0, 1.9)
-    radius = max(half / dice(0.35, 1.1), design.depth + 0.45)
+def _curved(draw: Draws, design: Design) -> Manifold:
+    half = draw(1.0, 1.9)
+    radius = max(half / draw(0.35, 1.1), design.depth + 0.45)
 
     def bend(points: np.ndarray) -> np.ndarray:
         x, y, z = points.T
@@ -341,7 +343,7 @@ def _curved(dice: Dice, design: Design) -> Manifold:
 
     # Flattening a part before it is refined divides it along x only.
     flat = np.array([1, 0.01, 0.01])
-    parts = straight(dice, design, half)
+    parts = straight(draw, design, half)
     return union(
         p.scale(flat).refine_to_length(0.25).scale(1 / flat).warp_batch(bend) for p in parts
     )

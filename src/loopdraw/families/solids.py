@@ -1,4 +1,4 @@
-"""Small closed meshes, made in NumPy and joined by manifold3d."""
+"""Primitives and sweeps for constructive solid geometry, joined by manifold3d."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -8,24 +8,25 @@ from manifold3d import CrossSection, Manifold, Mesh64, OpType
 from numpy.typing import ArrayLike
 
 from loopdraw.families.curves import polygon
-from loopdraw.geometry.polygons import signed_area
+from loopdraw.geometry.polygons import oriented
 
 Span = tuple[float, float]
-Parts = list[Manifold]
+Solids = list[Manifold]
 
 SQUARE, ROUND, CIRCLE = polygon(4), polygon(10), polygon(24)
 
 
 def union(parts: Iterable[Manifold]) -> Manifold:
+    """The Boolean union of `parts`."""
     return Manifold.batch_boolean(list(parts), OpType.Add)
 
 
-def mirrored(*parts: Manifold) -> Parts:
+def mirrored(*parts: Manifold) -> Solids:
     """The parts and their reflections in x = 0."""
     return [*parts, *(part.mirror((1, 0, 0)) for part in parts)]
 
 
-def around(part: Manifold, count: int, start: float = 0.0) -> Parts:
+def around(part: Manifold, count: int, start: float = 0.0) -> Solids:
     """`count` copies evenly turned about the y axis, from `start` degrees."""
     return [part.rotate((0, start + 360 * i / count, 0)) for i in range(count)]
 
@@ -46,7 +47,7 @@ def _loft_faces(rings: int, size: int, fan: bool) -> np.ndarray:
     return np.vstack([walls, first[:, ::-1], last]).astype(np.uint64)
 
 
-def loft(rings: np.ndarray, fan: bool = False) -> Manifold:
+def loft_rings(rings: np.ndarray, fan: bool = False) -> Manifold:
     """The solid through (k, n, 3) rings of either winding; `fan` caps star-shaped ends."""
     vertices, faces = rings.reshape(-1, 3), _loft_faces(*rings.shape[:2], fan)
     if fan:
@@ -87,10 +88,11 @@ def box(x: Span, y: Span, z: Span, soft: float = 0.0) -> Manifold:
     half = (high - low) / 2
     radius = np.minimum(soft, 0.9 * half)
     corners, directions = _fillet_template(2 if soft < 0.03 else 3)
-    return loft(low + half + corners * (half - radius) + directions * radius)
+    return loft_rings(low + half + corners * (half - radius) + directions * radius)
 
 
 def both(half: float) -> Span:
+    """The span from -`half` to `half`."""
     return -half, half
 
 
@@ -98,7 +100,7 @@ def lathe(profile: ArrayLike, section: np.ndarray = CIRCLE, twist: float = 0.0) 
     """An (x, z) `section` scaled along (radius, y) points, turning `twist` radians a unit of y."""
     radius, y = np.asarray(profile, dtype=float).T[:, :, None]
     flat = radius * np.exp(1j * twist * y) * (section @ [1, 1j])
-    return loft(np.stack(np.broadcast_arrays(flat.real, y, flat.imag), axis=-1), fan=True)
+    return loft_rings(np.stack(np.broadcast_arrays(flat.real, y, flat.imag), axis=-1), fan=True)
 
 
 def slab(outline: np.ndarray, y: Span, soft: float = 0.0) -> Manifold:
@@ -134,20 +136,20 @@ def tube(path: ArrayLike, radius: ArrayLike, section: np.ndarray = ROUND) -> Man
     across = _cross(normal, tangent)
     normal /= np.maximum((tangent * after).sum(axis=1, keepdims=True), 0.6)
     offsets = section[:, :1] * across[:, None] + section[:, 1:] * normal[:, None]
-    return loft(points[:, None] + np.reshape(radius, (-1, 1, 1)) * offsets)
+    return loft_rings(points[:, None] + np.reshape(radius, (-1, 1, 1)) * offsets)
 
 
 def sheet(grid: np.ndarray, thickness: ArrayLike) -> Manifold:
     """A (k, n, 3) grid of points thickened to both sides, evenly or by a (k, n, 1) amount."""
     normal = _unit(_cross(np.gradient(grid, axis=0), np.gradient(grid, axis=1)))
     offset = normal * thickness / 2
-    return loft(np.concatenate([grid + offset, (grid - offset)[:, ::-1]], axis=1))
+    return loft_rings(np.concatenate([grid + offset, (grid - offset)[:, ::-1]], axis=1))
 
 
 def prism(outline: ArrayLike, span: Span, axis: str) -> Manifold:
     """Any simple outline pushed along x, as (z, y); along y, as (x, z); or along z, as (x, y)."""
     points = np.array(outline, dtype=float)
-    section = CrossSection([points if signed_area(points) > 0 else points[::-1].copy()])
+    section = CrossSection([oriented(points, hole=False).copy()])
     solid = Manifold.extrude(section, abs(span[1] - span[0])).translate((0, 0, min(span)))
     return solid.transform(np.eye(4)[{"x": [2, 1, 0], "y": [0, 2, 1], "z": [0, 1, 2]}[axis]])
 
@@ -158,6 +160,7 @@ def _ball(segments: int) -> Manifold:
 
 
 def ball(centre: ArrayLike, radii: ArrayLike, segments: int = 16) -> Manifold:
+    """An ellipsoid with one radius or three, and `segments` edges round its equator."""
     return (
         _ball(segments)
         .scale(np.full(3, radii, dtype=float))

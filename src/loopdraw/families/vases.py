@@ -8,11 +8,11 @@ from manifold3d import Manifold
 
 from loopdraw.families import vase_profiles as profiles
 from loopdraw.families.curves import lobed, polygon, rounded, side_view, squircle
-from loopdraw.families.dice import Dice
-from loopdraw.families.solids import ROUND, SQUARE, Parts, lathe, tube, union
+from loopdraw.families.draws import Draws
+from loopdraw.families.solids import ROUND, SQUARE, Solids, lathe, tube, union
 
 
-class Habits(NamedTuple):
+class StyleOdds(NamedTuple):
     """How often a style is drawn, and its chance of each feature."""
 
     share: float
@@ -22,20 +22,20 @@ class Habits(NamedTuple):
     handles: tuple[int, ...]
 
 
-HABITS = {
-    "bottle": Habits(21, 0.5, 0.06, 0.15, (0,)),
-    "tiered": Habits(13, 0.45, 0.12, 0.1, (0, 0, 0, 0, 0, 0, 0, 2, 2, 4)),
-    "amphora": Habits(17, 0.55, 0.04, 0.2, (2, 2, 2, 2, 2, 2, 3, 4, 4)),
-    "urn": Habits(8, 0.5, 0.4, 0.75, (0, 0, 0, 0, 2, 2, 2, 3, 4)),
-    "jug": Habits(5, 0.4, 0.15, 0.5, (1,)),
-    "teapot": Habits(3, 0.4, 0.9, 1, (1,)),
-    "beaker": Habits(8, 0.55, 0.12, 0.85, (0,)),
-    "mug": Habits(11, 0.35, 0.28, 0.95, (1, 1, 1, 1, 1, 1, 2)),
-    "bucket": Habits(8, 0.1, 0, 0.95, (0,)),
-    "goblet": Habits(4, 0, 0.1, 0.95, (0, 0, 0, 2)),
-    "bowl": Habits(2, 0.6, 0.1, 1, (0, 0, 0, 2)),
+STYLE_ODDS = {
+    "bottle": StyleOdds(21, 0.5, 0.06, 0.15, (0,)),
+    "tiered": StyleOdds(13, 0.45, 0.12, 0.1, (0, 0, 0, 0, 0, 0, 0, 2, 2, 4)),
+    "amphora": StyleOdds(17, 0.55, 0.04, 0.2, (2, 2, 2, 2, 2, 2, 3, 4, 4)),
+    "urn": StyleOdds(8, 0.5, 0.4, 0.75, (0, 0, 0, 0, 2, 2, 2, 3, 4)),
+    "jug": StyleOdds(5, 0.4, 0.15, 0.5, (1,)),
+    "teapot": StyleOdds(3, 0.4, 0.9, 1, (1,)),
+    "beaker": StyleOdds(8, 0.55, 0.12, 0.85, (0,)),
+    "mug": StyleOdds(11, 0.35, 0.28, 0.95, (1, 1, 1, 1, 1, 1, 2)),
+    "bucket": StyleOdds(8, 0.1, 0, 0.95, (0,)),
+    "goblet": StyleOdds(4, 0, 0.1, 0.95, (0, 0, 0, 2)),
+    "bowl": StyleOdds(2, 0.6, 0.1, 1, (0, 0, 0, 2)),
 }
-SHARES = {style: habits.share for style, habits in HABITS.items()}
+SHARES = {style: odds.share for style, odds in STYLE_ODDS.items()}
 
 
 @dataclass(frozen=True)
@@ -52,56 +52,57 @@ class Body:
         return reach * np.interp(y, self.profile[:, 1], self.profile[:, 0])
 
 
-def build(style: str, dice: Dice) -> Manifold:
-    habits = HABITS[style]
-    profile = profiles.PROFILES[style](dice)
-    lidded, handles = dice.chance(habits.lid), dice.pick(*habits.handles)
-    if style not in ("tiered", "goblet") and dice.chance(0.12):
-        profile = profiles.with_ribs(dice, profile)
+def build(style: str, draw: Draws) -> Manifold:
+    """A random solid in one of the styles of `SHARES`."""
+    odds = STYLE_ODDS[style]
+    profile = profiles.PROFILES[style](draw)
+    lidded, handles = draw.chance(odds.lid), draw.pick(*odds.handles)
+    if style not in ("tiered", "goblet") and draw.chance(0.12):
+        profile = profiles.with_ribs(draw, profile)
     if lidded:
-        profile = profiles.with_lid(dice, profile)
-    elif dice.chance(0.18):
-        profile = profiles.with_lip(dice, profile)
-    if dice.chance(habits.foot):
-        profile = profiles.with_foot(dice, profile)
+        profile = profiles.with_lid(draw, profile)
+    elif draw.chance(0.18):
+        profile = profiles.with_lip(draw, profile)
+    if draw.chance(odds.foot):
+        profile = profiles.with_foot(draw, profile)
     height = np.ptp(profile[:, 1]) + 0.4 * (style == "bucket")
-    body = Body(profile, _section(dice), max(height, 2 * profile[:, 0].max()))
-    azimuth = dice.weighted({0.0: 3, 90.0: 3, 180.0: 1.5, 270.0: 1.5, 45.0: 0.5, dice(0, 360): 1})
+    body = Body(profile, _section(draw), max(height, 2 * profile[:, 0].max()))
+    azimuth = draw.weighted({0.0: 3, 90.0: 3, 180.0: 1.5, 270.0: 1.5, 45.0: 0.5, draw(0, 360): 1})
 
     twist = 0.0
     if not handles and style != "bucket" and len(profile) > 14 and 4 < len(body.section) < 13:
-        twist = dice.maybe(0.1, -1.2, 1.2)
-    parts = [lathe(profile, body.section, twist), *_handles(dice, style, body, handles, azimuth)]
-    if style == "teapot" or (style == "jug" and dice.chance(0.2)):
-        parts.append(_spout(dice, body, azimuth + 180))
+        twist = draw.maybe(0.1, -1.2, 1.2)
+    parts = [lathe(profile, body.section, twist), *_handles(draw, style, body, handles, azimuth)]
+    if style == "teapot" or (style == "jug" and draw.chance(0.2)):
+        parts.append(_spout(draw, body, azimuth + 180))
     solid = union(parts)
 
-    wall = dice(0.016, 0.04, 0.022) * body.size
-    deep = dice.chance(habits.deep)
-    if not lidded and (deep or habits.deep > 0.7 or dice.chance(0.5)):
-        floor = dice(0.035, 0.09) * body.size if deep else 1 - dice(0.04, 0.4, 0.08)
+    wall = draw(0.016, 0.04, 0.022) * body.size
+    deep = draw.chance(odds.deep)
+    if not lidded and (deep or odds.deep > 0.7 or draw.chance(0.5)):
+        floor = draw(0.035, 0.09) * body.size if deep else 1 - draw(0.04, 0.4, 0.08)
         cavity = _cavity(body, wall, floor)
         if len(cavity) > 2:
             solid -= lathe(cavity, body.section, twist)
     if style == "bucket":
-        solid += _bail(dice, body, wall, azimuth)
+        solid += _bail(draw, body, wall, azimuth)
     return solid
 
 
-def _section(dice: Dice) -> np.ndarray:
-    form = dice.weighted({"round": 58, "faceted": 17, "square": 9, "soft": 6, "lobed": 10})
+def _section(draw: Draws) -> np.ndarray:
+    form = draw.weighted({"round": 58, "faceted": 17, "square": 9, "soft": 6, "lobed": 10})
     if form == "faceted":
-        section = polygon(dice.pick(5, 6, 6, 6, 8, 8, 8, 10, 12))
+        section = polygon(draw.pick(5, 6, 6, 6, 8, 8, 8, 10, 12))
     elif form == "square":
-        section = SQUARE * 0.85 if dice.chance(0.8) else 1.15 * np.vstack([np.eye(2), -np.eye(2)])
+        section = SQUARE * 0.85 if draw.chance(0.8) else 1.15 * np.vstack([np.eye(2), -np.eye(2)])
     elif form == "soft":
-        section = squircle(dice(3, 6), 28) * 0.92
+        section = squircle(draw(3, 6), 28) * 0.92
     elif form == "lobed":
-        section = lobed(dice.pick(4, 4, 4, 5, 6, 8), dice(0.08, 0.22)) * 1.05
+        section = lobed(draw.pick(4, 4, 4, 5, 6, 8), draw(0.08, 0.22)) * 1.05
     else:
         section = polygon(28)
-    if dice.chance(0.13):
-        section = section * np.roll([dice(0.6, 0.85), 1.08], dice.count(0, 1))
+    if draw.chance(0.13):
+        section = section * np.roll([draw(0.6, 0.85), 1.08], draw.count(0, 1))
     return section
 
 
@@ -121,30 +122,30 @@ def _cavity(body: Body, wall: float, floor: float) -> np.ndarray:
     return np.vstack([cavity, cavity[-1:] + np.array([0, 0.01])])
 
 
-def _strap(dice: Dice) -> np.ndarray:
+def _strap(draw: Draws) -> np.ndarray:
     """The section of a handle: round, oval or a flat band."""
-    return dice.pick(ROUND, ROUND, ROUND * [dice(1.2, 1.9), 1], SQUARE * [dice(1, 2), 0.85])
+    return draw.pick(ROUND, ROUND, ROUND * [draw(1.2, 1.9), 1], SQUARE * [draw(1, 2), 0.85])
 
 
-def _handles(dice: Dice, style: str, body: Body, count: int, azimuth: float) -> Parts:
+def _handles(draw: Draws, style: str, body: Body, count: int, azimuth: float) -> Solids:
     if not count:
         return []
     if style in ("mug", "teapot"):
-        form = dice.pick("C", "C", "D", "D", "angular", "S")
-        low, high = dice(0.12, 0.42), dice(0.68, 0.92)
-        if dice.chance(0.15):
-            low = dice(0.12, 0.6)
-            high = low + dice(0.22, 0.3)
+        form = draw.pick("C", "C", "D", "D", "angular", "S")
+        low, high = draw(0.12, 0.42), draw(0.68, 0.92)
+        if draw.chance(0.15):
+            low = draw(0.12, 0.6)
+            high = low + draw(0.22, 0.3)
     else:
         forms = {"arch": 5, "C": 2.5, "S": 1.5, "angular": 1, "high": 1.5, "ear": 2.5, "horn": 1}
-        form = dice.weighted(forms if count > 1 else {**forms, "ear": 0.5, "horn": 0})
+        form = draw.weighted(forms if count > 1 else {**forms, "ear": 0.5, "horn": 0})
         wall = body.profile[(body.profile[:, 1] >= 0) & (body.profile[:, 1] <= 1)]
         widest = np.clip(wall[wall[:, 0].argmax(), 1], 0.2, 0.6)
-        low = dice(widest, 0.7) if style != "goblet" else dice(0.55, 0.68)
-        high = dice(low + 0.2, 0.95) if form not in ("ear", "horn") else low + dice(0.14, 0.22)
-    thick = dice(0.014, 0.03, 0.018) * body.size
-    out = dice(0.05, 0.2, 0.09) * body.size * (0.45 if form == "ear" else 1) + 1.6 * thick
-    section, lift = _strap(dice), dice(0, 1)
+        low = draw(widest, 0.7) if style != "goblet" else draw(0.55, 0.68)
+        high = draw(low + 0.2, 0.95) if form not in ("ear", "horn") else low + draw(0.14, 0.22)
+    thick = draw(0.014, 0.03, 0.018) * body.size
+    out = draw(0.05, 0.2, 0.09) * body.size * (0.45 if form == "ear" else 1) + 1.6 * thick
+    section, lift = _strap(draw), draw(0, 1)
     parts = []
     for turn in azimuth + np.arange(count) * 360 / count:
         levels = np.linspace(low, high, 9)
@@ -196,31 +197,31 @@ def _handle_path(form: str, wall: np.ndarray, out: float, thick: float, lift: fl
     )
 
 
-def _spout(dice: Dice, body: Body, azimuth: float) -> Manifold:
-    y0, y1 = dice(0.25, 0.5), dice(0.8, 1.05)
+def _spout(draw: Draws, body: Body, azimuth: float) -> Manifold:
+    y0, y1 = draw(0.25, 0.5), draw(0.8, 1.05)
     root = float(body.radius(y0, azimuth))
     clear = body.radius(np.linspace(y0, 1, 6), azimuth).max()
-    out, thick = dice(0.14, 0.28) * body.size, dice(0.045, 0.07) * body.size
+    out, thick = draw(0.14, 0.28) * body.size, draw(0.045, 0.07) * body.size
     bends = [(clear + 0.5 * out, y0 + 0.03), (clear + 0.55 * out, y1 - 0.08)]
-    path = rounded([(root - 1.5 * thick, y0), *bends[: dice.count(1, 2)], (clear + out, y1)])
+    path = rounded([(root - 1.5 * thick, y0), *bends[: draw.count(1, 2)], (clear + out, y1)])
     radii = np.linspace(thick, 0.022 * body.size, len(path))
     return tube(side_view(path), radii).rotate((0, azimuth, 0))
 
 
-def _bail(dice: Dice, body: Body, wall: float, azimuth: float) -> Manifold:
+def _bail(draw: Draws, body: Body, wall: float, azimuth: float) -> Manifold:
     """A handle over the mouth: round, square or pointed; upright or tipped."""
-    thick, pivot = dice(0.014, 0.024) * body.size, 1 - dice(0.04, 0.12)
+    thick, pivot = draw(0.014, 0.024) * body.size, 1 - draw(0.04, 0.12)
     near, far = (
         float(body.radius(pivot, turn)) - wall / 2 + thick * 0.4
         for turn in (azimuth, azimuth + 180)
     )
-    rise = 1 - pivot + dice(0.2, 0.8, 0.4) * max(0.7, 1.6 * near)
-    form = dice.pick("round", "round", "square", "square", "gable")
+    rise = 1 - pivot + draw(0.2, 0.8, 0.4) * max(0.7, 1.6 * near)
+    form = draw.pick("round", "round", "square", "square", "gable")
     if form == "gable":
         path = np.array([(near, 0), (near, 0.55 * rise), (0, rise), (-far, 0.55 * rise), (-far, 0)])
     else:
-        reach = np.inf if form == "round" else dice.maybe(0.5, 3 * thick, 6 * thick)
+        reach = np.inf if form == "round" else draw.maybe(0.5, 3 * thick, 6 * thick)
         path = rounded([(near, 0), (near, rise), (-far, rise), (-far, 0)], reach, steps=6)
-    bail = tube(side_view(path), thick, _strap(dice))
-    tip = dice.maybe(0.1, 15, 50)
+    bail = tube(side_view(path), thick, _strap(draw))
+    tip = draw.maybe(0.1, 15, 50)
     return bail.rotate((0, 0, tip)).translate((0, pivot, 0)).rotate((0, azimuth, 0))

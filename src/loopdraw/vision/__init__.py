@@ -1,1 +1,1 @@
-"""One picture to 3D: training views, image encoders, the four heads, fitting, explaining."""
+"""Single-view reconstruction: one picture to voxels, points, a mesh or loops."""

@@ -27,6 +27,8 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class ImageConfig:
+    """The field names are keys of stored models, so they must not change."""
+
     head: str
     kind: str = "image"
     up: str = "y"  # of the training files
@@ -81,10 +83,11 @@ class ImageConfig:
 
 
 def decoders_of(head: str) -> tuple[str, str]:
-    """The default first."""
+    """The decoders that `head` can have, with the default first."""
     return "graph" if head == "mesh" else "parts", "mlp"
 
 
 def check_between(name: str, value: Any, low: float, high: float) -> None:
+    """Raise `InputError` unless the option `name` is a finite number from `low` to `high`."""
     if not (isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high):
         raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")

@@ -1,4 +1,4 @@
-"""Map a model's latents by their first two principal components, and decode walks along both."""
+"""Principal component analysis of a model's latents, with a traversal of each of two axes."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +12,9 @@ from loopdraw.io.pictures import save_picture
 from loopdraw.io.shapes import load_shape
 from loopdraw.limits import MAX_EVALUATED_SHAPES
 from loopdraw.model.base import LoopModel
-from loopdraw.vision.data.sources import at_most, each_usable, open_source, pictures_of
+from loopdraw.vision.data.sources import at_most, each_usable, open_view_source, pictures_of
 from loopdraw.vision.model import ImageModel
-from loopdraw.vision.shapes import STAGE, Prediction
+from loopdraw.vision.shapes import PREVIEW_BOUNDS, Prediction
 
 PICTURES = ("map.png", "walk-1.png", "walk-2.png")
 WALKS = (("red", "#d1495b"), ("blue", "#3a7ca5"))
@@ -40,9 +40,14 @@ def explain(
     seed: int = 0,
     force: bool = False,
 ) -> Explanation:
-    """Encode up to `limit` shapes of `data`, or one picture of each, and walk across their map.
+    """Map the latents of the shapes in `data`, and decode a walk along each axis of the map.
 
-    With `out`, that folder gets the map and a sheet for each walk.
+    Args:
+        model: A loop model, or an image model, which is shown one picture of each shape.
+        out: A folder for the map and a sheet for each walk; `force` replaces them.
+        steps: Shapes on each walk.
+        limit: The most shapes to encode, chosen by `seed`.
+        up: The up axis of the files; by default that of the model's training data.
     """
     if not isinstance(model, ImageModel | LoopModel):
         raise InputError(f"a model is needed, not {type(model).__name__}; load_model opens one")
@@ -52,7 +57,7 @@ def explain(
     if out is not None:
         check_free(*(Path(out, name) for name in PICTURES), force=force)
     synset = None if isinstance(model, LoopModel) else model.config.synset
-    source = open_source(data, up or model.up, synset)
+    source = open_view_source(data, up or model.up, synset)
     if not isinstance(model, LoopModel):
         model.warm_up()
 
@@ -69,13 +74,18 @@ def explain(
     rows = np.array(list(latents.values()), np.float64)
     mean, axes, shares = principal_axes(rows)
     places = (rows - mean) @ axes.T
-    # From end to end of the cloud, short of its few farthest strays.
+    # The walks span the latents, leaving out outliers.
     low, high = np.quantile(places, [0.005, 0.995], axis=0)
     stops = np.linspace(low, high, steps) * np.eye(2)[:, None]
     walks = [[model.decode(mean + stop @ axes) for stop in walk] for walk in stops]
     explanation = Explanation(list(latents), places, shares, stops, walks)
     if out is not None:
-        _draw(explanation, Path(out), 1.4 * STAGE if isinstance(model, LoopModel) else STAGE, force)
+        _draw(
+            explanation,
+            Path(out),
+            1.4 * PREVIEW_BOUNDS if isinstance(model, LoopModel) else PREVIEW_BOUNDS,
+            force,
+        )
     return explanation
 
 

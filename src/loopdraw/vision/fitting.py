@@ -13,8 +13,7 @@ from loopdraw.errors import check_choice, check_count, check_seed
 from loopdraw.geometry.resample import resample_stack
 from loopdraw.geometry.slicing import slice_mesh
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.geometry.surface.sampling import sample_loops
-from loopdraw.geometry.surface.sampling import sample_surface as sample_mesh
+from loopdraw.geometry.surface.sampling import sample_loops, sample_surface
 from loopdraw.geometry.surface.voxels import voxelise
 from loopdraw.limits import MAX_VOXELS_PER_SIDE
 from loopdraw.losses import chamfer_distance, voxel_loss
@@ -23,10 +22,12 @@ from loopdraw.progress import track
 from loopdraw.vision.config import HEADS, LOSSES, check_between
 from loopdraw.vision.data.variants import normalised, unit_frame
 from loopdraw.vision.heads.icosphere import Icosphere
-from loopdraw.vision.shapes import Prediction, placed
+from loopdraw.vision.shapes import Prediction, to_user_frame
 
 SAMPLES = 5_000  # of each surface, in a step
 POOL = 20  # steps' worth of target points
+POINT_RATE = 0.02  # Adam's first learning rate for points and vertices; it halves at each level
+LOGIT_RATE_SUM, LOOP_RATE_SUM = 16, 0.03  # the first learning rate times the number of steps
 
 
 def fit(
@@ -43,12 +44,21 @@ def fit(
     axis: str = "y",
     seed: int = 0,
 ) -> Prediction:
-    """`mesh` as "voxels", "points", a deformed icosphere ("mesh") or "loops".
+    """Optimise a shape towards `mesh` by gradient descent (Adam).
 
-    Points, meshes and loops keep the target's position and units. A grid of occupancies fills
-    the cube that has the target's centre, and its box diagonal as a side. `points` is the size
-    of the cloud (5,000), or of each loop (32). A mesh's `loss` is "f1", which also shrinks the webs
-    between parts, or plain "chamfer".
+    Args:
+        as_: "voxels", "points", "loops", or "mesh" for a deformed icosphere.
+        steps: Steps of descent; for a mesh, at each level from 2 up.
+        points: Points in the cloud (5,000), or in each loop (32).
+        resolution: Voxels along each side.
+        level: Subdivisions of the icosphere.
+        smoothness: The weight of a mesh's Laplacian loss.
+        loss: For a mesh: "f1", which also shrinks faces that span gaps, or "chamfer".
+        planes: Planes of loops, across `axis`.
+
+    Returns:
+        Points, a mesh or loops in the target's position and units; or a grid of occupancies over
+            the cube that has the target's centre, and its box diagonal as a side.
     """
     check_choice("as", as_, HEADS)
     check_choice("loss", loss, LOSSES)
@@ -65,7 +75,7 @@ def fit(
         shape = fitter.mesh(check_count("level", level, 0, 7), smoothness, loss)
     else:
         shape = fitter.loops(axis, planes, 32 if points is None else points)
-    return placed(shape, unit_frame(target), target.metadata.get("up", "y"))
+    return to_user_frame(shape, unit_frame(target), target.metadata.get("up", "y"))
 
 
 @dataclass(frozen=True)
@@ -89,21 +99,23 @@ class _Fitter:
 
     @cached_property
     def surface(self) -> Tensor:
-        return torch.tensor(sample_mesh(self.target, POOL * SAMPLES, self.seed)).float()
+        return torch.tensor(sample_surface(self.target, POOL * SAMPLES, self.seed)).float()
 
     def voxels(self, resolution: int) -> np.ndarray:
         occupied = torch.from_numpy(voxelise(self.target, resolution))
         logits = self.descend(
-            torch.zeros(occupied.shape), lambda x: voxel_loss(x, occupied), 16 / self.steps
+            torch.zeros(occupied.shape),
+            lambda x: voxel_loss(x, occupied),
+            LOGIT_RATE_SUM / self.steps,
         )
         return logits.sigmoid().numpy()
 
     def points(self, count: int) -> np.ndarray:
         def loss(cloud: Tensor) -> Tensor:
-            return chamfer_distance(cloud, _some(self.surface, max(2 * count, SAMPLES)))
+            return chamfer_distance(cloud, _random_points(self.surface, max(2 * count, SAMPLES)))
 
         start = np.random.default_rng(self.seed).normal(0, 0.15, (1, count, 3))
-        return self.descend(torch.tensor(start).float(), loss, 0.02)[0].double().numpy()
+        return self.descend(torch.tensor(start).float(), loss, POINT_RATE)[0].double().numpy()
 
     def mesh(self, level: int, smoothness: float, loss: str) -> trimesh.Trimesh:
         """Coarse to fine, since a fine sphere tangles on its way to a far shape."""
@@ -112,18 +124,20 @@ class _Fitter:
         for index, sphere in enumerate(spheres):
 
             def total(vertices: Tensor, sphere: Icosphere = sphere) -> Tensor:
-                terms = sphere.loss(vertices, _some(self.surface, SAMPLES), loss, smoothness, level)
+                terms = sphere.loss(
+                    vertices, _random_points(self.surface, SAMPLES), loss, smoothness, level
+                )
                 return terms["mesh"] + terms["roughness"]
 
             start = sphere.subdivide(vertices) if index else vertices
-            vertices = self.descend(start, total, 0.02 / 2**index)
+            vertices = self.descend(start, total, POINT_RATE / 2**index)
         return spheres[-1].mesh(vertices[0])
 
     def loops(self, axis: str, planes: int, points: int) -> LoopStack:
         """The slicer settles how many loops each plane has; their vertices then descend."""
         exact = slice_mesh(self.target, axis, planes, None)
         stack = resample_stack(exact, points)
-        # Far apart, the planes cannot claim each other's points.
+        # With the planes a unit apart, each point's nearest neighbour is in its own plane.
         apart = {"axis": "z", "heights": np.arange(planes, dtype=float)}
         outlines = torch.tensor(sample_loops(exact.replace(**apart), POOL * SAMPLES, self.seed))
         start, heights = torch.tensor(stack.replace(**apart).vertices).split([2, 1], dim=1)
@@ -132,11 +146,11 @@ class _Fitter:
             loops = torch.cat([uv, heights], dim=1).view(-1, points, 3)
             along = torch.rand(4, *loops.shape[:2], 1, dtype=loops.dtype)
             samples = loops.lerp(loops.roll(-1, dims=1), along).view(1, -1, 3)
-            return chamfer_distance(samples, _some(outlines, 4 * SAMPLES))
+            return chamfer_distance(samples, _random_points(outlines, 4 * SAMPLES))
 
-        fitted = self.descend(start, loss, 0.03 / max(self.steps, 100)).numpy()
+        fitted = self.descend(start, loss, LOOP_RATE_SUM / max(self.steps, 100)).numpy()
         return stack.replace(loops=stack.packed._replace(points=fitted))
 
 
-def _some(pool: Tensor, count: int) -> Tensor:
+def _random_points(pool: Tensor, count: int) -> Tensor:
     return pool[torch.randint(len(pool), (1, count))]

@@ -9,20 +9,28 @@ from loopdraw.errors import InputError
 
 FILL = 0.92  # the share of the crop that the object's longer side spans
 BRIGHTNESS = 175  # objects are exposed alike, so that a white one shows on the white ground
-WORKING_SIDE = 512
+MIN_CLEAR_SHARE = 0.02  # of a picture is transparent, if its alpha marks the object
+
+# Subtracting a plain background. Differences of colour are in levels from 0 to 255.
+WORKING_SIDE = 512  # pixels
+FITTED_SHARE = 0.7  # of the border's pixels, the best, go into each refit of the background
+PLAIN_SHARE, PLAIN_ERROR = 0.8, 14  # so much of the border must be so near the fit
+SHADOW_SHARE, SHADOW_CONTRAST = 0.3, 45  # a shadow's most: of the median contrast, and in levels
+SPECK_SHARE = 0.02  # components under this share of the largest are dropped
 
 
 @dataclass(frozen=True)
-class Seen:
+class Crop:
     """What the network is shown."""
 
     image: Image.Image  # square RGB
     silhouette: Image.Image | None  # None if the object could not be told from its background
     window: tuple[float, float, float]  # left, top and side of the crop, in the source's pixels
 
-    def mirrored(self) -> "Seen":
+    def mirrored(self) -> "Crop":
+        """The crop flipped from left to right."""
         silhouette = self.silhouette and ImageOps.mirror(self.silhouette)
-        return Seen(ImageOps.mirror(self.image), silhouette, self.window)
+        return Crop(ImageOps.mirror(self.image), silhouette, self.window)
 
     def coverage(self) -> np.ndarray:
         """The silhouette at half size, from 0 to 127; -127 all over if there is none."""
@@ -31,10 +39,11 @@ class Seen:
         return (np.asarray(self.silhouette.reduce(2)) // 2).astype(np.int8)
 
 
-def see(picture: Image.Image, size: int, mask: Image.Image | None = None) -> Seen:
-    """Crop an RGBA picture round its object: given by `mask`, by alpha, or by a plain background.
+def crop_object(picture: Image.Image, size: int, mask: Image.Image | None = None) -> Crop:
+    """Crop an RGBA picture to `size` pixels square round its object.
 
-    Failing all three, the whole picture is shown.
+    The object is given by the greyscale `mask`, or else by alpha, or else by a plain background.
+    Failing all three, the whole picture is used.
     """
     if mask is None and _has_cutout(picture):
         mask = picture.getchannel("A")
@@ -42,7 +51,7 @@ def see(picture: Image.Image, size: int, mask: Image.Image | None = None) -> See
         mask = _against_plain_background(picture)
     if mask is None:
         window = _square((0, 0, *picture.size), 1.0)
-        return Seen(_on_white(_crop(picture, window, size)), None, window)
+        return Crop(_on_white(_crop(picture, window, size)), None, window)
 
     box = _solid_part(mask).getbbox()
     if box is None:
@@ -51,7 +60,7 @@ def see(picture: Image.Image, size: int, mask: Image.Image | None = None) -> See
     cutout = picture.copy()
     cutout.putalpha(mask)
     cutout = _crop(cutout, window, size)
-    return Seen(_on_white(_exposed(cutout)), cutout.getchannel("A"), window)
+    return Crop(_on_white(_exposed(cutout)), cutout.getchannel("A"), window)
 
 
 def _solid_part(mask: Image.Image) -> Image.Image:
@@ -63,7 +72,7 @@ def _solid_part(mask: Image.Image) -> Image.Image:
 def _has_cutout(picture: Image.Image) -> bool:
     """A few clear pixels, such as a screenshot's rounded corners, do not cut anything out."""
     clear = sum(picture.getchannel("A").histogram()[:128])
-    return clear > 0.02 * picture.width * picture.height
+    return clear > MIN_CLEAR_SHARE * picture.width * picture.height
 
 
 def _against_plain_background(picture: Image.Image) -> Image.Image | None:
@@ -79,10 +88,10 @@ def _against_plain_background(picture: Image.Image) -> Image.Image | None:
     colours, places = pixels[border], terms[border]
     errors = np.abs(colours - np.median(colours, axis=0)).max(axis=1)
     for _ in range(3):  # the object may touch the border, so fit only the better part of it
-        agreeing = errors <= max(np.quantile(errors, 0.7), 4)
+        agreeing = errors <= max(np.quantile(errors, FITTED_SHARE), 4)
         ground = np.linalg.lstsq(places[agreeing], colours[agreeing])[0]
         errors = np.abs(colours - places @ ground).max(axis=1)
-    if np.mean(errors < 14) < 0.8:
+    if np.mean(errors < PLAIN_ERROR) < PLAIN_SHARE:
         return None
 
     contrast = np.abs(pixels - terms @ ground).max(axis=2)
@@ -90,11 +99,11 @@ def _against_plain_background(picture: Image.Image) -> Image.Image | None:
     if not (contrast > noise).any():
         raise InputError("shows nothing but a plain background")
     # Soft shadows and JPEG ringing are faint beside the object itself.
-    level = max(noise, min(0.3 * np.median(contrast[contrast > noise]), 45))
+    level = max(noise, min(SHADOW_SHARE * np.median(contrast[contrast > noise]), SHADOW_CONTRAST))
     pieces = ndimage.label(contrast > level, np.ones((3, 3)))[0]
     areas = np.bincount(pieces.ravel())
     areas[0] = 0
-    kept = ndimage.binary_dilation((areas > 0.02 * areas.max())[pieces])
+    kept = ndimage.binary_dilation((areas > SPECK_SHARE * areas.max())[pieces])
     cover = np.clip(contrast / level - 0.5, 0, 1) * kept
     mask = Image.fromarray((255 * cover).astype(np.uint8))
     return mask.resize(picture.size, Image.Resampling.BILINEAR)

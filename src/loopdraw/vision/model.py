@@ -28,9 +28,9 @@ from loopdraw.training.folder import (
     write_model,
 )
 from loopdraw.vision.config import ImageConfig
-from loopdraw.vision.framing import Seen, see
+from loopdraw.vision.framing import Crop, crop_object
 from loopdraw.vision.heads.loops import LoopsHead
-from loopdraw.vision.networks.encoders import Encoder, load_encoder
+from loopdraw.vision.networks.encoders import ImageEncoder, load_encoder
 from loopdraw.vision.networks.network import ImageNetwork
 from loopdraw.vision.shapes import Prediction
 
@@ -51,6 +51,7 @@ class ImageModel:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
+        """The model stored in `folder`, on the CPU."""
         settings = read_config(folder)
         with opening(folder):
             check_choice("the model's kind", settings.get("kind"), ("image",))
@@ -66,7 +67,10 @@ class ImageModel:
         return model
 
     def save(self, folder: PathLike, *, force: bool = False, half: bool = False) -> None:
-        """Write the model as a folder. A frozen encoder is named in it, not stored."""
+        """Write the model as a folder. A frozen encoder is named in it, not stored.
+
+        `force` replaces a model that is there, and `half` stores 16-bit weights.
+        """
         folder = Path(folder)
         check_free(folder / CONFIG, folder / WEIGHTS, force=force)
         if self.loop_model is not None and self.config.loop_model is None:
@@ -78,6 +82,7 @@ class ImageModel:
         return next(self.network.parameters()).device
 
     def to(self, device: str | torch.device) -> Self:
+        """Move the model to a torch device, and return it."""
         self.network.to(device)
         if self.loop_model is not None:
             self.loop_model.to(device)
@@ -85,7 +90,7 @@ class ImageModel:
         return self
 
     @cached_property
-    def encoder(self) -> Encoder:
+    def encoder(self) -> ImageEncoder:
         """A frozen encoder is loaded, and downloaded if need be, when it is first used."""
         found = self.network.encoder or load_encoder(self.config.encoder).frozen(self.device)
         if found.channels != self.config.channels:
@@ -96,14 +101,14 @@ class ImageModel:
         """Load the encoder now, so that a missing one is reported before any other work."""
         _ = self.encoder
 
-    def see(self, image: Picture, mask: Picture | None = None) -> Seen:
+    def see(self, image: Picture, mask: Picture | None = None) -> Crop:
         """The crop that the network is shown, as `.image`, and the object's `.silhouette` in it."""
         picture = load_image(image, ENOUGH_PIXELS)
         cover = None if mask is None else load_mask(mask, picture.size)
         with about(image) if isinstance(image, str | os.PathLike) else nullcontext():
-            return see(picture, self.config.size, cover)
+            return crop_object(picture, self.config.size, cover)
 
-    def predict(self, image: Picture | Seen, mask: Picture | None = None) -> Prediction:
+    def predict(self, image: Picture | Crop, mask: Picture | None = None) -> Prediction:
         """The shape in a file, PIL image or array. `mask` marks the object, where that is unclear.
 
         By the head, it is (n, 3) points, a `Trimesh`, a `LoopStack`, or a grid of occupancies
@@ -112,23 +117,24 @@ class ImageModel:
         return self.decode(self.encode(image, mask))
 
     @torch.no_grad()
-    def encode(self, image: Picture | Seen, mask: Picture | None = None) -> np.ndarray:
-        """All that `decode` knows of a picture, as one vector."""
-        views = [image if isinstance(image, Seen) else self.see(image, mask)]
-        if self.config.mirror != "none":  # a symmetric shape's mirror picture is a second opinion
+    def encode(self, image: Picture | Crop, mask: Picture | None = None) -> np.ndarray:
+        """The latent of a picture, as one vector for `decode`. The arguments are as in `predict`."""
+        views = [image if isinstance(image, Crop) else self.see(image, mask)]
+        if self.config.mirror != "none":  # test-time augmentation: average with the flipped picture
             views.append(views[0].mirrored())
         images = [view.image for view in views]
         pictures = np.array(images) if self.config.finetune else self.encoder.describe(images)
         inputs = pictures, np.stack([view.coverage() for view in views])
-        reading = self.network(*(torch.from_numpy(array).to(self.device) for array in inputs))
-        return reading.latent.mean(dim=0).flatten().cpu().numpy()
+        output = self.network(*(torch.from_numpy(array).to(self.device) for array in inputs))
+        return output.latent.mean(dim=0).flatten().cpu().numpy()
 
     @torch.no_grad()
     def decode(self, latent: Any) -> Prediction:
+        """The shape of a vector from `encode`, of the type that `predict` returns."""
         return self.network.head.shape(self._checked(latent))
 
     @torch.no_grad()
-    def loop_latent(self, image: Picture | Seen, mask: Picture | None = None) -> np.ndarray:
+    def loop_latent(self, image: Picture | Crop, mask: Picture | None = None) -> np.ndarray:
         """The latent of `loop_model` whose decoding, rescaled, is `predict`."""
         if not isinstance(self.network.head, LoopsHead):
             raise InputError(

@@ -16,7 +16,7 @@ from loopdraw.io.export import save_mesh, save_points
 Prediction: TypeAlias = np.ndarray | trimesh.Trimesh | LoopStack
 
 # Frames a typical shape of box diagonal 1, so that pictures of several share a scale.
-STAGE = np.array([[-0.3, -0.36, -0.3], [0.3, 0.36, 0.3]])
+PREVIEW_BOUNDS = np.array([[-0.3, -0.36, -0.3], [0.3, 0.36, 0.3]])
 
 
 def as_surface(shape: Prediction) -> trimesh.Trimesh | np.ndarray:
@@ -28,7 +28,7 @@ def as_surface(shape: Prediction) -> trimesh.Trimesh | np.ndarray:
     return shape
 
 
-def as_points(shape: Prediction, count: int, seed: int = 0) -> np.ndarray:
+def shape_points(shape: Prediction, count: int, seed: int = 0) -> np.ndarray:
     """`count` points of a surface, or at most that many of a cloud."""
     surface = as_surface(shape)
     if not isinstance(surface, np.ndarray):
@@ -36,8 +36,8 @@ def as_points(shape: Prediction, count: int, seed: int = 0) -> np.ndarray:
     return surface[np.random.default_rng(seed).permutation(len(surface))[:count]]
 
 
-def placed(shape: Prediction, frame: Frame, up: str) -> Prediction:
-    """A shape moved from the unit frame to a user's. A grid, which has no place, becomes a mesh."""
+def to_user_frame(shape: Prediction, frame: Frame, up: str) -> Prediction:
+    """A shape moved from the unit frame into `frame`, marked with `up`. A grid becomes a mesh."""
     if isinstance(shape, LoopStack):
         return shape.from_unit(frame).replace(up=up)
     surface = as_surface(shape)
@@ -50,6 +50,7 @@ def placed(shape: Prediction, frame: Frame, up: str) -> Prediction:
 def save_surface(
     surface: trimesh.Trimesh | np.ndarray, path: Path, up: str, force: bool = False
 ) -> None:
+    """Write a mesh or (n, 3) points with this `up` axis; `force` replaces the file."""
     if isinstance(surface, np.ndarray):
         save_points(surface, path, up=up, force=force)
     else:

@@ -22,10 +22,10 @@ from loopdraw.training.prepare import prepare
 from loopdraw.training.run import Run
 from loopdraw.training.task import Batch
 from loopdraw.vision.config import ImageConfig
-from loopdraw.vision.data.sources import Source, one_thread_each
-from loopdraw.vision.data.variants import Habits
-from loopdraw.vision.data.views import stage
-from loopdraw.vision.networks.encoders import Encoder
+from loopdraw.vision.data.sources import ViewSource, one_thread_each
+from loopdraw.vision.data.variants import Symmetry
+from loopdraw.vision.data.views import crop_view
+from loopdraw.vision.networks.encoders import ImageEncoder
 
 VIEWS = 4  # of each variant
 STORED_POINTS = 3_072
@@ -42,28 +42,30 @@ class Target(NamedTuple):
 
 
 def fingerprint(network: torch.nn.Module) -> str:
-    """Names a network's weights in the settings of what is cached from them."""
+    """A hash of a network's weights, for the keys of what is cached from them."""
     digest = hashlib.sha256()
     for weights in network.parameters():
         digest.update(weights.detach().float().cpu().numpy().tobytes())
     return digest.hexdigest()
 
 
-class Example(NamedTuple):
+class ImageExample(NamedTuple):
     record: np.void  # points, and for each view its picture, coverage and pose
     target: np.ndarray | None
 
 
 @dataclass(frozen=True)
-class Maker:
-    source: Source
+class ExampleBuilder:
+    """Renders, encodes and caches the examples of a dataset."""
+
+    source: ViewSource
     config: ImageConfig
-    habits: Habits
-    encoder: Encoder | None  # None keeps the pixels, for an encoder that is being trained
+    symmetry: Symmetry
+    encoder: ImageEncoder | None  # None keeps the pixels, for an encoder that is being trained
     target: Target | None
     seed: int
 
-    def gather(self, views: int, run: Run, share: float) -> list[Example]:
+    def gather(self, views: int, run: Run, share: float) -> list[ImageExample]:
         """Up to `views` pictures of each training shape, in `share` of the time that is left."""
         spare = (1 - share) * run.seconds_left()
         files, done, examples = self.source.training, 0, []
@@ -86,49 +88,54 @@ class Maker:
 
     def round(
         self, files: Sequence[Path], numbers: range, run: Run, share: float
-    ) -> tuple[list[Path], list[Example]]:
+    ) -> tuple[list[Path], list[ImageExample]]:
         """The usable files, and the variants with these `numbers` of each. Variant 0 is itself."""
         source = hashlib.sha256(self.source.settings.encode()).hexdigest()
-        shapes = f"variants-1 {source} {self.habits} {self.seed} {numbers}"
+        shapes = f"variants-1 {source} {self.symmetry} {self.seed} {numbers}"
         encoder = self.encoder and fingerprint(self.encoder)
-        looks = f"{self.config.size} {self.config.photos} {encoder}"
+        pictures = f"{self.config.size} {self.config.photos} {encoder}"
         label = f"Views {numbers.start * VIEWS + 1} to {numbers.stop * VIEWS}"
         with one_thread_each():
             make = partial(self.records, numbers=numbers)
-            records = prepare(files, make, f"{shapes} {looks}", run, label, share)
+            records = prepare(files, make, f"{shapes} {pictures}", run, label, share)
             if self.target is None:
-                return records.sources, [Example(row, None) for rows in records for row in rows]
+                return records.sources, [
+                    ImageExample(row, None) for rows in records for row in rows
+                ]
             make = partial(self.targets, numbers=numbers)
             settings = f"{shapes} {self.target.name} {self.target.settings}"
             targets = prepare(records.sources, make, settings, run, self.target.name.title(), share)
         by_file = dict(zip(records.sources, records))
         pairs = (zip(by_file[path], rows) for path, rows in zip(targets.sources, targets))
-        return targets.sources, [Example(*pair) for file in pairs for pair in file]
+        return targets.sources, [ImageExample(*pair) for file in pairs for pair in file]
 
     def targets(self, path: Path, numbers: range) -> np.ndarray:
+        """The head's target for each numbered variant of a shape."""
         assert self.target is not None
         return np.stack([self.target.make(mesh) for mesh, _ in self.variants(path, numbers)])
 
     def variants(
         self, path: Path, numbers: range
     ) -> Iterator[tuple[trimesh.Trimesh, np.random.Generator]]:
+        """Each numbered variant of a shape, with the generator that goes on to draw its views."""
         mesh = self.source.mesh(path)
         identity = int.from_bytes(hashlib.sha256(mesh.vertices.tobytes()).digest()[:8])
         for number in numbers:
             rng = np.random.default_rng([self.seed, identity, number])
-            yield self.habits.vary(mesh, rng) if number and self.source.drawn else mesh, rng
+            yield self.symmetry.vary(mesh, rng) if number and self.source.drawn else mesh, rng
 
     def records(self, path: Path, numbers: range) -> np.ndarray:
-        clouds, staged = [], []
+        """An `ImageExample.record` for each numbered variant of a shape."""
+        clouds, crops = [], []
         for number, (mesh, rng) in zip(numbers, self.variants(path, numbers)):
             clouds.append(sample_surface(mesh, STORED_POINTS, number))
             views = self.source.views(path, mesh, range(number * VIEWS, (number + 1) * VIEWS), rng)
-            staged += [stage(*view, self.config.size, rng, self.config.photos) for view in views]
-        images = [seen.image for seen, _ in staged]
+            crops += [crop_view(*view, self.config.size, rng, self.config.photos) for view in views]
+        images = [crop.image for crop, _ in crops]
         by_view = {
             "picture": self.encoder.describe(images) if self.encoder else np.array(images),
-            "coverage": np.stack([seen.coverage() for seen, _ in staged]),
-            "pose": np.stack([pose for _, pose in staged]),
+            "coverage": np.stack([crop.coverage() for crop, _ in crops]),
+            "pose": np.stack([pose for _, pose in crops]),
         }
         fields = {name: rows.reshape(-1, VIEWS, *rows.shape[1:]) for name, rows in by_view.items()}
         fields["points"] = np.array(clouds, np.float16)
@@ -138,8 +145,10 @@ class Maker:
         return records
 
 
-def collate(examples: Sequence[Example], views: Sequence[int] | np.ndarray, points: slice) -> Batch:
-    """One of the views of each example, with a run of its points."""
+def collate(
+    examples: Sequence[ImageExample], views: Sequence[int] | np.ndarray, points: slice
+) -> Batch:
+    """A batch of one view of each example, numbered in `views`, and a slice of its points."""
     batch = {
         name: np.stack([example.record[name][view] for example, view in zip(examples, views)])
         for name in ("picture", "coverage", "pose")

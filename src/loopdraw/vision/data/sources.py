@@ -20,12 +20,12 @@ from loopdraw.io.r2n2 import is_r2n2, read_r2n2
 from loopdraw.io.shapes import load_shape
 from loopdraw.parallel import on_all_cores
 from loopdraw.progress import console
-from loopdraw.vision.data.cameras import Shot
+from loopdraw.vision.data.cameras import Viewpoint
 from loopdraw.vision.data.variants import normalised
 from loopdraw.vision.data.views import draw_views
 
 T = TypeVar("T")
-Views = list[tuple[Image.Image, Shot]]
+Views = list[tuple[Image.Image, Viewpoint]]
 
 
 class MeshFolder:
@@ -75,15 +75,22 @@ class R2N2Folder:
         self, path: Path, mesh: trimesh.Trimesh, numbers: range, rng: np.random.Generator
     ) -> Views:
         chosen = islice(cycle(self.entries[path].views()), numbers.start, numbers.stop)
-        return [(load_image(image), Shot(*camera)) for image, *camera in chosen]
+        return [(load_image(image), Viewpoint(*camera)) for image, *camera in chosen]
 
 
-Source = MeshFolder | R2N2Folder
+ViewSource = MeshFolder | R2N2Folder
 
 
-def open_source(
+def open_view_source(
     data: PathLike, up: str | None = None, synset: str | None = None, photos: bool = False
-) -> Source:
+) -> ViewSource:
+    """The dataset in the folder `data`: the R2N2 layout, or else meshes.
+
+    Args:
+        up: The up axis of mesh files.
+        synset: The one R2N2 category to use.
+        photos: Render meshes with a photographer's cameras rather than R2N2's.
+    """
     folder = Path(data)
     if is_r2n2(folder):
         return R2N2Folder(folder, synset)
@@ -91,15 +98,15 @@ def open_source(
 
 
 def pictures_of(
-    source: Source, path: Path, mesh: trimesh.Trimesh, count: int, seed: int
+    source: ViewSource, path: Path, mesh: trimesh.Trimesh, count: int, seed: int
 ) -> list[Image.Image]:
-    """Pictures of a shape to test on, with other cameras and looks than any in training."""
+    """`count` test pictures of a shape; if rendered, with cameras and lights unlike training."""
     rng = np.random.default_rng([seed, *source.name(path).encode(errors="replace")])
     return [picture for picture, _ in source.views(path, mesh, range(count), rng)]
 
 
 def at_most(files: Sequence[Path], count: int | None, seed: int = 0) -> list[Path]:
-    """A fair sample of `files`, in their own order."""
+    """A random `count` of `files` (all, for None), in their own order."""
     return [files[i] for i in sorted(np.random.default_rng(seed).permutation(len(files))[:count])]
 
 
@@ -134,8 +141,8 @@ def one_thread_each() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def usable_meshes(source: Source, files: Iterable[Path]) -> Iterator[trimesh.Trimesh]:
-    """For a first look at a dataset. Bad files pass in silence: preparing it reports them."""
+def usable_meshes(source: ViewSource, files: Iterable[Path]) -> Iterator[trimesh.Trimesh]:
+    """The meshes of `files` that can be read. The others are reported later, in preparation."""
     for path in files:
         with suppress(InputError):
             yield source.mesh(path)

@@ -1,4 +1,4 @@
-"""More shapes than there are files: each mesh in other proportions, true to its family's habits."""
+"""Shape augmentation: each mesh in other proportions, keeping the dataset's symmetry."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,10 @@ from loopdraw.metrics import f_score
 
 MIRRORS = {"x": 0, "z": 2}  # the coordinate that changes sign
 
+# A dataset has a mirror if this share of its shapes match their image by this F-score.
+MIRRORED_SHARE, MIRROR_F_SCORE, MIRROR_THRESHOLD = 0.85, 0.9, 0.04
+ROUND_ASPECT = 0.98  # the median ratio of width and depth above which shapes count as round
+
 
 def unit_frame(mesh: trimesh.Trimesh) -> Frame:
     """The frame of single-view work: centred, with box diagonal 1."""
@@ -19,26 +23,29 @@ def unit_frame(mesh: trimesh.Trimesh) -> Frame:
 
 
 def normalised(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
+    """A copy of `mesh` that is centred, with box diagonal 1."""
     return trimesh.Trimesh(unit_frame(mesh).to_unit(mesh.vertices), mesh.faces, process=False)
 
 
 @dataclass(frozen=True)
-class Habits:
-    """What nearly all the shapes of a dataset have in common."""
+class Symmetry:
+    """The symmetry that nearly all the shapes of a dataset have."""
 
     mirror: str = "none"  # "x" or "z" if they are symmetric across that axis
     round: bool = False  # whether they are as deep as they are wide
 
     @classmethod
-    def of(cls, meshes: Sequence[trimesh.Trimesh]) -> "Habits":
+    def of(cls, meshes: Sequence[trimesh.Trimesh]) -> "Symmetry":
+        """Detect it in normalised `meshes`, by the F-score of each against its mirror image."""
         clouds = [sample_surface(mesh, 4_000) for mesh in meshes]
         shares = {}
         for name, column in MIRRORS.items():
             flip = np.where(np.arange(3) == column, -1, 1)
-            shares[name] = np.mean([f_score(cloud, cloud * flip, 0.04) > 0.9 for cloud in clouds])
+            scores = [f_score(cloud, cloud * flip, MIRROR_THRESHOLD) for cloud in clouds]
+            shares[name] = np.mean(np.array(scores) > MIRROR_F_SCORE)
         best = max(shares, key=shares.__getitem__)
-        evenness = np.median([min(m.extents[::2]) / (max(m.extents[::2]) or 1) for m in meshes])
-        return cls(best if shares[best] >= 0.85 else "none", bool(evenness > 0.98))
+        aspect = np.median([min(m.extents[::2]) / (max(m.extents[::2]) or 1) for m in meshes])
+        return cls(best if shares[best] >= MIRRORED_SHARE else "none", bool(aspect > ROUND_ASPECT))
 
     def vary(self, mesh: trimesh.Trimesh, rng: np.random.Generator) -> trimesh.Trimesh:
         """A normalised mesh stretched, tapered and leant, with its middle raised or lowered."""

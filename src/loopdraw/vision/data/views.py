@@ -1,4 +1,7 @@
-"""Training pictures of a mesh, in so many looks that only the shape stays the same."""
+"""Training pictures of a mesh, with domain randomisation (Tobin et al. 2017).
+
+Colour, light, shading and background all vary, so that only the shape predicts the target.
+"""
 
 import colorsys
 from dataclasses import replace
@@ -9,61 +12,65 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.rendering import Scene, make_scene, render
-from loopdraw.vision.data.cameras import COURSE_SIDE, Shot
-from loopdraw.vision.framing import Seen, see
+from loopdraw.vision.data.cameras import R2N2_SIDE, Viewpoint
+from loopdraw.vision.framing import Crop, crop_object
 
 PHOTO_SIDE = 176
 
 
 def draw_views(
     mesh: Any, count: int, rng: np.random.Generator, photos: bool = False
-) -> list[tuple[Image.Image, Shot]]:
+) -> list[tuple[Image.Image, Viewpoint]]:
     """RGBA pictures from `count` sides of a mesh whose box diagonal is 1, with their cameras."""
     scene = _with_random_normals(make_scene(mesh), rng)
     heights = scene.vertices[scene.faces, 1].mean(axis=1)
-    side, aim = (PHOTO_SIDE, Shot.of_photographer) if photos else (COURSE_SIDE, Shot.of_course)
+    side, camera = (
+        (PHOTO_SIDE, Viewpoint.of_photographer) if photos else (R2N2_SIDE, Viewpoint.of_r2n2)
+    )
     views = []
     for azimuth in (np.arange(count) + rng.random(count)) * 360 / count:
-        shot = aim(rng, azimuth)
+        viewpoint = camera(rng, azimuth)
         picture = render(
             scene,
             side,
-            **shot._asdict(),
-            colour=_paint(heights, rng),
+            **viewpoint._asdict(),
+            colour=_face_colours(heights, rng),
             background=None,
             light=rng.normal((0, 0.5, 0.7), (0.6, 0.4, 0.35)),
             ambient=rng.uniform(0.08, 0.7),
             shadow=False,
             samples=1 if rng.random() < 0.25 else 2,
         )
-        views.append((_developed(picture, rng, grain=0.5 if photos else 0.15), shot))
+        views.append((_tone_and_texture(picture, rng, grain=0.5 if photos else 0.15), viewpoint))
     return views
 
 
-def stage(
-    picture: Image.Image, shot: Shot, size: int, rng: np.random.Generator, photos: bool
-) -> tuple[Seen, np.ndarray]:
-    """What the network sees of an RGBA picture, now and then set on a background, and its pose."""
+def crop_view(
+    picture: Image.Image, viewpoint: Viewpoint, size: int, rng: np.random.Generator, photos: bool
+) -> tuple[Crop, np.ndarray]:
+    """The `size`-pixel crop of an RGBA picture, sometimes on a background, and its pose."""
     cluttered, plain = (0.35, 0.15) if photos else (0.04, 0.04)
-    seen, chance = see(picture, size), rng.random()
+    crop, chance = crop_object(picture, size), rng.random()
     if chance >= cluttered + plain:
-        return seen, shot.pose(picture.width, seen.window)
+        return crop, viewpoint.pose(picture.width, crop.window)
 
-    left, top, side = seen.window
+    left, top, side = crop.window
     margins = side * (rng.uniform(-0.03, 0.16, 4) - np.array([1, 0, 1, 0]) * rng.uniform(0, 0.12))
     box = np.rint([left, top, left + side, top + side] + margins * [-1, -1, 1, 1]).astype(int)
     cutout = picture.crop(tuple(box))
     if chance < cluttered:
-        ground = _room(cutout.size, rng)
+        ground = _cluttered_background(cutout.size, rng)
     else:
-        ground = Image.new("RGBA", cutout.size, _ink(rng) if rng.random() < 0.4 else "white")
+        ground = Image.new(
+            "RGBA", cutout.size, _byte_colour(rng) if rng.random() < 0.4 else "white"
+        )
     photo = Image.alpha_composite(ground, cutout)
     try:
-        staged = see(photo.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.7))), size)
+        composited = crop_object(photo.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.7))), size)
     except InputError:  # the background happened to be the object's own colour
-        return seen, shot.pose(picture.width, seen.window)
-    left, top, side = staged.window
-    return staged, shot.pose(picture.width, (left + box[0], top + box[1], side))
+        return crop, viewpoint.pose(picture.width, crop.window)
+    left, top, side = composited.window
+    return composited, viewpoint.pose(picture.width, (left + box[0], top + box[1], side))
 
 
 def _with_random_normals(scene: Scene, rng: np.random.Generator) -> Scene:
@@ -86,11 +93,11 @@ def _colour(rng: np.random.Generator) -> tuple[float, float, float]:
     return colorsys.hsv_to_rgb(hue, saturation, rng.triangular(0.15, 0.85, 1))
 
 
-def _ink(rng: np.random.Generator) -> tuple[int, ...]:
+def _byte_colour(rng: np.random.Generator) -> tuple[int, ...]:
     return tuple(int(255 * value) for value in _colour(rng))
 
 
-def _paint(heights: np.ndarray, rng: np.random.Generator) -> Any:
+def _face_colours(heights: np.ndarray, rng: np.random.Generator) -> Any:
     """One colour, or another for the faces below some height, as legs often have."""
     if rng.random() < 0.7:
         return _colour(rng)
@@ -104,7 +111,7 @@ def _blotches(size: tuple[int, int], rng: np.random.Generator, depth: float) -> 
     return np.asarray(Image.fromarray(coarse).resize(size, Image.Resampling.BILINEAR))[..., None]
 
 
-def _developed(picture: Image.Image, rng: np.random.Generator, grain: float) -> Image.Image:
+def _tone_and_texture(picture: Image.Image, rng: np.random.Generator, grain: float) -> Image.Image:
     """With a random tone curve and, at a chance of `grain`, a texture."""
     curve = 255 * np.linspace(0, 1, 256) ** rng.uniform(0.9, 2.2)
     picture = picture.point([*curve.astype(int).tolist() * 3, *range(256)])
@@ -117,19 +124,19 @@ def _developed(picture: Image.Image, rng: np.random.Generator, grain: float) -> 
     return Image.fromarray(pixels)
 
 
-def _room(size: tuple[int, int], rng: np.random.Generator) -> Image.Image:
+def _cluttered_background(size: tuple[int, int], rng: np.random.Generator) -> Image.Image:
     """A wall and a floor, with panels, boards and odd things on them."""
     width, height = size
-    room = Image.new("RGB", size, _ink(rng))
+    room = Image.new("RGB", size, _byte_colour(rng))
     pen = ImageDraw.Draw(room)
     near, far = rng.uniform(0.2, 0.85, 2) * height
     for _ in range(rng.integers(0, 9)):
         x, y = rng.uniform(-0.2, 1, 2) * size
         w, h = rng.uniform(0.03, 0.6, 2) * size
         shape = pen.rectangle if rng.random() < 0.8 else pen.ellipse
-        shape((x, y, x + w, y + h), _ink(rng), _ink(rng))
-    pen.polygon([(0, near), (width, far), (width, height), (0, height)], _ink(rng))
-    seam = _ink(rng)
+        shape((x, y, x + w, y + h), _byte_colour(rng), _byte_colour(rng))
+    pen.polygon([(0, near), (width, far), (width, height), (0, height)], _byte_colour(rng))
+    seam = _byte_colour(rng)
     for _ in range(rng.integers(0, 6)):
         pen.line(
             (rng.uniform(-0.3, 1.3, (2, 2)) * size).ravel().tolist(), seam, int(rng.integers(1, 3))

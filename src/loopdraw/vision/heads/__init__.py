@@ -1,1 +1,1 @@
-"""The four heads: each decodes a reader's latent into one kind of shape."""
+"""The four heads: each decodes a neck's latent into one kind of shape."""

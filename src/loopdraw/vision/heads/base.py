@@ -8,14 +8,16 @@ from torch import Tensor, nn
 from loopdraw.training.task import Batch
 from loopdraw.vision.config import ImageConfig
 from loopdraw.vision.data.examples import Target
-from loopdraw.vision.networks.readers import quiet
+from loopdraw.vision.networks.necks import small_init
 from loopdraw.vision.shapes import Prediction
 from loopdraw.vision.training.objective import shape_loss
 
 MLP_WIDTH = 1_024
 
 
-class Head(nn.Module, ABC):
+class ShapeHead(nn.Module, ABC):
+    """Decodes a neck's latent into one kind of shape, and gives its training losses."""
+
     def __init__(self, config: ImageConfig) -> None:
         super().__init__()
         self.config = config
@@ -33,6 +35,7 @@ class Head(nn.Module, ABC):
         return None
 
     def distance(self, points: Tensor, batch: Batch) -> Tensor:
+        """The configured loss between (B, N, 3) `points` and those of the batch."""
         return shape_loss(points, batch["points"], self.config.loss, self.config.mirror)
 
 
@@ -44,4 +47,4 @@ def mlp(config: ImageConfig, outputs: int) -> nn.Sequential:
         layer = nn.Linear(inputs, hidden)
         nn.init.kaiming_normal_(layer.weight)  # or seven layers would pass on almost nothing
         layers.extend([layer, nn.ReLU()])
-    return layers.append(quiet(nn.Linear(widths[-1], outputs)))
+    return layers.append(small_init(nn.Linear(widths[-1], outputs)))

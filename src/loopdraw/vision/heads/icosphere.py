@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from loopdraw.geometry.spatial.nearest import nearest
 from loopdraw.losses import Neighbours, laplacian_loss, sample_surface
-from loopdraw.vision.training.objective import flip, shape_loss, skin_loss
+from loopdraw.vision.training.objective import flip, mesh_loss, shape_loss
 
 
 class Icosphere(nn.Module):
@@ -16,7 +16,7 @@ class Icosphere(nn.Module):
     vertices: Tensor
     faces: Tensor
     parents: Tensor
-    twins: Tensor
+    mirror_indices: Tensor
 
     def __init__(self, level: int, mirror: str = "none") -> None:
         super().__init__()
@@ -38,7 +38,9 @@ class Icosphere(nn.Module):
         self.register_buffer("faces", torch.tensor(faces), persistent=False)
         self.register_buffer("parents", torch.tensor(parents).long(), persistent=False)
         images = vertices * flip(mirror, self.vertices).numpy()
-        self.register_buffer("twins", torch.tensor(nearest(images, vertices)[1]), persistent=False)
+        self.register_buffer(
+            "mirror_indices", torch.tensor(nearest(images, vertices)[1]), persistent=False
+        )
         self.neighbours = Neighbours(self.faces, len(vertices))
 
     def subdivide(self, coarse: Tensor) -> Tensor:
@@ -48,7 +50,9 @@ class Icosphere(nn.Module):
 
     def symmetric(self, vertices: Tensor) -> Tensor:
         """(B, V, 3) vertices averaged with their mirror images, if there is a mirror."""
-        return (vertices + vertices.index_select(1, self.twins) * flip(self.mirror, vertices)) / 2
+        return (
+            vertices + vertices.index_select(1, self.mirror_indices) * flip(self.mirror, vertices)
+        ) / 2
 
     def loss(
         self, vertices: Tensor, true: Tensor, loss: str, smoothness: float, final_level: int
@@ -58,7 +62,7 @@ class Icosphere(nn.Module):
         Roughness weighs what it would at `final_level`: each subdivision quarters a Laplacian.
         """
         if loss == "f1":
-            distance = skin_loss(vertices, self.faces, true, self.mirror)
+            distance = mesh_loss(vertices, self.faces, true, self.mirror)
         else:
             samples = sample_surface(vertices, self.faces, true.shape[1])
             distance = shape_loss(samples, true, loss, self.mirror)

@@ -11,21 +11,23 @@ from loopdraw.geometry.frames import Frame
 from loopdraw.training.task import Batch
 from loopdraw.vision.config import ImageConfig
 from loopdraw.vision.data.examples import Target, fingerprint
-from loopdraw.vision.heads.base import Head, mlp
+from loopdraw.vision.heads.base import ShapeHead, mlp
 from loopdraw.vision.heads.points import TRAINING_POINTS, PatchPoints
-from loopdraw.vision.networks.readers import Gist, quiet
+from loopdraw.vision.networks.necks import PartPooling, small_init
 from loopdraw.vision.shapes import Prediction
 
 if TYPE_CHECKING:
     from loopdraw.model.planner.model import PlannerModel
 
 DECODED_SHARE = 0.25  # of a batch goes through the loop decoder, which is costly
+LATENT_WEIGHT, SURFACE_WEIGHT = 0.003, 0.5
 
 
-class LoopsHead(Head):
-    """Learns from the true shape's latent, and from the surface that its own decodes to.
+class LoopsHead(ShapeHead):
+    """Regresses the true shape's latent, with a loss on the decoded surface too.
 
-    The `guide` predicts points in training only, which teaches the parts their surroundings.
+    `guide` is an auxiliary point head. It runs in training only, so that the parts' features learn
+    the local geometry.
     """
 
     def __init__(self, config: ImageConfig, loop_model: "PlannerModel") -> None:
@@ -40,10 +42,10 @@ class LoopsHead(Head):
             mlp(config, loop_model.latent)
             if self.guide is None
             else nn.Sequential(
-                Gist(config, hidden),
+                PartPooling(config, hidden),
                 nn.Linear(hidden, hidden),
                 nn.SiLU(),
-                quiet(nn.Linear(hidden, loop_model.latent)),
+                small_init(nn.Linear(hidden, loop_model.latent)),
             )
         )
         self.centre = nn.Parameter(torch.tensor(anchors.mean(axis=0)))
@@ -67,8 +69,8 @@ class LoopsHead(Head):
         some = max(1, int(DECODED_SHARE * len(z)))
         decoded = self.surface(z[:some], TRAINING_POINTS)
         terms = {
-            "latent": 0.003 * (z - batch["target"]).square().mean() / self.spread**2,
-            "loops": 0.5 * self.distance(decoded, {"points": batch["points"][:some]}),
+            "latent": LATENT_WEIGHT * (z - batch["target"]).square().mean() / self.spread**2,
+            "loops": SURFACE_WEIGHT * self.distance(decoded, {"points": batch["points"][:some]}),
         }
         return terms if self.guide is None else terms | self.guide.losses(latent, batch)
 

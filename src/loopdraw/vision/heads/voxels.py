@@ -12,17 +12,19 @@ from loopdraw.losses import voxel_loss
 from loopdraw.training.task import Batch
 from loopdraw.vision.config import ImageConfig
 from loopdraw.vision.data.examples import Target
-from loopdraw.vision.heads.base import Head, mlp
-from loopdraw.vision.networks.readers import quiet
+from loopdraw.vision.heads.base import ShapeHead, mlp
+from loopdraw.vision.networks.necks import small_init
 from loopdraw.vision.shapes import Prediction
 from loopdraw.vision.training.objective import folded
 
 BLOBS = 2  # for each part
 BLOB_RADIUS = 0.06
-NEAR, ANYWHERE = 768, 256  # the cells of a grid that one training step looks at
+NEAR, ANYWHERE = 768, 256  # cells sampled in a training step: near the surface, and uniformly
+NEAR_SPREAD = 0.04  # the standard deviation of the near ones about the surface
+BLOB_LOSS_WEIGHT = 0.01
 
 
-class VoxelHead(Head):
+class VoxelHead(ShapeHead):
     isovalue: Tensor
 
     def __init__(self, config: ImageConfig) -> None:
@@ -49,11 +51,15 @@ class VoxelHead(Head):
 
 
 class BlobVoxels(VoxelHead):
-    """The field is a sum of ellipsoidal bumps, so its cost to train is the same at any size."""
+    """An implicit field of ellipsoidal blobs, whose cost to train is the same at any resolution.
+
+    logit(q) = g0 log Σ_i w_i (1 + |A_i (q - c_i)|² / r²)^-3 + g1, where the parts predict each
+    centre c, matrix A and weight w, g is `gain` and r is `BLOB_RADIUS`.
+    """
 
     def __init__(self, config: ImageConfig) -> None:
         super().__init__(config)
-        self.blobs = quiet(nn.Linear(config.width, BLOBS * 13))
+        self.blobs = small_init(nn.Linear(config.width, BLOBS * 13))
         self.spread = nn.Parameter(0.3 * torch.randn(BLOBS, 3))
         self.gain = nn.Parameter(torch.tensor([2.0, 1.0]))
 
@@ -83,15 +89,18 @@ class BlobVoxels(VoxelHead):
     def losses(self, latent: Tensor, batch: Batch) -> dict[str, Tensor]:
         side, surface = self.config.resolution, batch["points"][:, :NEAR]
         anywhere = torch.rand(len(surface), ANYWHERE, 3, device=surface.device) - 0.5
-        places = torch.cat([surface + 0.04 * torch.randn_like(surface), anywhere], dim=1)
+        places = torch.cat([surface + NEAR_SPREAD * torch.randn_like(surface), anywhere], dim=1)
         cells = ((places + 0.5) * side).long().clamp(0, side - 1)
         x, y, z = cells.unbind(2)
         number = (x * side + y) * side + z
         occupied = (batch["target"].gather(1, number // 8) >> number % 8) & 1
-        return {"voxels": 0.01 * voxel_loss(self(latent, (cells + 0.5) / side - 0.5), occupied)}
+        logits = self(latent, (cells + 0.5) / side - 0.5)
+        return {"voxels": BLOB_LOSS_WEIGHT * voxel_loss(logits, occupied)}
 
 
 class MlpVoxels(VoxelHead):
+    """A logit for every cell, from the pooled latent."""
+
     def __init__(self, config: ImageConfig) -> None:
         super().__init__(config)
         self.layers = mlp(config, config.resolution**3)

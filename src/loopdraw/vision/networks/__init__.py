@@ -1,1 +1,1 @@
-"""From a picture to a latent: pretrained encoders, and the networks that read their tokens."""
+"""From a picture to a latent: a pretrained encoder (the backbone), then a neck."""

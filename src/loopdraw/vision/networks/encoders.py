@@ -16,17 +16,18 @@ from loopdraw.training.optim import has_fast_bf16
 from loopdraw.vision.networks.resnet import ResNet18
 
 DINO, RESNET = "facebook/dinov2-small", "timm/resnet18.a1_in1k"
-NICKNAMES = {"dinov2": DINO, "resnet18": RESNET}
+ALIASES = {"dinov2": DINO, "resnet18": RESNET}
 IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-class Encoder(nn.Module):
+class ImageEncoder(nn.Module):
     """Takes (B, S, S, 3) bytes to (B, 1 + cells, channels): the whole picture, then its cells."""
 
     channels: int
     stride: int  # pixels along the side of a cell
 
     def tokens(self, pixels: Tensor) -> Tensor:
+        """The tokens of normalised (B, 3, S, S) pixels."""
         raise NotImplementedError
 
     def forward(self, images: Tensor) -> Tensor:
@@ -34,20 +35,21 @@ class Encoder(nn.Module):
         pixels = ((images / 255 - mean) / spread).permute(0, 3, 1, 2)
         return self.tokens(pixels.to(next(self.parameters()).dtype))
 
-    def frozen(self, device: torch.device) -> "Encoder":
+    def frozen(self, device: torch.device) -> "ImageEncoder":
+        """This encoder on `device` for inference only, in bfloat16 where that is fast."""
         precision = torch.bfloat16 if has_fast_bf16(device) else torch.float32
         return self.to(device, precision).eval().requires_grad_(False)
 
     @torch.no_grad()
     def describe(self, images: Sequence[Image.Image] | np.ndarray) -> np.ndarray:
-        """Tokens in 8 bits, to be cached. Each loses its scale, which the readers ignore."""
+        """Tokens in 8 bits, to be cached. Each loses its scale, which the necks normalise away."""
         batch = torch.from_numpy(np.array(images)).to(next(self.parameters()).device)
         tokens = self(batch).float()
         tokens = 127 * tokens / tokens.abs().amax(dim=2, keepdim=True).clamp(min=1e-9)
         return tokens.round().to(torch.int8).cpu().numpy()
 
 
-class ResNetEncoder(Encoder):
+class ResNetEncoder(ImageEncoder):
     channels, stride = 512, 32
 
     def __init__(self) -> None:
@@ -59,13 +61,15 @@ class ResNetEncoder(Encoder):
         return torch.cat([cells.mean(dim=1, keepdim=True), cells], dim=1)
 
 
-class DinoEncoder(Encoder):
+class DinoEncoder(ImageEncoder):
+    """DINOv2 (Oquab et al. 2023): its class token, then its patch tokens."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__()
         transformers = import_extra("transformers", "the DINOv2 image encoder")
         transformers.logging.disable_progress_bar()
-        # torch lists its constructors on first use of a default device. Were that while
-        # transformers has swapped out `linspace`, the real one would ignore such devices for good.
+        # The first `with torch.device` caches torch's tensor constructors. Do it before loading,
+        # when transformers patches `linspace` and the real one would be left out of the cache.
         with torch.device("cpu"):
             torch.empty(0)
         try:
@@ -82,10 +86,10 @@ class DinoEncoder(Encoder):
 
 def full_name(name: str | os.PathLike[str]) -> str:
     """The name under which a model folder can find this encoder again, from anywhere."""
-    return str(Path(name).resolve()) if Path(name).is_dir() else NICKNAMES.get(str(name), str(name))
+    return str(Path(name).resolve()) if Path(name).is_dir() else ALIASES.get(str(name), str(name))
 
 
-def load_encoder(name: str) -> Encoder:
+def load_encoder(name: str) -> ImageEncoder:
     """A DINOv2 in the format of transformers, or a ResNet-18 in that of timm."""
     folder = locate(name)
     config = read_json(folder / CONFIG)

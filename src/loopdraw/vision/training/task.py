@@ -13,24 +13,27 @@ from loopdraw.geometry.rendering import contact_sheet
 from loopdraw.metrics import f_score
 from loopdraw.training.optim import muon_and_adamw
 from loopdraw.training.task import Batch, Clock, Task
-from loopdraw.vision.data.examples import STORED_POINTS, VIEWS, Example, collate
+from loopdraw.vision.data.examples import STORED_POINTS, VIEWS, ImageExample, collate
 from loopdraw.vision.heads.voxels import VoxelHead
 from loopdraw.vision.model import ImageModel
-from loopdraw.vision.shapes import STAGE, Prediction, as_points
+from loopdraw.vision.shapes import PREVIEW_BOUNDS, Prediction, shape_points
 from loopdraw.vision.training.objective import THRESHOLD
 
 TRUE_POINTS = 1_024
-POSE_WEIGHT, DRAFT_WEIGHT = 0.01, 0.15
+POSE_WEIGHT, POSITION_WEIGHT = 0.01, 0.15
 ISOVALUE_STEPS = (0, -0.25, 0.25, -1, 1)  # tried about the best so far
 PREVIEWS = 6
+FORCING_DECAY = 2.5  # the chance of being given the true pose is 1 - this * progress
+MUON_MIN_SIDE = 32  # narrower weight matrices are left to AdamW
+WEIGHT_DECAY = 0.05
 
 
 class ImageTask(Task):
     def __init__(
         self,
         model: ImageModel,
-        training: Sequence[Example],
-        held_out: Sequence[Example],
+        training: Sequence[ImageExample],
+        held_out: Sequence[ImageExample],
         batch_size: int,
     ) -> None:
         super().__init__()
@@ -48,17 +51,17 @@ class ImageTask(Task):
         return collate([self.training_set[i] for i in chosen], views, slice(first, first + count))
 
     def forward(self, batch: Batch, clock: Clock) -> dict[str, Tensor]:
-        # At first the reader is told the camera, so that it learns to look before it can aim.
-        told = torch.rand_like(batch["pose"][:, :1]) > 2.5 * clock.progress
-        pose = batch["pose"].where(told, torch.nan)
-        reading = self.network(batch["picture"], batch["coverage"], pose)
+        # Teacher forcing: early on, the neck often gets the true pose in place of its estimate.
+        forced = torch.rand_like(batch["pose"][:, :1]) > FORCING_DECAY * clock.progress
+        pose = batch["pose"].where(forced, torch.nan)
+        output = self.network(batch["picture"], batch["coverage"], pose)
         head = self.network.head
-        terms = head.losses(reading.latent, batch)
-        if reading.pose is not None:
-            terms["pose"] = POSE_WEIGHT * F.smooth_l1_loss(reading.pose, batch["pose"], beta=0.02)
-            few = batch["points"][:, : TRUE_POINTS // 4].repeat(len(reading.drafts), 1, 1)
-            terms["parts"] = DRAFT_WEIGHT * head.distance(
-                torch.cat(reading.drafts), {"points": few}
+        terms = head.losses(output.latent, batch)
+        if output.pose is not None:
+            terms["pose"] = POSE_WEIGHT * F.smooth_l1_loss(output.pose, batch["pose"], beta=0.02)
+            few = batch["points"][:, : TRUE_POINTS // 4].repeat(len(output.positions), 1, 1)
+            terms["parts"] = POSITION_WEIGHT * head.distance(
+                torch.cat(output.positions), {"points": few}
             )
         return {"loss": torch.stack(list(terms.values())).sum(), **terms}
 
@@ -71,8 +74,8 @@ class ImageTask(Task):
         optimizers = muon_and_adamw(
             fresh,
             config.learning_rate,
-            lambda name: name.endswith("weight") and sizes[name] >= 32,
-            weight_decay=0.05,
+            lambda name: name.endswith("weight") and sizes[name] >= MUON_MIN_SIDE,
+            weight_decay=WEIGHT_DECAY,
         )
         optimizers[1].param_groups[0]["eps"] = 1e-12  # the losses, in squared units, are tiny
         if (pretrained := self.network.encoder) is not None:
@@ -90,7 +93,7 @@ class ImageTask(Task):
 
         def score(shapes: list[Prediction]) -> float:
             pairs = zip(shapes, batch["points"].numpy())
-            scores = [f_score(as_points(a, STORED_POINTS), b, THRESHOLD) for a, b in pairs]
+            scores = [f_score(shape_points(a, STORED_POINTS), b, THRESHOLD) for a, b in pairs]
             return 100 * float(np.mean(scores))
 
         if not isinstance(head, VoxelHead):
@@ -115,4 +118,4 @@ class ImageTask(Task):
             return None
         truths = [example.record["points"] for example in self.held_out[:PREVIEWS]]
         shapes = [*truths, *self.shown[:PREVIEWS]]
-        return contact_sheet(shapes, len(truths), 192, bounds=STAGE, shadow=False)
+        return contact_sheet(shapes, len(truths), 192, bounds=PREVIEW_BOUNDS, shadow=False)

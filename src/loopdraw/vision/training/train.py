@@ -19,9 +19,15 @@ from loopdraw.model.kinds import open_loop_model
 from loopdraw.training.loop import train_task
 from loopdraw.training.run import Run
 from loopdraw.vision.config import PRESETS, ImageConfig, decoders_of
-from loopdraw.vision.data.examples import Maker
-from loopdraw.vision.data.sources import MeshFolder, Source, at_most, open_source, usable_meshes
-from loopdraw.vision.data.variants import Habits
+from loopdraw.vision.data.examples import ExampleBuilder
+from loopdraw.vision.data.sources import (
+    MeshFolder,
+    ViewSource,
+    at_most,
+    open_view_source,
+    usable_meshes,
+)
+from loopdraw.vision.data.variants import Symmetry
 from loopdraw.vision.model import ImageModel
 from loopdraw.vision.networks.encoders import ResNetEncoder, full_name, load_encoder
 from loopdraw.vision.training.task import ImageTask
@@ -29,7 +35,7 @@ from loopdraw.vision.training.task import ImageTask
 MOST_VIEWS = 96
 VIEWS_SHARE = 0.35  # of the budget, at most, goes on drawing and encoding pictures
 LOOP_MODEL_SHARE = 0.17
-SURVEYED, VALIDATED = 48, 48
+SYMMETRY_SHAPES, VALIDATION_SHAPES = 48, 48
 LOOP_TRAINING = ".loop-training"  # hidden, so a folder that holds nothing else counts as unused
 
 
@@ -51,11 +57,20 @@ def train_image(
     started: float | None = None,
     **options: Any,
 ) -> ImageModel:
-    """Train on the meshes or the R2N2 layout in `data`, keeping a usable model in `out`.
+    """Train an image model on the meshes or the R2N2 layout in `data`, and return it.
 
-    `as_` is "voxels", "points" (the default), "mesh" or "loops". `minutes` (20 unless `epochs`
-    is given) covers everything, counted from the `time.monotonic` value `started`. `options`
-    are fields of `ImageConfig`, and override the `preset`.
+    Args:
+        out: The model's folder; it holds a usable model throughout.
+        minutes: The time for everything; 20 unless `epochs` is given.
+        as_: "voxels", "points" (the default), "mesh" or "loops".
+        preset: "report" for the settings of the course report.
+        views: The most pictures of each shape.
+        loop_model: For loops, the model whose latents to predict; by default one is trained first,
+            slicing along `axis`.
+        batch_size: Pictures in a step, for each process.
+        resume: Go on with the run in `out`; `force` replaces it instead.
+        started: The `time.monotonic` value that `minutes` counts from.
+        options: Fields of `ImageConfig`, which override the preset.
     """
     run = Run(Path(out), minutes, epochs, seed, resume, force, started or time.monotonic())
     given = {name: value for name, value in {"head": as_, **options}.items() if value is not None}
@@ -71,26 +86,33 @@ def train_image(
     if config.head != "loops" and (loop_model is not None or axis is not None):
         raise InputError(f"a loop model and an axis are for loops, not for {config.head}")
 
-    source = open_source(data, config.up, config.synset, config.photos)
+    source = open_view_source(data, config.up, config.synset, config.photos)
     if config.synset is not None and source.drawn:
         raise InputError(f"{data}: is not in the R2N2 layout, so it has no synset {config.synset}")
     if views is None:
         views = MOST_VIEWS if source.drawn else 24
     check_count("views", views, 1, 4_096)
-    habits = _survey(source)
+    symmetry = _dataset_symmetry(source)
     if "mirror" in settings:
-        habits = replace(habits, mirror=config.mirror)
+        symmetry = replace(symmetry, mirror=config.mirror)
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         model = resumed or _new_model(
-            replace(config, mirror=habits.mirror), "size" in settings, loop_model, source, axis, run
+            replace(config, mirror=symmetry.mirror),
+            "size" in settings,
+            loop_model,
+            source,
+            axis,
+            run,
         )
     model.to(device)
     encoder = None if config.finetune else model.encoder
-    maker = Maker(source, model.config, habits, encoder, model.network.head.target(), seed)
-    held_out = maker.round(at_most(source.held_out, VALIDATED), range(1), run, 0.1)[1]
-    training = maker.gather(views, run, VIEWS_SHARE)
+    builder = ExampleBuilder(
+        source, model.config, symmetry, encoder, model.network.head.target(), seed
+    )
+    held_out = builder.round(at_most(source.held_out, VALIDATION_SHAPES), range(1), run, 0.1)[1]
+    training = builder.gather(views, run, VIEWS_SHARE)
     if not training:
         raise InputError(f"{data}: none of its {len(source.training)} training shapes can be used")
     train_task(ImageTask(model, training, held_out, batch_size), run)
@@ -120,20 +142,20 @@ def _resumed(run: Run, given: dict[str, Any]) -> ImageModel:
     return model
 
 
-def _survey(source: Source) -> Habits:
+def _dataset_symmetry(source: ViewSource) -> Symmetry:
     shuffled = np.random.default_rng(0).permutation(len(source.training))
     files = (source.training[index] for index in shuffled)
-    meshes = list(islice(usable_meshes(source, files), SURVEYED))
+    meshes = list(islice(usable_meshes(source, files), SYMMETRY_SHAPES))
     if not meshes:
         source.mesh(source.training[0])  # raises, with the reason
-    return Habits.of(meshes)
+    return Symmetry.of(meshes)
 
 
 def _new_model(
     config: ImageConfig,
     sized: bool,
     loop_model: PathLike | LoopModel | None,
-    source: Source,
+    source: ViewSource,
     axis: str | None,
     run: Run,
 ) -> ImageModel:
@@ -152,7 +174,7 @@ def _new_model(
 
 
 def _loop_model(
-    given: PathLike | LoopModel | None, source: Source, axis: str | None, run: Run
+    given: PathLike | LoopModel | None, source: ViewSource, axis: str | None, run: Run
 ) -> LoopModel:
     """The given loop model, or one trained now on the same shapes."""
     if given is not None:

@@ -1,4 +1,7 @@
-"""From an encoder's tokens to the latent that a head decodes."""
+"""Necks: from an encoder's tokens to the latent that a head decodes.
+
+Attributes that hold layers name tensors in stored models, so they must not change.
+"""
 
 from typing import NamedTuple
 
@@ -8,40 +11,43 @@ from torch import Tensor, nn
 
 from loopdraw.model.transformer import Transformer
 from loopdraw.vision.config import ImageConfig
-from loopdraw.vision.data.cameras import POSE, camera_axes, project
+from loopdraw.vision.data.cameras import POSE_SIZE, camera_axes, project
 from loopdraw.vision.training.objective import folded, unfolded
 
-LOOKS = 2
-PROBE_STEPS = (0.035, 0.09)
+REFINEMENTS = 2
+PROBE_STEPS = (0.035, 0.09)  # distances from a part at which the silhouette is sampled
+OFFSET_SCALE, STEP_SCALE = 0.1, 0.05  # from outputs to lengths: at first, and in each refinement
 
 
-class Reading(NamedTuple):
+class NeckOutput(NamedTuple):
     latent: Tensor  # (B, parts, 3 + width), or (B, channels) when pooled
     pose: Tensor | None = None
-    drafts: tuple[Tensor, ...] = ()  # the parts' places after each look
+    positions: tuple[Tensor, ...] = ()  # the parts' positions, before and after each refinement
 
 
 def part_count(config: ImageConfig) -> int:
+    """How many parts a latent has. With a mirror they cover only half the shape."""
     return 96 if config.mirror == "none" else 64
 
 
-class PooledReader(nn.Module):
+class PooledNeck(nn.Module):
     """The report's way: one vector for the whole picture."""
 
     def __init__(self, config: ImageConfig) -> None:
         super().__init__()
         self.latent_shape: tuple[int, ...] = (config.channels,)
 
-    def forward(self, tokens: Tensor, coverage: Tensor, pose: Tensor | None = None) -> Reading:
-        return Reading(F.layer_norm(tokens[:, 0].float(), tokens.shape[2:]))
+    def forward(self, tokens: Tensor, coverage: Tensor, pose: Tensor | None = None) -> NeckOutput:
+        return NeckOutput(F.layer_norm(tokens[:, 0].float(), tokens.shape[2:]))
 
 
-class PartsReader(nn.Module):
-    """Guesses the camera and where the shape's parts are, then looks at each to correct it.
+class PartsNeck(nn.Module):
+    """Estimates the camera and the positions of the shape's parts, then refines each part.
 
-    A part is a place and a feature vector. Looking where it lands in the picture ties it to
-    local evidence, which carries over to unseen shapes better than one global vector does.
-    With a mirror, the parts cover one half, and each is looked for on both sides.
+    A part is a position and a feature vector. It is refined from the pixel-aligned features at its
+    projection (as in Pixel2Mesh, Wang et al. 2018), which generalise to unseen shapes better than
+    one global vector. With a mirror, the parts cover one half, and each is projected from both
+    sides.
     """
 
     def __init__(self, config: ImageConfig) -> None:
@@ -57,15 +63,15 @@ class PartsReader(nn.Module):
         self.summary = nn.Sequential(
             nn.Linear(2 * width + 8 * cells, 2 * width), nn.SiLU(), nn.Dropout(0.1)
         )
-        self.pose = quiet(nn.Linear(2 * width, POSE))
-        self.places = quiet(nn.Linear(2 * width, 3 * parts))
+        self.pose = small_init(nn.Linear(2 * width, POSE_SIZE))
+        self.places = small_init(nn.Linear(2 * width, 3 * parts))
         self.start = nn.Parameter(folded(0.5 * torch.rand(parts, 3) - 0.25, self.mirror))
         self.identities = nn.Parameter(0.5 * torch.randn(parts, width))
         self.context = nn.Linear(2 * width, width)
-        self.looks = nn.ModuleList(Look(width, self.mirror) for _ in range(LOOKS))
+        self.looks = nn.ModuleList(Refinement(width, self.mirror) for _ in range(REFINEMENTS))
 
-    def forward(self, tokens: Tensor, coverage: Tensor, pose: Tensor | None = None) -> Reading:
-        """`coverage` is `Seen.coverage`. A true `pose` stands in for the guess where not NaN."""
+    def forward(self, tokens: Tensor, coverage: Tensor, pose: Tensor | None = None) -> NeckOutput:
+        """`coverage` is `Crop.coverage`. A true `pose` stands in for the guess where not NaN."""
         silhouette = coverage[:, None] / 127
         patches = F.pixel_unshuffle(silhouette, silhouette.shape[2] // self.grid).flatten(2).mT
         x = self.features(F.layer_norm(tokens.float(), tokens.shape[2:])) + self.cells
@@ -75,16 +81,16 @@ class PartsReader(nn.Module):
 
         guess = self.pose(summary).float()
         camera = (guess if pose is None else torch.where(pose.isnan(), guess, pose)).detach()
-        places = [self.start + 0.1 * self.places(summary).float().unflatten(1, (-1, 3))]
+        places = [self.start + OFFSET_SCALE * self.places(summary).float().unflatten(1, (-1, 3))]
         parts = self.identities + self.context(summary)[:, None]
-        for look in self.looks:
-            place, parts = look(places[-1], parts, cells, silhouette, camera)
+        for refine in self.looks:
+            place, parts = refine(places[-1], parts, cells, silhouette, camera)
             places.append(place)
-        return Reading(torch.cat([places[-1], parts.float()], dim=2), guess, tuple(places))
+        return NeckOutput(torch.cat([places[-1], parts.float()], dim=2), guess, tuple(places))
 
 
-class Look(nn.Module):
-    """One correction of the parts, from the features and the silhouette where they land."""
+class Refinement(nn.Module):
+    """One update of the parts, from the features and the silhouette at their projections."""
 
     probes: Tensor
 
@@ -98,7 +104,7 @@ class Look(nn.Module):
         self.features, self.merge = nn.Linear(width, width), nn.Linear(width, width)
         self.place = nn.Linear(24, width)
         self.confer = Transformer(1, width, 4, 2 * width)
-        self.move = quiet(nn.Linear(width, 3))
+        self.move = small_init(nn.Linear(width, 3))
 
     def forward(
         self, places: Tensor, parts: Tensor, cells: Tensor, silhouette: Tensor, pose: Tensor
@@ -113,11 +119,13 @@ class Look(nn.Module):
             weights = _bilinear_weights(landed[:, :, 0], round(cells.shape[1] ** 0.5))
         found = F.silu(self.evidence(evidence) + weights @ self.features(cells))
         found = found.unflatten(1, (-1, places.shape[1])).sum(dim=1)
-        parts = self.confer(parts + self.merge(found) + self.place(waves(places.detach())))
-        return places + 0.05 * self.move(parts).float(), parts
+        parts = self.confer(
+            parts + self.merge(found) + self.place(fourier_features(places.detach()))
+        )
+        return places + STEP_SCALE * self.move(parts).float(), parts
 
 
-class Gist(nn.Module):
+class PartPooling(nn.Module):
     """A latent as one vector of `size` numbers, for decoders that do not work part by part."""
 
     def __init__(self, config: ImageConfig, size: int) -> None:
@@ -131,15 +139,15 @@ class Gist(nn.Module):
         return F.silu(self.mix(torch.cat([each, parts.mean(dim=1)], dim=1)))
 
 
-def waves(places: Tensor) -> Tensor:
-    """(..., 3) places as 24 sines and cosines."""
+def fourier_features(places: Tensor) -> Tensor:
+    """The positional encoding of (..., 3) points: 24 sines and cosines (Tancik et al. 2020)."""
     rates = 4 * 2.0 ** torch.arange(4, device=places.device)
     angles = (places[..., None] * rates).flatten(-2)
     return torch.cat([angles.sin(), angles.cos()], dim=-1)
 
 
-def quiet(layer: nn.Linear) -> nn.Linear:
-    """An output layer that starts near zero."""
+def small_init(layer: nn.Linear) -> nn.Linear:
+    """`layer` with its weights scaled down, so that its outputs start near zero."""
     with torch.no_grad():
         layer.weight *= 0.1
         layer.bias.zero_()
