@@ -67,7 +67,7 @@ def test_the_pose_of_a_training_view_puts_the_surface_on_its_silhouette(photos):
     assert np.median(covered) > 0.98
 
 
-def test_habits_are_read_from_the_shapes(seats):
+def test_symmetry_is_read_from_the_shapes(seats):
     meshes = [normalised(ld.load_mesh(path)) for path in seats.rglob("*.obj")]
     assert Symmetry.of(meshes).mirror == "x"
     assert (

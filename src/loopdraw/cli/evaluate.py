@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from loopdraw.cli.options import Flag, Force, Method, Model, Prior, Seed, Up
+from loopdraw.cli.options import Flag, Force, Method, Model, PriorName, Seed, Up
 
 
 def run(
@@ -20,7 +20,7 @@ def run(
     limit: int | None = None,
     training_limit: int = 1_000,
     unseen: Flag = False,
-    prior: Prior | None = None,
+    prior: PriorName | None = None,
     method: Method = "loft",
     seed: Seed = 0,
     out: Annotated[Path | None, Parameter(name=["--out", "-o"])] = None,

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from loopdraw.cli.options import Axis, Force, Head, Output, Seed, Up
+from loopdraw.cli.options import Axis, Force, HeadName, Output, Seed, Up
 from loopdraw.errors import about
 from loopdraw.files import check_free, writing
 
@@ -15,7 +15,7 @@ def run(
     /,
     *,
     out: Output,
-    as_: Annotated[Head, Parameter(name="--as")] = "points",
+    as_: Annotated[HeadName, Parameter(name="--as")] = "points",
     steps: int = 300,
     points: int | None = None,
     resolution: int = 32,
@@ -50,7 +50,7 @@ def run(
 
     from loopdraw.geometry.rendering import contact_sheet
     from loopdraw.geometry.stack import LoopStack
-    from loopdraw.io.export import MESH_FORMATS, POINT_FORMATS, format_of
+    from loopdraw.io.meshes.writing import MESH_FORMATS, POINT_FORMATS, format_of
     from loopdraw.io.pictures import save_picture
     from loopdraw.io.shapes import load_shape
     from loopdraw.metrics import chamfer, f_score

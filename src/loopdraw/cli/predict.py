@@ -34,7 +34,7 @@ def run(
     from loopdraw.cli.failures import Failures
     from loopdraw.geometry.rendering import contact_sheet, render
     from loopdraw.geometry.stack import LoopStack
-    from loopdraw.io.export import POINT_FORMATS, format_of
+    from loopdraw.io.meshes.writing import POINT_FORMATS, format_of
     from loopdraw.io.photos import image_files
     from loopdraw.io.pictures import save_picture
     from loopdraw.io.shapes import distinct_stems

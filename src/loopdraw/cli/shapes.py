@@ -60,6 +60,6 @@ def run(
 
 def _write(family: str, style: str | None, force: bool, seed: int, path: Path) -> None:
     from loopdraw.families import make_shape
-    from loopdraw.io.export import save_mesh
+    from loopdraw.io.meshes.writing import save_mesh
 
     save_mesh(make_shape(family, seed, style), path, force=force)

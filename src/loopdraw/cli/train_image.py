@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from loopdraw.cli.options import Axis, Flag, Force, Head, Output, Seed, Up
+from loopdraw.cli.options import Axis, Flag, Force, HeadName, Output, Seed, Up
 
 
 def run(
@@ -14,7 +14,7 @@ def run(
     /,
     *,
     out: Output,
-    as_: Annotated[Head | None, Parameter(name="--as")] = None,
+    as_: Annotated[HeadName | None, Parameter(name="--as")] = None,
     minutes: float | None = None,
     epochs: int | None = None,
     up: Up = None,

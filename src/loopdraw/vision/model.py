@@ -118,7 +118,7 @@ class ImageModel:
 
     @torch.no_grad()
     def encode(self, image: Picture | Crop, mask: Picture | None = None) -> np.ndarray:
-        """The latent of a picture, as one vector for `decode`. The arguments are as in `predict`."""
+        """The latent of a picture, as one vector for `decode`. Arguments are as in `predict`."""
         views = [image if isinstance(image, Crop) else self.see(image, mask)]
         if self.config.mirror != "none":  # test-time augmentation: average with the flipped picture
             views.append(views[0].mirrored())

@@ -10,7 +10,7 @@ from loopdraw.geometry.frames import Frame
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.geometry.surface.voxels import voxels_to_mesh
-from loopdraw.io.export import save_mesh, save_points
+from loopdraw.io.meshes.writing import save_mesh, save_points
 
 # An array is (n, 3) points, or a grid of occupancies over [-0.5, 0.5]³ that is solid above 0.5.
 Prediction: TypeAlias = np.ndarray | trimesh.Trimesh | LoopStack

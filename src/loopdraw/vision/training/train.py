@@ -12,7 +12,7 @@ import torch
 
 from loopdraw.errors import InputError, check_choice, check_count
 from loopdraw.files import PathLike
-from loopdraw.io.export import save_mesh
+from loopdraw.io.meshes.writing import save_mesh
 from loopdraw.locating import find_model
 from loopdraw.model.base import LoopModel
 from loopdraw.model.kinds import open_loop_model
