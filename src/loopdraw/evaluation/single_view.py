@@ -39,6 +39,8 @@ DEFINITIONS = {
 
 
 class Case(NamedTuple):
+    """One test picture, and the shape in it."""
+
     name: str
     truth: trimesh.Trimesh
     picture: Image.Image

@@ -40,6 +40,8 @@ SHARES = {style: odds.share for style, odds in STYLE_ODDS.items()}
 
 @dataclass(frozen=True)
 class Body:
+    """A vase's wall: an (x, z) section, scaled along a profile of (radius, height) points."""
+
     profile: np.ndarray  # its wall runs from height 0 to 1, between any foot and lid
     section: np.ndarray
     size: float  # about the longest side, which sets how thick things must be

@@ -22,6 +22,8 @@ WALKS = (("red", "#d1495b"), ("blue", "#3a7ca5"))
 
 @dataclass(frozen=True)
 class Explanation:
+    """The map of the latents, and the walks across it."""
+
     files: list[Path]
     places: np.ndarray  # (files, 2) on the map
     shares: np.ndarray  # of the latents' variance, along each of the two axes

@@ -50,6 +50,8 @@ def fingerprint(network: torch.nn.Module) -> str:
 
 
 class ImageExample(NamedTuple):
+    """One variant of a shape, with its views and the head's target."""
+
     record: np.void  # points, and for each view its picture, coverage and pose
     target: np.ndarray | None
 

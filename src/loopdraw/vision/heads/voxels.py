@@ -25,6 +25,8 @@ BLOB_LOSS_WEIGHT = 0.01
 
 
 class VoxelHead(ShapeHead):
+    """Predicts a logit for each cell. The surface is where they cross `isovalue`."""
+
     isovalue: Tensor
 
     def __init__(self, config: ImageConfig) -> None:

@@ -50,6 +50,8 @@ class ImageEncoder(nn.Module):
 
 
 class ResNetEncoder(ImageEncoder):
+    """ResNet-18: the mean of its last feature map, then that map's cells."""
+
     channels, stride = 512, 32
 
     def __init__(self) -> None:

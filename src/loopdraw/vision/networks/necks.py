@@ -20,6 +20,8 @@ OFFSET_SCALE, STEP_SCALE = 0.1, 0.05  # from outputs to lengths: at first, and i
 
 
 class NeckOutput(NamedTuple):
+    """The latent, and the estimates that only training uses."""
+
     latent: Tensor  # (B, parts, 3 + width), or (B, channels) when pooled
     pose: Tensor | None = None
     positions: tuple[Tensor, ...] = ()  # the parts' positions, before and after each refinement

@@ -5,6 +5,8 @@ from torch import Tensor, nn
 
 
 class BasicBlock(nn.Module):
+    """Two 3 x 3 convolutions and a skip connection. Doubling the channels halves the size."""
+
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         stride = outputs // inputs
