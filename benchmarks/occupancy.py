@@ -1,7 +1,7 @@
 """A small occupancy-network VAE (after Mescheder et al. 2019): the baseline of `models.py`.
 
-A PointNet encodes surface points, and a residual MLP that the latent scales and shifts says
-whether a point is inside. It trains in the loop, and with the optimiser, of the default model.
+A PointNet encodes surface points, and a residual MLP conditioned on the latent by FiLM says
+whether a point is inside. It shares the default model's training loop and optimiser.
 """
 
 from collections.abc import Sequence
@@ -66,18 +66,18 @@ class OccupancyVAE(nn.Module):
 
 
 class OccupancyTask(Task):
-    def __init__(self, tables: Sequence[np.ndarray], batch_size: int) -> None:
+    def __init__(self, records: Sequence[np.ndarray], batch_size: int) -> None:
         super().__init__()
-        self.network, self.tables = OccupancyVAE(), tables
-        self.examples, self.batch_size = len(tables), batch_size
+        self.network, self.records = OccupancyVAE(), records
+        self.examples, self.batch_size = len(records), batch_size
 
     def batch(self, rng: np.random.Generator) -> Batch:
-        tables = [self.tables[i] for i in rng.integers(self.examples, size=self.batch_size)]
+        records = [self.records[i] for i in rng.integers(self.examples, size=self.batch_size)]
         a = rng.integers(SURFACE_ROWS - ENCODED)  # the rows are in random order
         b = SURFACE_ROWS + rng.integers(QUERY_ROWS - QUERIED)
         return {
-            "surface": torch.tensor(np.stack([t[a : a + ENCODED, :3] for t in tables])).float(),
-            "queries": torch.tensor(np.stack([t[b : b + QUERIED] for t in tables])).float(),
+            "surface": torch.tensor(np.stack([t[a : a + ENCODED, :3] for t in records])).float(),
+            "queries": torch.tensor(np.stack([t[b : b + QUERIED] for t in records])).float(),
         }
 
     def forward(self, batch: Batch, clock: Clock) -> dict[str, Tensor]:
@@ -104,7 +104,7 @@ def _unit_mesh(shape: Any) -> trimesh.Trimesh:
     return trimesh.Trimesh(vertices, mesh.faces, process=False)
 
 
-def _table(shape: Any) -> np.ndarray:
+def _record(shape: Any) -> np.ndarray:
     """Rows of x, y, z and inside: surface points, then queries, half of them near the surface."""
     mesh, rng = _unit_mesh(shape), np.random.default_rng(0)
     points = surface_points(mesh, SURFACE_ROWS + QUERY_ROWS)
@@ -119,11 +119,11 @@ def _table(shape: Any) -> np.ndarray:
 def train_occupancy(data: Path, run: Run, up: str | None) -> None:
     settings = f"occupancy {up} {SURFACE_ROWS} {QUERY_ROWS} {LABEL_GRID}"
     files = split_files(data)[0]
-    tables = prepare(
-        files, lambda path: _table(load_shape(path, up=up)), settings, run, "Labelling"
+    records = prepare(
+        files, lambda path: _record(load_shape(path, up=up)), settings, run, "Labelling"
     )
     torch.manual_seed(run.seed)
-    train_task(OccupancyTask(tables, 64 if run.accelerator.device.type == "cuda" else 8), run)
+    train_task(OccupancyTask(records, 64 if run.accelerator.device.type == "cuda" else 8), run)
 
 
 class OccupancyModel:

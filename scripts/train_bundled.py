@@ -21,10 +21,10 @@ import torch
 from loopdraw.families import make_shape
 from loopdraw.locating import BUNDLED
 from loopdraw.metrics import genus
-from loopdraw.model.base import ModelConfig
+from loopdraw.model.config import ModelConfig
 from loopdraw.model.kinds import open_loop_model
 from loopdraw.model.planner.augment import keeps_up
-from loopdraw.model.planner.examples import from_table, to_table
+from loopdraw.model.planner.examples import from_record, to_record
 from loopdraw.model.planner.model import PlannerModel, slice_for_planner
 from loopdraw.model.planner.network import Sizes
 from loopdraw.model.planner.objective import plan_errors
@@ -35,7 +35,7 @@ from loopdraw.training.loop import train_task
 from loopdraw.training.run import Run
 
 AXES = {"general": "y", "vases": "y", "sofas": "x", "chairs": "y"}
-# The general model's diet, as (family, axis) in twentieths.
+# The general model's training data: one (family, axis) for each twentieth of it.
 MIXTURE = (
     [("vases", "y")] * 5
     + [("chairs", "y")] * 5
@@ -46,24 +46,24 @@ MIXTURE = (
 HELD_OUT = 40
 
 
-def make_table(job: tuple[str, str, int]) -> np.ndarray:
+def make_record(job: tuple[str, str, int]) -> np.ndarray:
     family, axis, seed = job
-    return to_table(slice_for_planner(make_shape(family, seed), ModelConfig("loops", axis))[0])
+    return to_record(slice_for_planner(make_shape(family, seed), ModelConfig("loops", axis)))
 
 
-def make_tables(jobs: list[tuple[str, str, int]]) -> list[np.ndarray]:
-    make_table(jobs[0])  # compiles once, before the workers start
+def make_records(jobs: list[tuple[str, str, int]]) -> list[np.ndarray]:
+    make_record(jobs[0])  # compiles once, before the workers start
     with ProcessPoolExecutor(cores()) as pool:
-        return list(pool.map(make_table, jobs, chunksize=50))
+        return list(pool.map(make_record, jobs, chunksize=50))
 
 
 @torch.no_grad()
-def showcase_prior(model: PlannerModel, family: str, shapes: int = 2_000) -> Prior:
+def curated_prior(model: PlannerModel, family: str, shapes: int = 2_000) -> Prior:
     """A prior on the shapes of each style that the model draws best, so that samples are clean."""
     by_style = defaultdict(list)
     for seed in range(HELD_OUT, HELD_OUT + shapes):
         mesh = make_shape(family, seed)
-        batch = model.batch([to_table(slice_for_planner(mesh, model.config)[0])])
+        batch = model.batch([to_record(slice_for_planner(mesh, model.config))])
         z, decoder = model.network.encoder(batch, model.planes)[0], model.network.decoder
         errors = plan_errors(decoder, decoder(z, model.planes), batch)
         # Wrong presences are what look ragged, so they count for more here than in training.
@@ -91,25 +91,25 @@ def main(
     general = name == "general"
     mixture = MIXTURE if general else [(name, AXES[name])]
     jobs = [(*mixture[seed % len(mixture)], seed) for seed in range(HELD_OUT + shapes)]
-    tables = make_tables(jobs)
+    records = make_records(jobs)
     model = PlannerModel(ModelConfig("loops", AXES[name], network=asdict(Sizes())))
     if start_from or not general:
         source = open_loop_model(start_from or BUNDLED / "general")
         model.network.load_state_dict(source.network.state_dict())
     task = PlannerTask(
         model,
-        tables[HELD_OUT:],
-        [from_table(table, model.axis) for table in tables[:HELD_OUT]],
+        records[HELD_OUT:],
+        [from_record(record, model.axis) for record in records[:HELD_OUT]],
         batch_size,
         learning_rate or (3e-3 if general else 1.5e-3),
-        variation=1.0 if general else 0.7,
+        augmentation=1.0 if general else 0.7,
     )
     if general:  # users' families may face any way
         task.vertical = np.array([axis == "y" for _, axis, _ in jobs[HELD_OUT:]])
         task.symmetries = np.where(task.vertical[:, None], keeps_up(True), keeps_up(False))
     with TemporaryDirectory() as scratch:
         train_task(task, Run(Path(scratch), minutes))
-    model.prior = showcase_prior(model.to("cpu"), "objects" if general else name)
+    model.prior = curated_prior(model.to("cpu"), "objects" if general else name)
     model.save(out / name, force=True, half=True)
 
 

@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 import loopdraw as ld
 from loopdraw.files import read_json
 from loopdraw.geometry.polygons import circle, equivalent_radius
-from loopdraw.model.planner.examples import from_table
+from loopdraw.model.planner.examples import from_record
 from loopdraw.studio.work import work_from_document
 
 STORED = Path(__file__).parent / "stored"
@@ -61,8 +61,8 @@ def test_studio_work():
     assert (label, planes, edit["edit"], edit["factor"]) == ("Scale", [0], "scale", 1.5)
 
 
-def test_prepared_table():
-    stack = from_table(np.load(STORED / "prepared.npy"), "y")
+def test_prepared_record():
+    stack = from_record(np.load(STORED / "prepared.npy"), "y")
     assert radii_of(stack) == pytest.approx(NARROWING, abs=0.005)
 
 

@@ -18,7 +18,12 @@ def bundled_models() -> list[str]:
 
 
 def load_model(model: PathLike, device: str = "cpu") -> Any:
-    """A `LoopModel` or an `ImageModel`, from a folder or by a bundled name."""
+    """Open a `LoopModel` or an `ImageModel`.
+
+    Args:
+        model: A folder, or the name of a bundled model.
+        device: Where its network runs, as torch names it: "cpu", "cuda" and so on.
+    """
     try:
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError, ImportError) as error:  # torch raises each of these

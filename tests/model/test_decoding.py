@@ -12,7 +12,7 @@ def test_cached_decoding_equals_one_pass_through_dropped_rows_and_rewinds(classi
     tokens = torch.randn(3, 50, 16)
     rows = torch.tensor([0, 2])
 
-    def walk():
+    def strategy():
         yield Step(tokens[:, :4])
         yield Step(torch.randn(3, 2, 16))
         states = [(yield Step(tokens[rows, 4:7], keep=rows, rewind=2))]
@@ -21,5 +21,5 @@ def test_cached_decoding_equals_one_pass_through_dropped_rows_and_rewinds(classi
         return torch.stack(states, dim=1)
 
     torch.testing.assert_close(
-        decode(decoder, walk()), decoder(tokens)[rows, 6:], atol=1e-5, rtol=0
+        decode(decoder, strategy()), decoder(tokens)[rows, 6:], atol=1e-5, rtol=0
     )

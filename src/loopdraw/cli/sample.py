@@ -1,6 +1,6 @@
 """`loopdraw sample`"""
 
-from loopdraw.cli.options import Count, Force, MeshFormat, Model, Output, Prior, Seed
+from loopdraw.cli.options import Count, Force, MeshFormat, Model, Output, PriorName, Seed
 from loopdraw.errors import check_count
 from loopdraw.limits import MAX_SHAPES_PER_CALL
 
@@ -13,7 +13,7 @@ def run(
     count: Count = 16,
     seed: Seed = 0,
     format: MeshFormat = "obj",
-    prior: Prior | None = None,
+    prior: PriorName | None = None,
     force: Force = False,
 ) -> None:
     """Make new shapes: a mesh, a stack and a latent for each, and a contact sheet.

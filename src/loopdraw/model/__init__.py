@@ -1,1 +1,1 @@
-"""The loop models: networks, decoding, the prior and editing."""
+"""Loop models: variational autoencoders of stacks. `base.LoopModel` is their interface."""

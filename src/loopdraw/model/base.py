@@ -1,183 +1,125 @@
-"""`LoopModel`: what users call, whichever network lies behind it."""
+"""`LoopModel`: what users call, whichever network lies behind it.
+
+A subclass supplies the network. The rest is done by `edits`, `sampling`, `variations` and
+`storage`. A *shape* is a mesh or a stack, and the *unit frame* is centred, with longest side 1.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 from torch import nn
 
-from loopdraw.editing import DIRECTIONS, Edit, Replace, as_edits
-from loopdraw.editing.places import loops_alongside
-from loopdraw.errors import InputError, check_choice, check_count, check_seed
-from loopdraw.files import PathLike, check_free
-from loopdraw.geometry.frames import Frame, check_axis
-from loopdraw.geometry.stack import LoopStack, as_numbers
+from loopdraw.editing import Edit
+from loopdraw.errors import InputError, check_count
+from loopdraw.files import PathLike
+from loopdraw.geometry.stack import LoopStack
 from loopdraw.limits import MAX_SHAPES_PER_CALL
-from loopdraw.model.editing import Follower, follow
-from loopdraw.model.inputs import (
-    MAX_MODEL_PLANES,
-    as_stack,
-    frame_of,
-    is_shape,
-    only_planes,
-    snapped_to_slabs,
-    unit_stack,
-    with_points,
-)
+from loopdraw.model import sampling, storage, variations
+from loopdraw.model.config import ModelConfig
+from loopdraw.model.edits import decode_with_edits, edit_shape
+from loopdraw.model.inputs import Shape, check_latents, frame_of, is_shape
 from loopdraw.model.prior import Prior
-from loopdraw.parallel import on_all_cores
-from loopdraw.training.folder import CONFIG, WEIGHTS, Tensors, prefixed, under, write_model
 
-if TYPE_CHECKING:
-    import trimesh
-
-Shape: TypeAlias = "trimesh.Trimesh | LoopStack"
-DECODE_BATCH = 256
-TRIES, REDRAWS = 4, 6
-MAX_LATENT_VALUE = 1e4
-
-
-@dataclass(frozen=True)
-class ModelConfig:
-    kind: str  # "loops" for the default network, "paper" for the published one
-    axis: str = "y"
-    up: str = "y"  # of the training files
-    planes: int = 40
-    points: int = 32
-    latent: int = 128
-    network: dict[str, Any] = field(default_factory=dict)
-    one_piece: bool = True  # whether the family's shapes are, so that decodings should be
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "axis", check_axis(self.axis))
-        object.__setattr__(self, "up", check_axis(self.up, "up"))
-        check_count("planes", self.planes, 2, MAX_MODEL_PLANES)
-        check_count("points", self.points, 8, 256)
-        check_count("latent", self.latent, 1, 128)
+DECODE_BATCH = 256  # latents in one pass of the network
 
 
 class LoopModel(ABC):
-    """A family of shapes as loops. Its own frame is centred, with longest side 1."""
+    """A family of shapes, learned as a variational autoencoder of their stacks."""
 
     default_prior: ClassVar[str] = "fitted"
     network: nn.Module
+    editing_state: Any = None  # what `edits` keeps with a model; no other module reads it
 
-    def __init__(self, config: ModelConfig, follower: Follower | None = None) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         self.config = config
         self.axis, self.up = config.axis, config.up
         self.planes, self.points, self.latent = config.planes, config.points, config.latent
-        self.follower = follower or Follower.bundled()
         self.prior = Prior(np.zeros((1, config.latent), np.float32))
-
-    @abstractmethod
-    def _encode(self, stack: LoopStack, refine: int | None, partial: bool) -> np.ndarray:
-        """The latent of a stack in the unit frame. If `partial`, empty planes are unknown."""
-
-    @abstractmethod
-    def _decode(
-        self, latents: np.ndarray, edits: list[Edit], direction: str | None
-    ) -> list[LoopStack]:
-        """Stacks in the unit frame for (B, latent) float32 values, each with `edits`."""
-
-    def _slice(self, shape: Shape) -> tuple[LoopStack, Frame]:
-        """`shape` in the unit frame, on the planes that the network reads."""
-        return unit_stack(shape, self.axis, self.planes, self.points)
 
     def __repr__(self) -> str:
         return f"<LoopModel ({self.config.kind}): {self.planes} planes along {self.axis}>"
 
     @property
     def device(self) -> torch.device:
+        """Where the network runs."""
         return next(self.network.parameters()).device
 
     def to(self, device: str | torch.device) -> Self:
+        """Move the network to `device`, and return this model."""
         self.network.to(device)
         return self
 
     def encode(self, shape: Shape, *, refine: int | None = None) -> np.ndarray:
-        """The latent of a mesh or stack. `refine` sets the steps that then fit it more closely."""
+        """The (latent,) code of a shape in any position and units.
+
+        Args:
+            refine: Steps of gradient descent that fit the encoder's answer to the shape.
+                None takes the model's default, and 0 is one pass of the encoder.
+        """
         if refine is not None:
             check_count("refine", refine, 0, 10_000)
-        return self._encode(self._slice(shape)[0], refine, partial=False)
+        return self.encode_stack(self.input_stack(shape), refine, partial=False)
 
     def decode(self, z: Any, edits: Iterable[Edit] = (), direction: str | None = None) -> Any:
-        """The stack of a latent, or a list of stacks for a (B, latent) array."""
-        latents, edits = self._check_latents(z), as_edits(edits)
-        if direction is not None:
-            check_choice("direction", direction, DIRECTIONS)
+        """The stack of a latent in the unit frame, or a list of stacks for a (B, latent) array.
+
+        Args:
+            edits: Applied to each stack, in the unit frame.
+            direction: As for `edit`. The default is "both", but "forward" for a paper model.
+        """
+        latents = check_latents(z, self.latent)
         rows = np.atleast_2d(latents)
-        stacks = [
-            stack
-            for start in range(0, len(rows), DECODE_BATCH)
-            for stack in self._decode(rows[start : start + DECODE_BATCH], edits, direction)
-        ]
+        batches = [rows[i : i + DECODE_BATCH] for i in range(0, len(rows), DECODE_BATCH)]
+        stacks = decode_with_edits(self, batches, edits, direction)
         return stacks if latents.ndim == 2 else stacks[0]
 
     def reconstruct(self, shape: Shape, *, refine: int | None = None) -> LoopStack:
-        """`decode(encode(shape))`, moved back to the shape's own position and units."""
+        """`decode(encode(shape, refine=refine))`, in the shape's own position and units."""
         return self.placed_like(self.decode(self.encode(shape, refine=refine)), shape)
 
     def placed_like(self, decoded: LoopStack, shape: Shape) -> LoopStack:
-        """A stack from the model's frame, at the position, size and up axis of `shape`."""
-        up = (
-            shape.up
-            if isinstance(shape, LoopStack)
-            else getattr(shape, "metadata", {}).get("up", "y")
-        )
+        """`decoded`, moved from the unit frame to the position, size and up axis of `shape`."""
+        metadata = getattr(shape, "metadata", {})
+        up = shape.up if isinstance(shape, LoopStack) else metadata.get("up", "y")
         return decoded.from_unit(frame_of(shape)).replace(up=up)
+
+    def latent_of(self, value: Any) -> np.ndarray:
+        """A shape's latent, or `value` itself if it is a latent of this model."""
+        latent = self.encode(value) if is_shape(value) else check_latents(value, self.latent)
+        if latent.ndim != 1:
+            raise InputError(f"one latent is needed here, not an array of shape {latent.shape}")
+        return latent
 
     def sample_latents(
         self, count: int = 16, seed: int = 0, prior: str | None = None
     ) -> np.ndarray:
-        """Draws of the "fitted" prior, redrawn if they fall apart, or of "normal" N(0, I)."""
-        check_count("count", count, 1, MAX_SHAPES_PER_CALL)
-        rng = np.random.default_rng(check_seed(seed))
-        if check_choice("prior", prior or self.default_prior, ("fitted", "normal")) == "normal":
-            return rng.standard_normal((count, self.latent), dtype=np.float32)
-        latents, pending = self._surest_draws(count, rng), np.arange(count)
+        """(count, latent) random latents; the same for the same `seed`.
 
-        def falls_apart(z: np.ndarray) -> bool:
-            try:
-                return self.decode(z).to_mesh().body_count > 1
-            except InputError:  # its loops enclose nothing
-                return True
-
-        for _ in range(REDRAWS if self.config.one_piece else 0):
-            pending = pending[on_all_cores(falls_apart, list(latents[pending]), "Sampling")]
-            if not len(pending):
-                break
-            latents[pending] = self._surest_draws(len(pending), rng)
-        return latents
-
-    def _surest_draws(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Of a few draws near each anchor, the one that the decoder is surest of."""
-        draws = self.prior.sample(count, rng, TRIES)
-        chunks = np.array_split(draws.reshape(-1, self.latent), 1 + count * TRIES // DECODE_BATCH)
-        doubts = np.concatenate([self._doubt(chunk) for chunk in chunks]).reshape(count, TRIES)
-        return draws[np.arange(count), doubts.argmin(axis=1)]
-
-    def _doubt(self, latents: np.ndarray) -> np.ndarray:
-        """For each latent, how unsure the decoder is of which loops its shape has."""
-        return np.zeros(len(latents))
+        Args:
+            prior: "fitted" to the training shapes, or "normal" for N(0, I). The default is
+                "fitted", but "normal" for a paper model.
+        """
+        return sampling.sample_latents(self, count, seed, prior)
 
     def sample(self, count: int = 16, seed: int = 0, prior: str | None = None) -> list[LoopStack]:
-        """New shapes: the decodings of `sample_latents`."""
+        """`count` new stacks in the unit frame: the decodings of `sample_latents`."""
         return self.decode(self.sample_latents(count, seed, prior))
 
     def blend(self, a: Any, b: Any, t: Any = 0.5) -> Any:
-        """The shape a share `t` of the way from `a` to `b`: meshes, stacks or latents."""
-        share = as_numbers(t, "t")[..., None]
-        return self.decode((1 - share) * self.latent_of(a) + share * self.latent_of(b))
+        """A stack between two shapes or latents, in the unit frame.
+
+        Args:
+            t: 0 gives `a`, and 1 gives `b`. Several values give a list of stacks.
+        """
+        return self.decode(variations.blend_latents(self, a, b, t))
 
     def interpolate(self, a: Any, b: Any, steps: int = 8) -> list[LoopStack]:
-        """`steps` evenly spaced blends, both ends included."""
-        return self.blend(
-            a, b, np.linspace(0, 1, check_count("steps", steps, 2, MAX_SHAPES_PER_CALL))
-        )
+        """`steps` evenly spaced blends from `a` to `b`, both ends included."""
+        check_count("steps", steps, 2, MAX_SHAPES_PER_CALL)
+        return self.blend(a, b, np.linspace(0, 1, steps))
 
     def edit(
         self,
@@ -190,30 +132,22 @@ class LoopModel(ABC):
     ) -> LoopStack:
         """The shape's own loops with `edits` held exactly, and the planes around them following.
 
-        A mesh is cut into the model's number of `planes`, with exact outlines unless `points`
-        is given. `direction="forward"` leaves the planes before an edit as they are.
+        Args:
+            edits: In the shape's own position and units, as is the result.
+            direction: "both", or "forward" to leave the planes before an edit as they are.
+            planes: How many to cut. By default a mesh gets the model's, and a stack keeps its own.
+            points: In each loop. By default outlines stay exact.
         """
-        if not isinstance(shape, LoopStack):
-            stack = as_stack(shape, self.axis, self.planes if planes is None else planes, points)
-        elif planes is None:
-            stack = with_points(shape, points)
-        else:
-            stack = as_stack(shape, shape.axis, planes, points)
-        return follow(self.follower, stack, edits, direction, model=self)
+        return edit_shape(self, shape, edits, direction, planes, points)
 
     def complete(self, stack: LoopStack, known: Sequence[int] | None = None) -> LoopStack:
-        """Fill in a stack of which only the `known` planes count: by default, those with loops.
+        """A whole stack from some of its planes, in its own position and units.
 
-        The stack's `extent` says how long the whole shape is.
+        Args:
+            stack: Its `extent` says how long the whole shape is.
+            known: The indices of the planes to keep exactly; by default, those with loops.
         """
-        if known is None:
-            known = [k for k, plane in enumerate(stack.loops) if plane]
-        partial = only_planes(stack, known)
-        frame = frame_of(partial)
-        seen = snapped_to_slabs(partial.to_unit(frame), self.axis, self.planes, self.points)
-        return self._pinned(
-            self.decode(self._encode(seen, None, partial=True)), frame, stack, known
-        )
+        return variations.complete(self, stack, known)
 
     def vary(
         self,
@@ -223,72 +157,36 @@ class LoopModel(ABC):
         seed: int = 0,
         strength: float = 0.6,
     ) -> list[LoopStack]:
-        """Variations of a shape, on the planes of `edit(shape)`, with those in `keep` held exactly.
+        """`count` random variations of a shape, in its own position and units.
 
-        Each lies a share `strength` of the way towards a sample.
+        Args:
+            keep: The indices of the planes of `edit(shape)` to keep exactly.
+            strength: How far each moves towards a random sample, from 0 to 1.
         """
-        if not 0 <= strength <= 1:
-            raise InputError(f"strength must be from 0 to 1, not {strength}")
-        stack, frame = self.edit(shape), frame_of(shape)
-        kept = only_planes(stack, keep)
-        own = self.encode(shape, refine=0)
-        latents = own + strength * (self.sample_latents(count, seed) - own)
-        if len(kept.packed.points):
-            seen = snapped_to_slabs(kept.to_unit(frame), self.axis, self.planes, self.points)
-            latents = self._hold(latents, seen)
-        return [self._pinned(made, frame, stack, keep) for made in self.decode(latents)]
-
-    def _hold(self, latents: np.ndarray, partial: LoopStack) -> np.ndarray:
-        """Latents near these whose shapes come closer to the filled planes of `partial`."""
-        return latents
-
-    def _pinned(
-        self, made: LoopStack, frame: Frame, like: LoopStack, planes: Sequence[int]
-    ) -> LoopStack:
-        """A decoded stack on the planes of `like`, with its loops on `planes`."""
-        moved = like.replace(loops=loops_alongside(like, made.from_unit(frame)))
-        return self.edit(moved, [Replace(plane=int(k), loops=like.loops[k]) for k in planes])
-
-    def tensors(self) -> Tensors:
-        return {
-            **prefixed("network", self.network.state_dict()),
-            **prefixed("follower", self.follower.state_dict()),
-            "prior.anchors": torch.from_numpy(self.prior.anchors),
-            "prior.spread": torch.tensor(self.prior.spread),
-        }
-
-    @classmethod
-    def from_tensors(cls, config: ModelConfig, tensors: Tensors) -> Self:
-        with torch.device("meta"):  # a damaged config must not get to allocate anything
-            model = cls(config, Follower())
-        model.network.load_state_dict(under("network", tensors), assign=True)
-        model.follower.load_state_dict(under("follower", tensors), assign=True)
-        model.network.eval()
-        model.follower.eval()
-        anchors = tensors["prior.anchors"].numpy().reshape(-1, config.latent)
-        model.prior = Prior(anchors, float(tensors["prior.spread"]))
-        return model
+        return variations.vary(self, shape, keep, count, seed, strength)
 
     def save(self, folder: PathLike, *, force: bool = False, half: bool = False) -> None:
-        """Write the model as a folder; `half` stores the weights in 16 bits."""
-        check_free(Path(folder) / CONFIG, Path(folder) / WEIGHTS, force=force)
-        write_model(Path(folder), asdict(self.config), self.tensors(), half)
+        """Write a folder for `load_model`. `force` overwrites; `half` stores 16-bit weights."""
+        storage.save_model(self, folder, force, half)
 
-    def _check_latents(self, z: Any) -> np.ndarray:
-        latents = as_numbers(z, "a latent")
-        if latents.ndim not in (1, 2) or latents.shape[-1] != self.latent:
-            raise InputError(
-                f"a latent has {self.latent} numbers, but this has shape {latents.shape}"
-            )
-        if len(latents) > MAX_SHAPES_PER_CALL:
-            raise InputError(f"at most {MAX_SHAPES_PER_CALL:,} latents are decoded at once")
-        if latents.size and np.abs(latents).max() > MAX_LATENT_VALUE:
-            raise InputError(f"a latent's numbers must lie within ±{MAX_LATENT_VALUE:g}")
-        return latents.astype(np.float32)
+    # Each kind of network supplies the methods below. They check nothing, and are not for users.
 
-    def latent_of(self, value: Any) -> np.ndarray:
-        """A shape's latent, or `value` itself if it is a latent of this model."""
-        latent = self.encode(value) if is_shape(value) else self._check_latents(value)
-        if latent.ndim != 1:
-            raise InputError(f"one latent is needed here, not an array of shape {latent.shape}")
-        return latent
+    @abstractmethod
+    def input_stack(self, shape: Shape) -> LoopStack:
+        """`shape` in the unit frame, on the planes that the encoder reads."""
+
+    @abstractmethod
+    def encode_stack(self, stack: LoopStack, refine: int | None, partial: bool) -> np.ndarray:
+        """The latent of a stack in the unit frame. If `partial`, its empty planes are unknown."""
+
+    @abstractmethod
+    def decode_batch(self, latents: np.ndarray) -> list[LoopStack]:
+        """The stacks of (B, latent) float32 values, in the unit frame."""
+
+    def uncertainty(self, latents: np.ndarray) -> np.ndarray:
+        """(B,) how unsure the decoder is of which loops each latent's shape has."""
+        return np.zeros(len(latents))
+
+    def fit_to_planes(self, latents: np.ndarray, partial: LoopStack) -> np.ndarray:
+        """Latents near these whose shapes come closer to the filled planes of `partial`."""
+        return latents

@@ -1,7 +1,8 @@
-"""A prior fitted to the latents of the training shapes.
+"""A prior fitted to the latents of the training shapes, which are its *anchors*.
 
-It is a mixture with one Gaussian for each kept latent, spread along the directions to that
-latent's neighbours. Draws so stay near the sheet on which real shapes lie, without copying any.
+It is like a kernel density estimate whose kernels follow the data, as in manifold Parzen windows
+(Vincent and Bengio 2002). A draw is a + spread Σ wᵢ (nᵢ - a), for an anchor a, its nearest
+anchors nᵢ, and a random unit vector w.
 """
 
 from dataclasses import dataclass
@@ -29,10 +30,10 @@ class Prior:
     def sample(self, count: int, rng: np.random.Generator, tries: int = 1) -> np.ndarray:
         """(count, tries, latent) draws; the tries in a row share one anchor.
 
-        Anchors are dealt like cards, so a small draw is varied and a large one even.
+        Anchors are chosen without replacement until all are used, so that draws are varied.
         """
-        decks = [rng.permutation(len(self.anchors)) for _ in range(-(-count // len(self.anchors)))]
-        chosen = np.concatenate(decks)[:count]
+        size = len(self.anchors)
+        chosen = np.concatenate([rng.permutation(size) for _ in range(0, count, size)])[:count]
         centres = self.anchors[chosen, None]
         directions = self.anchors[self._neighbours[chosen]] - centres
         weights = rng.standard_normal((count, tries, directions.shape[1]), dtype=np.float32)

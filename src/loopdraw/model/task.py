@@ -14,12 +14,13 @@ from loopdraw.model.base import LoopModel
 from loopdraw.model.prior import MAX_ANCHORS, Prior
 from loopdraw.training.task import Task
 
-MAX_VALIDATED = 32
+MAX_VALIDATED = 32  # held-out shapes
+CHAMFER_POINTS = 2_000
 MISSED_CHAMFER = 1.0  # the score of a reconstruction with no loops
 
 
 class LoopTask(Task):
-    """`held_out` are stacks in the unit frame, as the model's `_slice` gives them."""
+    """`held_out` are stacks in the unit frame, as the model's `input_stack` gives them."""
 
     def __init__(self, model: LoopModel, held_out: list[LoopStack]) -> None:
         super().__init__()
@@ -33,9 +34,9 @@ class LoopTask(Task):
     def validate(self) -> dict[str, float]:
         if not self.held_out:
             return {}
-        latents = [self.model._encode(stack, 0, partial=False) for stack in self.held_out]
+        latents = [self.model.encode_stack(stack, 0, partial=False) for stack in self.held_out]
         errors = [
-            chamfer(sample_loops(made, 2_000), sample_loops(true, 2_000, seed=1))
+            chamfer(sample_loops(made, CHAMFER_POINTS), sample_loops(true, CHAMFER_POINTS, seed=1))
             if len(made.packed.points)
             else MISSED_CHAMFER
             for made, true in zip(self.model.decode(np.stack(latents)), self.held_out)

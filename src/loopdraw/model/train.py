@@ -12,23 +12,29 @@ import torch
 
 from loopdraw.errors import InputError, check_count, check_positive
 from loopdraw.files import PathLike
-from loopdraw.geometry.polygons import signed_area
-from loopdraw.geometry.section_graph import SectionGraph, Sections
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.io.datasets import Source, open_source, read_dataset
 from loopdraw.io.stacks import STACK_SUFFIXES, load_stack
 from loopdraw.locating import BUNDLED, find_model
-from loopdraw.model.base import LoopModel, ModelConfig
+from loopdraw.model.base import LoopModel
+from loopdraw.model.config import ModelConfig
 from loopdraw.model.kinds import open_loop_model
-from loopdraw.model.planner.examples import OVERSAMPLING, from_table, to_table
+from loopdraw.model.planner.examples import OVERSAMPLING, from_record, to_record
 from loopdraw.model.planner.model import PlannerModel, slice_for_planner
 from loopdraw.model.planner.network import Sizes
+from loopdraw.model.planner.repair import largest_piece_share
 from loopdraw.model.planner.task import PlannerTask
 from loopdraw.model.task import MAX_VALIDATED, LoopTask
 from loopdraw.training.folder import read_config
 from loopdraw.training.loop import train_task
 from loopdraw.training.prepare import prepare
 from loopdraw.training.run import Run
+
+CPU_BATCH, GPU_BATCH = 32, 128
+FINE_TUNING_RATE, SCRATCH_RATE = 1e-3, 3e-3
+SURVEYED = 64  # shapes looked at to decide `ModelConfig.one_piece`
+CONNECTED_SHARE = 0.8  # a shape counts as connected if its largest piece has this share of it
+CONNECTED_FAMILY = 0.7  # and a family, if this share of its shapes do
 
 
 def train(
@@ -47,11 +53,18 @@ def train(
     started: float | None = None,
     **options: Any,
 ) -> LoopModel:
-    """Train on the meshes or stacks in `data`, keeping a usable model in `out` throughout.
+    """Train a model on a folder of meshes or stacks, and return it on the CPU.
 
-    `minutes` (20 unless `epochs` is given) covers everything, counted from the `time.monotonic`
-    value `started`. `options` are `batch_size`, `learning_rate`, `start_from` and the sizes
-    `latent`, `width` and `layers`.
+    Args:
+        out: The model's folder, which holds a usable model from the first step on.
+        minutes: The time for everything; 20 unless `epochs` is given.
+        epochs: Stop after this many passes over the data.
+        axis: To slice along, once the shapes are turned from `up` to Y up.
+        preset: "paper-vases" or "paper-sofas", in place of the default model.
+        resume: Go on from the checkpoint in `out`.
+        force: Replace a model in `out`.
+        started: The `time.monotonic` value from which `minutes` count; by default, now.
+        options: `batch_size`, `learning_rate`, `start_from`, `latent`, `width` and `layers`.
     """
     run = Run(Path(out), minutes, epochs, seed, resume, force, started or time.monotonic())
     given = {"axis": axis, "up": up, "planes": planes, **options}
@@ -77,42 +90,35 @@ def planner_task(
     start_from: PathLike | None = None,
     **settings: Any,
 ) -> PlannerTask:
+    """Prepare `data`, and a default model to train on it. The options are those of `train`."""
     if batch_size is not None:
         check_count("batch_size", batch_size, 1, 4096)
     if learning_rate is not None:
         check_positive("learning_rate", learning_rate)
     training, held_out, implied = _read_dataset(data)
-    model, warm = _starting_model(run, start_from, implied, settings)
+    model, pretrained = _starting_model(run, start_from, implied, settings)
     config = model.config
-    tables = _tables(training, config, run)
-    if not len(tables):
+    records = _records(training, config, run)
+    if not len(records):
         raise InputError(f"{data}: none of its {len(training)} training files can be used")
     if not run.resuming:
         some = [
-            from_table(tables[i], config.axis) for i in range(0, len(tables), 1 + len(tables) // 64)
+            from_record(records[i], config.axis)
+            for i in range(0, len(records), 1 + len(records) // SURVEYED)
         ]
-        joined = np.mean([_largest_share(stack) > 0.8 for stack in some])
-        model.config = replace(config, one_piece=bool(joined >= 0.7))
+        joined = np.mean([largest_piece_share(stack) > CONNECTED_SHARE for stack in some])
+        model.config = replace(config, one_piece=bool(joined >= CONNECTED_FAMILY))
     on_gpu = run.accelerator.device.type == "cuda"
     return PlannerTask(
         model,
-        tables,
+        records,
         [
-            from_table(table, config.axis)
-            for table in _tables(held_out[:MAX_VALIDATED], config, run)
+            from_record(record, config.axis)
+            for record in _records(held_out[:MAX_VALIDATED], config, run)
         ],
-        batch_size or (128 if on_gpu else 32),
-        learning_rate or (1e-3 if warm else 3e-3),
+        batch_size or (GPU_BATCH if on_gpu else CPU_BATCH),
+        learning_rate or (FINE_TUNING_RATE if pretrained else SCRATCH_RATE),
     )
-
-
-def _largest_share(stack: LoopStack) -> float:
-    """The share of a stack's outlines that are in its largest connected piece."""
-    outlines = [[loop for loop in plane if signed_area(loop) > 0] for plane in stack.loops]
-    planes = np.repeat(np.arange(len(outlines)), [len(plane) for plane in outlines])
-    sections = Sections.of_loops([loop for plane in outlines for loop in plane], planes)
-    sizes = np.bincount(SectionGraph.by_overlap(sections).components(), minlength=1)
-    return float(sizes.max() / max(sizes.sum(), 1))
 
 
 def _read_dataset(data: PathLike) -> tuple[list[Source], list[Source], dict[str, Any]]:
@@ -160,11 +166,12 @@ def _starting_model(
     return model, False
 
 
-def _tables(sources: list[Source], config: ModelConfig, run: Run) -> Sequence[np.ndarray]:
+def _records(sources: list[Source], config: ModelConfig, run: Run) -> Sequence[np.ndarray]:
     def make(source: Source) -> np.ndarray:
-        return to_table(slice_for_planner(open_source(source, config.up), config)[0])
+        return to_record(slice_for_planner(open_source(source, config.up), config))
 
     if any(isinstance(source, LoopStack) for source in sources):
         return [make(source) for source in sources]
+    # This text is part of the key of every cached record, so it must not change.
     settings = f"table {config.axis} {config.up} {config.planes * OVERSAMPLING} {config.points}"
     return prepare([path for path in sources if isinstance(path, Path)], make, settings, run)

@@ -1,4 +1,8 @@
-"""The transformer that every loop network is built from."""
+"""The transformer (Vaswani et al. 2017) that every loop network is built from.
+
+Attention is softmax(Q Kᵀ / √d) V. Blocks are pre-norm with SiLU, unless they are `classic`. A
+condition c acts through FiLM (Perez et al. 2018): x (1 + scale(c)) + shift(c).
+"""
 
 from dataclasses import dataclass
 
@@ -8,17 +12,19 @@ from torch import Tensor, nn
 
 
 @dataclass
-class Cache:
+class KVCache:
     """The keys and values of the tokens decoded so far."""
 
     entries: Tensor  # (layers, 2, B, heads, capacity, head width)
     length: int = 0
 
     def reserve(self, tokens: int) -> None:
+        """Make room for this many more `tokens`."""
         if (missing := self.length + tokens - self.entries.shape[4]) > 0:
             self.entries = F.pad(self.entries, (0, 0, 0, max(missing, self.length // 2, 32)))
 
     def keep(self, rows: Tensor) -> None:
+        """Drop all but these `rows` of the batch."""
         self.entries = self.entries[:, :, rows]
 
 
@@ -36,6 +42,7 @@ class Block(nn.Module):
             nn.init.zeros_(self.modulation.weight)
 
     def attend(self, x: Tensor, mask: Tensor | None, past: Tensor | None) -> Tensor:
+        """Self-attention. `past` is a view of the cache, whose last tokens are filled in here."""
         qkv = self.qkv(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         query, key, value = qkv  # each (B, heads, T, head width)
         if past is not None:
@@ -84,9 +91,10 @@ class Transformer(nn.Module):
         )
         self.norm = nn.Identity() if classic else nn.LayerNorm(width)
 
-    def new_cache(self, tokens: Tensor) -> Cache:
+    def new_cache(self, tokens: Tensor) -> KVCache:
+        """An empty cache for batches like the (B, T, width) `tokens`."""
         batch, _, width = tokens.shape
-        return Cache(
+        return KVCache(
             tokens.new_zeros(len(self.blocks), 2, batch, self.heads, 0, width // self.heads)
         )
 
@@ -96,9 +104,15 @@ class Transformer(nn.Module):
         *,
         real: Tensor | None = None,
         condition: Tensor | None = None,
-        cache: Cache | None = None,
+        cache: KVCache | None = None,
     ) -> Tensor:
-        """Transform (B, T, width) tokens that follow those in `cache`; `real` masks padding."""
+        """Transform (B, T, width) tokens.
+
+        Args:
+            real: (B, T) False at padding.
+            condition: (B, condition) for FiLM.
+            cache: Holds the tokens before `x`, and gains those of `x`.
+        """
         count = x.shape[1]
         mask = None if real is None else real[:, None, None, :]
         if cache is not None:

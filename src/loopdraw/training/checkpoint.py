@@ -16,11 +16,11 @@ FORMAT, VERSION = "loopdraw-checkpoint", 1
 
 
 @dataclass
-class Position:
+class TrainingState:
     """How far training has come."""
 
     step: int = 0
-    progress: float = 0.0
+    progress: float = 0.0  # from 0 to 1 over the budget
     history: list[dict[str, float]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -30,8 +30,9 @@ class Position:
 
 
 def save_checkpoint(
-    path: Path, task: nn.Module, optimizers: list[Optimizer], position: Position
+    path: Path, task: nn.Module, optimizers: list[Optimizer], position: TrainingState
 ) -> None:
+    """Write the task's weights, the optimizers' state and the `position` to `path`."""
     tensors = prefixed("task", task.state_dict())
     for number, optimizer in enumerate(optimizers):
         for index, state in optimizer.state_dict()["state"].items():
@@ -40,7 +41,8 @@ def save_checkpoint(
     write_tensors(path, tensors, {"loopdraw": json.dumps(header)})
 
 
-def load_checkpoint(path: Path, task: nn.Module, optimizers: list[Optimizer]) -> Position:
+def load_checkpoint(path: Path, task: nn.Module, optimizers: list[Optimizer]) -> TrainingState:
+    """Restore `task` and `optimizers` in place, and return how far training had come."""
     tensors, metadata = read_tensors(path)
     with opening(path, "it cannot resume the model beside it, but --force starts again"):
         header = check_format(json.loads(metadata["loopdraw"]), FORMAT, VERSION)
@@ -52,7 +54,7 @@ def load_checkpoint(path: Path, task: nn.Module, optimizers: list[Optimizer]) ->
                 whole["state"].setdefault(int(index), {})[key] = tensor
             optimizer.load_state_dict(whole)
             _check_state(optimizer)
-        return Position(**header["position"])
+        return TrainingState(**header["position"])
 
 
 def _check_state(optimizer: Optimizer) -> None:

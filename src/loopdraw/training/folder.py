@@ -15,12 +15,13 @@ from loopdraw.files import check_format, check_readable, read_json, write_bytes,
 
 FORMAT, VERSION = "loopdraw-model", 1
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
-MAX_VALUE = 1e20
+MAX_VALUE = 1e20  # a larger weight means that the file is damaged
 
 Tensors = dict[str, torch.Tensor]
 
 
 def write_tensors(path: Path, tensors: Tensors, metadata: dict[str, str] | None = None) -> None:
+    """Replace the safetensors file at `path`, whole or not at all."""
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     write_bytes(path, safetensors.torch.save(plain, metadata), force=True)
 
@@ -63,6 +64,7 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 
 def read_weights(folder: Path) -> Tensors:
+    """The tensors of the model in `folder`."""
     return read_tensors(folder / WEIGHTS)[0]
 
 
@@ -73,6 +75,7 @@ def under(prefix: str, tensors: Tensors) -> Tensors:
 
 
 def prefixed(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Tensors:
+    """`tensors` renamed to `prefix.*`; the inverse of `under`."""
     return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
 
 
@@ -80,7 +83,7 @@ def prefixed(prefix: str, tensors: Mapping[str, torch.Tensor]) -> Tensors:
 def opening(
     folder: Path, fault: str = f"{CONFIG} and {WEIGHTS} do not describe one model"
 ) -> Iterator[None]:
-    """Report stored parts that do not fit together as damage."""
+    """Turn the errors of loading from `folder` into an `InputError` that names the `fault`."""
     try:
         with about(folder):
             yield

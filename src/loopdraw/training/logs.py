@@ -13,7 +13,7 @@ from loopdraw.progress import console
 History = list[dict[str, float]]
 
 
-class Meter:
+class ProgressMeter:
     """A live bar on a terminal, and a line every half minute in a log."""
 
     def __init__(self, shown: bool) -> None:
@@ -27,7 +27,7 @@ class Meter:
         self.row = self.bar.add_task("starting", total=1.0)
         self.printed = -math.inf
 
-    def __enter__(self) -> "Meter":
+    def __enter__(self) -> "ProgressMeter":
         if not self.bar.disable:
             self.bar.start()
         return self
@@ -37,6 +37,7 @@ class Meter:
             self.bar.stop()
 
     def show(self, progress: float, seconds_left: float, history: History) -> None:
+        """Show the `progress`, from 0 to 1, and the latest losses in `history`."""
         latest = {name: value for row in history[-400:] for name, value in row.items()}
         figures = [f"{k} {v:.4g}" for k, v in latest.items() if k == "loss" or k.startswith("val")]
         left = timedelta(seconds=round(max(seconds_left, 0)))

@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""The training loop of every model: data parallel, on a time budget, and resumable."""
 
 import itertools
 import math
@@ -18,14 +18,17 @@ from loopdraw.files import remove_drafts, writing_together
 from loopdraw.io.pictures import save_picture
 from loopdraw.parallel import cores
 from loopdraw.progress import console
-from loopdraw.training.checkpoint import Position, load_checkpoint, save_checkpoint
+from loopdraw.training.checkpoint import TrainingState, load_checkpoint, save_checkpoint
 from loopdraw.training.folder import CONFIG
-from loopdraw.training.logs import Meter, write_history
+from loopdraw.training.logs import ProgressMeter, write_history
 from loopdraw.training.run import CHECKPOINT, Run
 from loopdraw.training.task import Batch, Clock, Task
 
 LOG_SECONDS = 2.0
-MAX_HISTORY = 2_000
+MAX_HISTORY = 2_000  # rows; past this, every other training row is dropped
+MAX_LOADER_WORKERS = 4
+MIN_SAVE_PAUSE, MAX_SAVE_PAUSE = 20.0, 120.0  # seconds
+FINAL_SAVE_MARGIN = 1.5  # seconds
 
 
 class _Batches(Dataset[Batch]):
@@ -64,13 +67,13 @@ class _Trainer:
         self.objective = self.accelerator.prepare(task)
         self.optimizers = task.optimizers()
         self.rates = [[group["lr"] for group in each.param_groups] for each in self.optimizers]
-        self.position = Position()
+        self.position = TrainingState()
         if run.resuming:
             self.position = load_checkpoint(run.folder / CHECKPOINT, task, self.optimizers)
             if self.position.progress >= 1:  # a finished run gets a whole new schedule
                 self.position.progress = 0.0
         self.save_seconds = 0.0
-        self.owns_folder = run.resuming  # until then, it may hold another model
+        self.owns_folder = run.resuming  # before the first save, it may hold another model
 
     def batches(self) -> Iterator[Batch]:
         on_gpu = self.accelerator.device.type == "cuda" and sys.platform == "linux"
@@ -79,7 +82,7 @@ class _Trainer:
             _Batches(self.task, self.run.seed, self.accelerator.process_index),
             batch_size=None,
             sampler=itertools.count(self.position.step),
-            num_workers=max(0, min(4, spare)) if on_gpu else 0,
+            num_workers=max(0, min(MAX_LOADER_WORKERS, spare)) if on_gpu else 0,
             multiprocessing_context="fork" if on_gpu and spare > 0 else None,
             pin_memory=on_gpu,
             worker_init_fn=lambda _: signal.signal(signal.SIGINT, signal.SIG_IGN),  # type: ignore[arg-type]
@@ -112,8 +115,8 @@ class _Trainer:
         self.position.step += 1
         return {name: value.detach() for name, value in figures.items()}
 
-    def agree(self, progress: float, stop: bool) -> tuple[float, bool]:
-        """One view of the clock for all processes, so that they take the same steps."""
+    def synchronise(self, progress: float, stop: bool) -> tuple[float, bool]:
+        """The furthest progress of any process and whether any stops, so all take equal steps."""
         if self.accelerator.num_processes == 1:
             return progress, stop
         views = torch.tensor([[progress, stop]], device=self.accelerator.device)
@@ -145,14 +148,14 @@ class _Trainer:
         self.task.train()
         self.save_seconds = time.monotonic() - began
 
-    def train(self, meter: Meter, stop: threading.Event) -> None:
+    def train(self, meter: ProgressMeter, stop: threading.Event) -> None:
         run, position = self.run, self.position
         per_step = self.task.batch_size * self.accelerator.num_processes
         steps = run.epochs * math.ceil(self.task.examples / per_step) if run.epochs else math.inf
         began, first_step, first_progress = time.monotonic(), position.step, position.progress
         logged, next_save = began, began  # the first save comes at once: a kill then leaves a model
         recent: list[dict[str, torch.Tensor]] = []
-        reserve = 0.0
+        reserve = 0.0  # seconds of the budget kept for the last save
         for batch in self.batches():
             recent.append(self.step(batch))
             now = time.monotonic()
@@ -160,7 +163,7 @@ class _Trainer:
             spent = (now - began) / max(now - began + run.seconds_left() - reserve, 1e-9)
             by_time = first_progress + (1 - first_progress) * spent
             progress = max(position.progress, by_time, by_steps if by_steps < 1 - 1e-9 else 1.0)
-            position.progress, stopping = self.agree(min(progress, 1.0), stop.is_set())
+            position.progress, stopping = self.synchronise(min(progress, 1.0), stop.is_set())
             ending = stopping or position.progress >= 1
             if ending or now - logged > LOG_SECONDS:
                 means = {
@@ -175,9 +178,10 @@ class _Trainer:
                 return
             if now >= next_save:
                 self.save(picture=True)
-                reserve = min(self.save_seconds, 0.1 * run.budget) + 1.5
-                pause = min(max(20.0, 0.3 * (now - began), 10 * self.save_seconds), 120.0)
-                next_save = time.monotonic() + pause
+                reserve = min(self.save_seconds, 0.1 * run.budget) + FINAL_SAVE_MARGIN
+                # Saves grow rarer as the run goes on, and if they are slow.
+                pause = max(MIN_SAVE_PAUSE, 0.3 * (now - began), 10 * self.save_seconds)
+                next_save = time.monotonic() + min(pause, MAX_SAVE_PAUSE)
 
 
 def train_task(task: Task, run: Run) -> None:
@@ -187,7 +191,7 @@ def train_task(task: Task, run: Run) -> None:
     """
     trainer = _Trainer(task.train(), run)
     main = run.accelerator.is_main_process
-    with torch.random.fork_rng(devices=[]), _stop_requests() as stop, Meter(main) as meter:
+    with torch.random.fork_rng(devices=[]), _stop_requests() as stop, ProgressMeter(main) as meter:
         trainer.train(meter, stop)
     run.accelerator.wait_for_everyone()
     run.accelerator.free_memory()

@@ -1,4 +1,8 @@
-"""Muon for hidden matrices, AdamW for the rest."""
+"""Muon (Jordan et al. 2024) for hidden matrices, and AdamW for the rest.
+
+Muon steps an (m, n) matrix by -lr 0.2 √max(m, n) U Vᵀ, where U S Vᵀ is its gradient with Nesterov
+momentum. That factor gives steps the size of AdamW's (Liu et al. 2025).
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -6,6 +10,12 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+NEWTON_SCHULZ_STEPS = 5
+NEWTON_SCHULZ_COEFFICIENTS = 3.4445, -4.775, 2.0315  # of x, (x xᵀ) x and (x xᵀ)² x
+MOMENTUM = 0.95
+ADAMW_STEP_SIZE = 0.2  # the typical root mean square of AdamW's update
+ADAMW_BETAS = 0.9, 0.98
 
 
 def has_fast_bf16(device: torch.device) -> bool:
@@ -21,22 +31,21 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     x = matrices.mT if tall else matrices
     x = x / x.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
     x = (x.bfloat16() if has_fast_bf16(x.device) else x).contiguous()
-    for _ in range(5):
+    a, b, c = NEWTON_SCHULZ_COEFFICIENTS
+    for _ in range(NEWTON_SCHULZ_STEPS):
         gram = x @ x.mT
-        x = torch.baddbmm(
-            x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
-        )
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return (x.mT if tall else x).float()
 
 
 class Muon(torch.optim.Optimizer):
-    """Muon (Jordan et al. 2024), with steps the size of AdamW's.
+    """Muon, with the matrices of one shape as a batch.
 
-    Unlike torch's, it treats matrices of one shape as a batch and avoids emulated bfloat16.
+    `torch.optim.Muon` takes them one by one and always in bfloat16, which most CPUs only emulate.
     """
 
     def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float = 0.0) -> None:
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay, "momentum": 0.95})
+        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay, "momentum": MOMENTUM})
 
     @torch.no_grad()
     def step(self, closure: Callable[[], float] | None = None) -> Any:
@@ -51,7 +60,7 @@ class Muon(torch.optim.Optimizer):
                 velocity = state.setdefault("velocity", torch.zeros_like(gradients))
                 velocity.lerp_(gradients, 1 - group["momentum"])
                 update = orthogonalise(gradients.lerp_(velocity, group["momentum"]))
-                size = group["lr"] * 0.2 * max(shape) ** 0.5
+                size = group["lr"] * ADAMW_STEP_SIZE * max(shape) ** 0.5
                 torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
                 torch._foreach_add_(matrices, update.unbind(), alpha=-size)
 
@@ -59,7 +68,7 @@ class Muon(torch.optim.Optimizer):
 def muon_and_adamw(
     network: nn.Module, lr: float, hidden: Callable[[str], bool], weight_decay: float = 0.02
 ) -> list[torch.optim.Optimizer]:
-    """Muon for the matrices whose names `hidden` accepts, and AdamW for all else."""
+    """Muon at `lr` for the matrices whose names `hidden` accepts; AdamW at half for the rest."""
     matrices: list[Tensor] = []
     rest: list[Tensor] = []
     for name, parameter in network.named_parameters():
@@ -67,5 +76,5 @@ def muon_and_adamw(
             (matrices if parameter.ndim == 2 and hidden(name) else rest).append(parameter)
     return [
         Muon(matrices, lr, weight_decay),
-        torch.optim.AdamW(rest, lr / 2, betas=(0.9, 0.98), weight_decay=0.0, fused=True),
+        torch.optim.AdamW(rest, lr / 2, betas=ADAMW_BETAS, weight_decay=0.0, fused=True),
     ]

@@ -17,6 +17,7 @@ from loopdraw.training.run import Run
 
 FORMAT = "prepared-v1"
 MAX_BYTES_IN_MEMORY = 2**30
+MIN_SECONDS = 30.0  # allowed for preparing, however short the run
 
 
 class Prepared(Sequence[np.ndarray]):
@@ -57,11 +58,11 @@ def prepare(
     """Apply `make` to each file, unless its content was already made with these `settings`.
 
     A file for which `make` raises `InputError` is reported and skipped. Preparing may take
-    `share` of the time that the run has left; files not reached by then are left out, aloud.
+    `share` of the time that the run has left; files not reached by then are reported too.
     Processes share the files out, so machines need a common `LOOPDRAW_CACHE`.
     """
     folder, accelerator = cache_root() / FORMAT, run.accelerator
-    deadline = time.monotonic() + max(share * run.seconds_left(), 30.0)
+    deadline = time.monotonic() + max(share * run.seconds_left(), MIN_SECONDS)
 
     def make_entry(path: Path) -> tuple[Path, Path | InputError | None]:
         try:

@@ -58,6 +58,7 @@ class Run:
 
     @cached_property
     def accelerator(self) -> Accelerator:
+        """The run's device, precision and group of processes."""
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         return Accelerator(
             cpu=device.type == "cpu", mixed_precision="bf16" if has_fast_bf16(device) else "no"
@@ -71,4 +72,5 @@ class Run:
         return self.minutes * 60
 
     def seconds_left(self) -> float:
+        """Of the budget; negative once it is spent."""
         return self.budget - (time.monotonic() - self.started)

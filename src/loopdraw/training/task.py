@@ -11,6 +11,9 @@ from torch import Tensor, nn
 
 Batch = dict[str, Tensor]
 
+WARMUP_STEPS = 30
+DECAY_SHARE = 0.8  # the last share of the budget, over which the learning rate falls to zero
+
 
 class Clock(NamedTuple):
     step: int
@@ -33,11 +36,14 @@ class Task(nn.Module, ABC):
         """Named scalars to log; "loss" is minimised. Runs under bfloat16 autocast where fast."""
 
     @abstractmethod
-    def optimizers(self) -> list[torch.optim.Optimizer]: ...
+    def optimizers(self) -> list[torch.optim.Optimizer]:
+        """Optimizers that cover the parameters, each at its highest learning rate."""
 
     def rate(self, clock: Clock) -> float:
-        """The factor on every learning rate: a short warm-up, then a line down to zero."""
-        return min(1.0, (clock.step + 1) / 30) * min(1.0, (1 - clock.progress) / 0.8)
+        """The factor on every learning rate: warm-up, a plateau, then linear decay."""
+        return min(1.0, (clock.step + 1) / WARMUP_STEPS) * min(
+            1.0, (1 - clock.progress) / DECAY_SHARE
+        )
 
     def validate(self) -> dict[str, float]:
         """Named figures on held-out data. Runs at every save, so keep it to a second or two."""

@@ -140,7 +140,7 @@ def take_walks(follower: Follower, walks: Sequence[Walk]) -> list[Track]:
     return decoding.decode(follower.decoder, _walking(follower, walks)) if walks else []
 
 
-def _walking(follower: Follower, walks: Sequence[Walk]) -> decoding.Walk[list[Track]]:
+def _walking(follower: Follower, walks: Sequence[Walk]) -> decoding.Strategy[list[Track]]:
     states = [[walk.start] for walk in walks]
     moves = [np.zeros(4) if walk.speed is None else walk.speed for walk in walks]
     hazards, going, keep = np.zeros(len(walks)), list(range(len(walks))), None

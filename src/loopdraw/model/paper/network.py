@@ -43,6 +43,7 @@ class PaperNetwork(nn.Module):
         self.register_buffer("spread", torch.ones(token))
 
     def standardise(self, tokens: Tensor) -> Tensor:
+        """`tokens` with zero mean and unit variance in each coordinate, over the training set."""
         return (tokens - self.centre) / self.spread
 
     def encode(self, tokens: Tensor, real: Tensor | None = None) -> tuple[Tensor, Tensor]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from loopdraw.errors import InputError, check_choice, check_count
-from loopdraw.model.base import ModelConfig
+from loopdraw.model.config import ModelConfig
 
 STOPS = ("count", "end")  # after the last plane, or at an end token
 
@@ -23,7 +23,7 @@ class Settings:
     kl_floor: float = 0.1
     mlp_width: int = 128
     learning_rate: float = 7e-5
-    # These three come from the dataset. Heights are in the unit frame, and both are planes.
+    # These three come from the dataset. The outer planes' heights are in the unit frame.
     lowest: float = -0.5
     highest: float = 0.5
     longest: int = 135  # tokens in a training sequence

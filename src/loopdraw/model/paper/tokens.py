@@ -24,11 +24,13 @@ def canonical(loop: np.ndarray, points: int) -> np.ndarray:
 
 
 def largest_first(loops: Iterable[np.ndarray]) -> list[np.ndarray]:
+    """`loops` by falling area, which is their order in a sequence."""
     return sorted(loops, key=lambda loop: -abs(signed_area(loop)))
 
 
 @cache
 def empty_token(points: int) -> np.ndarray:
+    """The token of a plane with no loops."""
     angles = np.linspace(-0.75 * np.pi, 1.25 * np.pi, points, endpoint=False)
     circle = _EMPTY_RADIUS * np.column_stack([np.cos(angles), np.sin(angles)])
     return np.append(circle, 1).astype(np.float32)
@@ -43,7 +45,7 @@ def plane_tokens(loops: Sequence[np.ndarray], points: int) -> np.ndarray:
 
 
 def to_tokens(planes: Iterable[Sequence[np.ndarray]], points: int, stop: str) -> np.ndarray:
-    """A whole sequence. Where the end token stops decoding, it follows the last loop."""
+    """The (T, 2 `points` + 1) sequence of some `planes`. `stop` "end" drops trailing empty ones."""
     ready = [[canonical(loop, points) for loop in largest_first(loops)] for loops in planes]
     while stop == "end" and ready and not ready[-1]:
         ready.pop()
@@ -52,10 +54,12 @@ def to_tokens(planes: Iterable[Sequence[np.ndarray]], points: int, stop: str) ->
 
 
 def is_end(tokens: np.ndarray) -> np.ndarray:
+    """Which of the (..., 2N + 1) `tokens` end a sequence."""
     return (tokens[..., -1] > 0.5) & (np.square(tokens[..., :-1]).mean(-1) < END_TOLERANCE**2)
 
 
 def is_empty(tokens: np.ndarray) -> np.ndarray:
+    """Which of the (..., 2N + 1) `tokens` stand for a plane with no loops."""
     return (tokens[..., -1] > 0.5) & (signed_area(as_loops(tokens)) > np.pi * _EMPTY_RADIUS**2 / 8)
 
 

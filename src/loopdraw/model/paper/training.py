@@ -18,8 +18,8 @@ from loopdraw.files import PathLike
 from loopdraw.geometry.frames import to_planes
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.io.datasets import Dataset, Source, open_source, read_dataset
-from loopdraw.model.base import ModelConfig, Shape
-from loopdraw.model.inputs import frame_of, slab_centres
+from loopdraw.model.config import ModelConfig
+from loopdraw.model.inputs import Shape, frame_of, slab_centres
 from loopdraw.model.paper import network as paper
 from loopdraw.model.paper.model import PaperModel, fixed_planes, sequence_of
 from loopdraw.model.paper.presets import PRESETS, Settings
@@ -35,7 +35,8 @@ T = TypeVar("T")
 _SURVEYED = 200  # shapes looked at to choose the planes
 # Until it learns to stop, the decoder runs to its token limit, which would take minutes a save.
 _STOPS_AFTER = 200  # steps
-_VALIDATED, _ANCHORS = 8, 256
+_VALIDATED = 8  # held-out shapes
+_ANCHORS = 256  # in the fitted prior
 
 
 class PaperTask(LoopTask):
@@ -117,7 +118,7 @@ def paper_task(data: PathLike, run: Run, preset: str | None, **options: Any) -> 
     heights = np.linspace(settings.lowest, settings.highest, config.planes)
 
     def cut(shape: Shape) -> LoopStack:
-        return fixed_planes(shape, config.axis, heights)[0]
+        return fixed_planes(shape, config.axis, heights)
 
     def tokens(source: Source) -> np.ndarray:
         return sequence_of(cut(open_source(source, config.up)), config.points, settings.stop)

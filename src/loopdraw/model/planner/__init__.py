@@ -1,1 +1,1 @@
-"""The default model's first stage: a transformer VAE that draws every plane from one latent."""
+"""The planner, the default network: a transformer VAE that predicts all planes at once."""

@@ -1,41 +1,51 @@
-"""Random variations of training shapes. They act on loops, so they cost almost nothing."""
+"""Data augmentation: random changes to the loops of training shapes, which `to_batch` applies."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from loopdraw.model.inputs import slab_centres
 from loopdraw.model.planner.examples import (
+    AUGMENTATION_SIZE,
     BEND,
     MIRROR,
     SLIDE,
     STRETCH,
     SWAP,
-    VARIATIONS,
     WIDEN,
     to_batch,
 )
 
-BINS = 5
-SYMMETRY_TOLERANCE = 0.12
+BINS = 5  # along each axis, of the histogram of a family's surfaces
+SYMMETRY_TOLERANCE = 0.12  # on the total variation distance between it and its mirror image
+
+# The standard deviations of each change's coefficients, whose meanings are in `examples`.
+SLIDE_DEVIATIONS = 0.2, 0.14, 0.1
+WIDEN_DEVIATIONS = 0.12, 0.1, 0.06, 0.04
+BEND_DEVIATIONS = 0.25, 0.4, 0.25, 0.4
+STRETCH_ACROSS, STRETCH_ALONG = 0.1, 0.16
+# The chance of each change. A pair is for shapes that are sliced upwards, and for the others.
+SLIDE_CHANCE, WIDEN_CHANCE, BEND_CHANCE = 0.6, (0.5, 0.0), (0.25, 0.6)
+ACROSS_CHANCE, ALONG_CHANCE = (0.4, 0.9), 0.9
 
 
-def find_symmetries(tables: Sequence[np.ndarray], vertical: bool) -> np.ndarray:
+def find_symmetries(records: Sequence[np.ndarray], vertical: bool) -> np.ndarray:
     """Which of (mirror u, mirror v, mirror the axis, swap u and v) leave the family the same.
 
     Chairs that all face one way may be mirrored sideways only, and vases turned any way.
     """
     planes = 4 * BINS
-    batch = to_batch(tables, planes)
+    batch = to_batch(records, planes)
     points = batch["even"].numpy()
     weights = np.linalg.norm(points - np.roll(points, 1, axis=1), axis=2)
-    heights = (batch["cell"].numpy() % planes + 0.5) / planes - 0.5
+    heights = slab_centres((-0.5, 0.5), planes)[batch["cell"].numpy() % planes]
     samples = np.column_stack([points.reshape(-1, 2), np.repeat(heights, points.shape[1])])
     density = np.histogramdd(samples, BINS, [(-0.51, 0.51)] * 3, weights=weights.ravel())[0]
     images = [*(np.flip(density, axis) for axis in range(3)), density.swapaxes(0, 1)]
     alike = [
         np.abs(density - image).sum() / 2 < SYMMETRY_TOLERANCE * density.sum() for image in images
     ]
-    return np.array(alike) & (keeps_up(vertical))
+    return np.array(alike) & keeps_up(vertical)
 
 
 def keeps_up(vertical: bool) -> np.ndarray:
@@ -43,10 +53,16 @@ def keeps_up(vertical: bool) -> np.ndarray:
     return np.array([True, True, False, True] if vertical else [True, False, True, False])
 
 
-def draw_variations(
+def draw_augmentations(
     rng: np.random.Generator, symmetries: np.ndarray, vertical: np.ndarray, strength: float
 ) -> np.ndarray:
-    """A row for each of the (B, 4) `symmetries`; `vertical` says which shapes are cut upwards."""
+    """(B, AUGMENTATION_SIZE) random rows for `to_batch`.
+
+    Args:
+        symmetries: (B, 4) the mirrors and the swap that each shape allows; see `find_symmetries`.
+        vertical: (B,) whether each shape is sliced upwards.
+        strength: A factor on every standard deviation.
+    """
     count = len(symmetries)
 
     def noise(chance: float | np.ndarray, *deviations: float) -> np.ndarray:
@@ -54,13 +70,12 @@ def draw_variations(
         values = rng.standard_normal((count, len(deviations))).clip(-2, 2) * deviations
         return values * used[:, None] * strength
 
-    rows = np.zeros((count, VARIATIONS))
-    rows[:, SLIDE:WIDEN] = noise(0.6, 0.2, 0.14, 0.1)
-    rows[:, WIDEN:BEND] = noise(0.5 * vertical, 0.12, 0.1, 0.06, 0.04)
-    rows[:, BEND:STRETCH] = noise(np.where(vertical, 0.25, 0.6), 0.25, 0.4, 0.25, 0.4)
+    rows = np.zeros((count, AUGMENTATION_SIZE))
+    rows[:, SLIDE:WIDEN] = noise(SLIDE_CHANCE, *SLIDE_DEVIATIONS)
+    rows[:, WIDEN:BEND] = noise(np.where(vertical, *WIDEN_CHANCE), *WIDEN_DEVIATIONS)
+    rows[:, BEND:STRETCH] = noise(np.where(vertical, *BEND_CHANCE), *BEND_DEVIATIONS)
     rows[:, BEND:STRETCH:2] *= ~symmetries[:, :2]  # a lopsided bend would break a mirror symmetry
-    rows[:, STRETCH:MIRROR] = noise(np.where(vertical, 0.4, 0.9), 0.1, 0.1, 0.0) + noise(
-        0.9, 0, 0, 0.16
-    )
+    across = noise(np.where(vertical, *ACROSS_CHANCE), STRETCH_ACROSS, STRETCH_ACROSS, 0)
+    rows[:, STRETCH:MIRROR] = across + noise(ALONG_CHANCE, 0, 0, STRETCH_ALONG)
     rows[:, MIRROR : SWAP + 1] = symmetries & (rng.random((count, 4)) < 0.5)
     return rows

@@ -1,4 +1,7 @@
-"""Shapes as the planner reads them: compact tables on disk, and batches of loops."""
+"""Training examples for the planner: compact records, and augmented batches of their loops.
+
+A *record* is one stack in the unit frame, quantised to int16, as it is cached on disk.
+"""
 
 from collections.abc import Sequence
 
@@ -13,25 +16,36 @@ from loopdraw.model.inputs import slab_centres
 from loopdraw.training.task import Batch
 
 OUTLINE_SLOTS, HOLE_SLOTS = 16, 8  # the most of each kind on a plane; the smallest are left out
-OVERSAMPLING = 3  # tables hold this many planes for each of the model's, to choose among
-QUANTUM = 1 / 32_000
+OVERSAMPLING = 3  # records hold this many planes for each of the model's, to choose among
+QUANTUM = 1 / 32_000  # the length of one step of a record's coordinates
+PLATE_AREA_RATIO = 2.0  # a plane with this many times the area of those around it is a thin plate
+MIN_HALF_SIDE = 1e-3  # of a loop's box
 
-# The columns of a row of `variations`. All zeros leave a shape as it is.
-SLIDE, WIDEN, BEND, STRETCH, MIRROR, SWAP = 0, 3, 7, 11, 14, 17
-VARIATIONS = 18
+# The first column of each field in a row of augmentations. All zeros leave a shape as it is.
+SLIDE = 0  # 3 sine coefficients of a shift of the planes along the axis
+WIDEN = 3  # 4 cosine coefficients of the log width along the axis
+BEND = 7  # the quadratic and cubic coefficients of a warp of u, then those of v
+STRETCH = 11  # the log scales of u, v and the axis
+MIRROR = 14  # whether to mirror u, v and the axis
+SWAP = 17  # whether to swap u and v
+AUGMENTATION_SIZE = 18
 
 
 def upright(loops: np.ndarray, axis: str, back: bool = False) -> np.ndarray:
-    """Turn loops about x so that v is up, as it is about z: one network then serves both."""
+    """Turn the loops of a stack along x so that v points up, as it does along z; `back` undoes it.
+
+    One network then serves both axes.
+    """
     if axis != "x":
         return loops
     return loops[..., ::-1] * ((1, -1) if back else (-1, 1))
 
 
-def to_table(stack: LoopStack) -> np.ndarray:
-    """A stack in the unit frame as int16 rows: (planes, length), then (plane, hole, points).
+def to_record(stack: LoopStack) -> np.ndarray:
+    """A stack in the unit frame, with N points in each loop, as a (1 + loops, 2 + 2N) record.
 
-    Every loop runs anticlockwise, and each plane's go by falling area.
+    Row 0 starts with the number of planes and the length along the axis. Each other row is a loop:
+    its plane, whether it is a hole, and its points, anticlockwise. A plane's largest comes first.
     """
     points, loop_starts, plane_starts = stack.packed
     if not len(points):
@@ -49,7 +63,13 @@ def to_table(stack: LoopStack) -> np.ndarray:
 def assemble(
     loops: np.ndarray, planes: np.ndarray, holes: np.ndarray, count: int, length: float, axis: str
 ) -> LoopStack:
-    """The stack of `count` planes with these upright, anticlockwise loops, given plane by plane."""
+    """The stack of (L, N, 2) `upright`, anticlockwise `loops`.
+
+    Args:
+        planes: (L,) the plane of each, rising.
+        holes: (L,) whether each is a hole.
+        count: The number of planes, which are spread over a centred `length` along `axis`.
+    """
     wound = upright(np.where(holes[:, None, None], loops[:, ::-1], loops), axis, back=True)
     packed = Packed(
         np.ascontiguousarray(wound.reshape(-1, 2)),
@@ -60,39 +80,41 @@ def assemble(
     return LoopStack(axis, slab_centres(extent, count), packed, extent)
 
 
-def from_table(table: np.ndarray, axis: str) -> LoopStack:
-    (count, length), rows = table[0, :2].tolist(), table[1:]
+def from_record(record: np.ndarray, axis: str) -> LoopStack:
+    """The stack along `axis` that `to_record` stored."""
+    (count, length), rows = record[0, :2].tolist(), record[1:]
     loops = rows[:, 2:].reshape(len(rows), -1, 2) * QUANTUM
     return assemble(loops, rows[:, 0], rows[:, 1] > 0, count, length * QUANTUM, axis)
 
 
 @njit(cache=True, nogil=True)
-def _choose_planes(table: np.ndarray, planes: int, change: np.ndarray) -> np.ndarray:
-    """The table's plane for each of the model's: the slab's middle, or a thin plate within it."""
-    stored, count = table[0, 0], (table.shape[1] - 2) // 2
+def _choose_planes(record: np.ndarray, planes: int, changes: np.ndarray) -> np.ndarray:
+    """The record's plane for each of the model's: its slab's middle, or a thin plate in it."""
+    stored, count = record[0, 0], (record.shape[1] - 2) // 2
     areas = np.zeros(stored)
-    for row in range(1, len(table)):
+    for row in range(1, len(record)):
         area = 0.0
         for i in range(count):
             a, b = 2 + 2 * i, 2 + 2 * ((i + 1) % count)
             area += (
-                float(table[row, a]) * table[row, b + 1] - float(table[row, b]) * table[row, a + 1]
+                float(record[row, a]) * record[row, b + 1]
+                - float(record[row, b]) * record[row, a + 1]
             )
-        areas[table[row, 0]] += -area if table[row, 1] else area
+        areas[record[row, 0]] += -area if record[row, 1] else area
     middles = np.empty(planes, np.int64)
     for k in range(planes):
         t = (k + 0.5) / planes
         slid = t
         for wave in range(1, 4):
-            slid += change[SLIDE + wave - 1] * np.sin(wave * np.pi * t) / (wave * np.pi)
-        if change[MIRROR + 2]:
+            slid += changes[SLIDE + wave - 1] * np.sin(wave * np.pi * t) / (wave * np.pi)
+        if changes[MIRROR + 2]:
             slid = 1 - slid
         middles[k] = min(max(int(slid * stored), 0), stored - 1)
     chosen = middles.copy()
     reach = stored // planes // 2
     for k in range(planes):
         around = max(areas[middles[max(k - 1, 0)]], areas[middles[min(k + 1, planes - 1)]])
-        best = 2.0 * max(around, areas[middles[k]])
+        best = PLATE_AREA_RATIO * max(around, areas[middles[k]])
         for plane in range(max(middles[k] - reach, 0), min(middles[k] + reach + 1, stored)):
             if areas[plane] > best:
                 best, chosen[k] = areas[plane], plane
@@ -101,45 +123,45 @@ def _choose_planes(table: np.ndarray, planes: int, change: np.ndarray) -> np.nda
 
 @njit(cache=True, nogil=True)
 def _read_loops(
-    table: np.ndarray, planes: int, change: np.ndarray, loops: np.ndarray, labels: np.ndarray
+    record: np.ndarray, planes: int, changes: np.ndarray, loops: np.ndarray, labels: np.ndarray
 ) -> tuple[int, float]:
-    """Write a varied shape's loops and (plane, hole) labels; give their count and its length."""
+    """Write the augmented loops and (plane, hole) labels; return their count and the length."""
     count = loops.shape[1]
-    starts = np.zeros(table[0, 0] + 1, np.int64)
-    for row in range(1, len(table)):
-        starts[table[row, 0] + 1] += 1
+    starts = np.zeros(record[0, 0] + 1, np.int64)
+    for row in range(1, len(record)):
+        starts[record[row, 0] + 1] += 1
     starts[0] = 1
-    for plane in range(table[0, 0]):
+    for plane in range(record[0, 0]):
         starts[plane + 1] += starts[plane]
-    chosen = _choose_planes(table, planes, change)
-    mirrored = (change[MIRROR] + change[MIRROR + 1] + change[SWAP]) % 2 == 1
+    chosen = _choose_planes(record, planes, changes)
+    mirrored = (changes[MIRROR] + changes[MIRROR + 1] + changes[SWAP]) % 2 == 1
     used = 0
     for k in range(planes):
         widen = 0.0
         for wave in range(1, 5):
-            widen += change[WIDEN + wave - 1] * np.cos(wave * np.pi * (k + 0.5) / planes)
+            widen += changes[WIDEN + wave - 1] * np.cos(wave * np.pi * (k + 0.5) / planes)
         outlines = holes = 0
         for row in range(starts[chosen[k]], starts[chosen[k] + 1]):
-            hole = table[row, 1]
+            hole = record[row, 1]
             holes, outlines = holes + hole, outlines + 1 - hole
             if holes > HOLE_SLOTS if hole else outlines > OUTLINE_SLOTS:
                 continue
             for d in range(2):
-                scale = np.exp(widen + change[STRETCH + d]) * (1 - 2 * change[MIRROR + d])
-                even, odd = change[BEND + 2 * d], change[BEND + 2 * d + 1]
-                column = 1 - d if change[SWAP] else d
+                scale = np.exp(widen + changes[STRETCH + d]) * (1 - 2 * changes[MIRROR + d])
+                even, odd = changes[BEND + 2 * d], changes[BEND + 2 * d + 1]
+                column = 1 - d if changes[SWAP] else d
                 for i in range(count):
-                    x = table[row, 2 + 2 * i + d] * QUANTUM
+                    x = record[row, 2 + 2 * i + d] * QUANTUM
                     loops[used, count - 1 - i if mirrored else i, column] = scale * (
                         x + even * x * x + odd * x * x * x
                     )
             labels[used, 0], labels[used, 1] = k, hole
             used += 1
-    return used, table[0, 1] * QUANTUM * np.exp(change[STRETCH + 2])
+    return used, record[0, 1] * QUANTUM * np.exp(changes[STRETCH + 2])
 
 
 @njit(cache=True, nogil=True)
-def _describe(loops: np.ndarray, even: np.ndarray, boxes: np.ndarray) -> None:
+def _boxes_and_even_points(loops: np.ndarray, even: np.ndarray, boxes: np.ndarray) -> None:
     """Give each loop its (centre, half sides) box and evenly spaced points.
 
     These start at the phase of the first Fourier harmonic, which moves smoothly with the loop.
@@ -155,7 +177,7 @@ def _describe(loops: np.ndarray, even: np.ndarray, boxes: np.ndarray) -> None:
             low = high = loop[0, d]
             for i in range(count):
                 low, high = min(low, loop[i, d]), max(high, loop[i, d])
-            boxes[n, d], boxes[n, 2 + d] = (low + high) / 2, max((high - low) / 2, 1e-3)
+            boxes[n, d], boxes[n, 2 + d] = (low + high) / 2, max((high - low) / 2, MIN_HALF_SIDE)
         points = points_along(loop, shares)
         real = imaginary = 0.0
         for i in range(count):
@@ -167,8 +189,8 @@ def _describe(loops: np.ndarray, even: np.ndarray, boxes: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _refit(loops: np.ndarray, length: float) -> float:
-    """Centre a varied shape again, with longest side 1. Returns its new length."""
+def _renormalise(loops: np.ndarray, length: float) -> float:
+    """Centre an augmented shape again, with longest side 1. Returns its new length."""
     size, centre = length, np.zeros(2)
     for d in range(2):
         low, high = np.inf, -np.inf
@@ -184,24 +206,29 @@ def _refit(loops: np.ndarray, length: float) -> float:
 
 
 def to_batch(
-    tables: Sequence[np.ndarray], planes: int, variations: np.ndarray | None = None
+    records: Sequence[np.ndarray], planes: int, augmentations: np.ndarray | None = None
 ) -> Batch:
-    """The loops of many shapes in one flat list; "cell" is `shape * planes + plane`."""
-    points = (tables[0].shape[1] - 2) // 2
-    room = len(tables) * planes * (OUTLINE_SLOTS + HOLE_SLOTS)
+    """The L loops of B `records` on `planes` planes, after the rows of `augmentations`.
+
+    Returns:
+        "loops" (L, N, 2); "even" (L, N, 2), the same at equal steps of arc length; "boxes" (L, 4),
+        centres and half sides; "cell" (L,), `shape * planes + plane`; "hole" (L,); "length" (B,).
+    """
+    points = (records[0].shape[1] - 2) // 2
+    room = len(records) * planes * (OUTLINE_SLOTS + HOLE_SLOTS)
     loops, labels = np.empty((room, points, 2), np.float32), np.empty((room, 2), np.int64)
-    lengths, used = np.empty(len(tables), np.float32), 0
-    for shape, table in enumerate(tables):
-        change = np.zeros(VARIATIONS) if variations is None else variations[shape]
-        count, length = _read_loops(table, planes, change, loops[used:], labels[used:])
+    lengths, used = np.empty(len(records), np.float32), 0
+    for shape, record in enumerate(records):
+        changes = np.zeros(AUGMENTATION_SIZE) if augmentations is None else augmentations[shape]
+        count, length = _read_loops(record, planes, changes, loops[used:], labels[used:])
         lengths[shape] = (
-            length if variations is None else _refit(loops[used : used + count], length)
+            length if augmentations is None else _renormalise(loops[used : used + count], length)
         )
         labels[used : used + count, 0] += shape * planes
         used += count
     loops, labels = loops[:used].copy(), labels[:used]
     even, boxes = np.empty_like(loops), np.empty((used, 4), np.float32)
-    _describe(loops, even, boxes)
+    _boxes_and_even_points(loops, even, boxes)
     arrays = {"loops": loops, "even": even, "boxes": boxes, "length": lengths}
     arrays |= {"cell": labels[:, 0].copy(), "hole": labels[:, 1].astype(bool)}
     return {name: torch.from_numpy(array) for name, array in arrays.items()}

@@ -1,106 +1,130 @@
-"""The default loop model: the planner draws a shape, and the follower carries edits through it."""
+"""The default loop model: encoding, latent optimisation and decoding with the planner."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
-from loopdraw.editing import Edit
-from loopdraw.geometry.frames import AXIS_COLUMNS, Frame
+from loopdraw.geometry.frames import AXIS_COLUMNS
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.model.base import LoopModel, ModelConfig, Shape
-from loopdraw.model.editing import Follower, follow
-from loopdraw.model.inputs import has_planes, unit_stack
-from loopdraw.model.planner.examples import OVERSAMPLING, to_batch, to_table
-from loopdraw.model.planner.finish import finish
+from loopdraw.model.base import LoopModel
+from loopdraw.model.config import ModelConfig
+from loopdraw.model.inputs import Shape, as_stack, frame_of, has_planes
+from loopdraw.model.planner.examples import OVERSAMPLING, to_batch, to_record
 from loopdraw.model.planner.network import Planner, Sizes, chosen_slots
 from loopdraw.model.planner.objective import plan_errors
+from loopdraw.model.planner.postprocess import postprocess
 from loopdraw.model.planner.surface import sample_plan
 from loopdraw.training.task import Batch
 
-REFINE_STEPS = 60
-HOLD_STEPS = 15
-SEARCHED_ANCHORS = 192
+REFINE_STEPS = 60  # of latent optimisation, to fit a shape
+PLANE_FIT_STEPS = 15  # and to fit the kept planes of a variation
 REFINE_RATE = 0.1
-REFINE_PULL = 0.01  # towards the encoder's answer, which keeps the latent among plausible shapes
+REFINE_BETAS = 0.8, 0.95
+REFINE_PULL = 0.01  # towards the starting latent, which keeps the result among plausible shapes
+SEARCHED_ANCHORS = 192  # for the start of a completion
 
 
-def slice_for_planner(shape: Shape, config: ModelConfig) -> tuple[LoopStack, Frame]:
-    """Cut more planes than the model has, so that none of them need miss a thin plate."""
+def slice_for_planner(shape: Shape, config: ModelConfig) -> LoopStack:
+    """`shape` in the unit frame, on more planes than the model has, so as to catch thin plates."""
     ready = isinstance(shape, LoopStack) and has_planes(shape, config.axis, config.planes)
     planes = config.planes * (1 if ready else OVERSAMPLING)
-    return unit_stack(shape, config.axis, planes, config.points)
+    return as_stack(shape, config.axis, planes, config.points).to_unit(frame_of(shape))
 
 
 class PlannerModel(LoopModel):
+    """A loop model whose decoder predicts all planes at once."""
+
     network: Planner
 
-    def __init__(self, config: ModelConfig, follower: Follower | None = None) -> None:
-        super().__init__(config, follower)
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
         self.network = Planner(Sizes(**config.network), config.points, config.latent)
 
-    def _slice(self, shape: Shape) -> tuple[LoopStack, Frame]:
+    def input_stack(self, shape: Shape) -> LoopStack:
         return slice_for_planner(shape, self.config)
 
-    def batch(self, tables: Sequence[np.ndarray]) -> Batch:
+    def batch(self, records: Sequence[np.ndarray]) -> Batch:
+        """`to_batch` of some records, on the model's device."""
         return {
-            name: value.to(self.device) for name, value in to_batch(tables, self.planes).items()
+            name: value.to(self.device) for name, value in to_batch(records, self.planes).items()
         }
 
     @torch.no_grad()
-    def means(self, tables: Sequence[np.ndarray]) -> np.ndarray:
-        """The encoder's latents for a batch of shapes."""
-        return self.network.encoder(self.batch(tables), self.planes)[0].cpu().numpy()
+    def means(self, records: Sequence[np.ndarray]) -> np.ndarray:
+        """The (B, latent) means of the encoder's posteriors for some records."""
+        return self.network.encoder(self.batch(records), self.planes)[0].cpu().numpy()
 
-    def _encode(self, stack: LoopStack, refine: int | None, partial: bool) -> np.ndarray:
-        table = to_table(stack)
-        start = self._likeliest_anchor(table) if partial else self.means([table])
-        return self.refine(start, [table], REFINE_STEPS if refine is None else refine, partial)[0]
+    def encode_stack(self, stack: LoopStack, refine: int | None, partial: bool) -> np.ndarray:
+        record = to_record(stack)
+        start = self._nearest_anchor(record) if partial else self.means([record])
+        return self.refine(start, [record], REFINE_STEPS if refine is None else refine, partial)[0]
 
     @torch.no_grad()
-    def _likeliest_anchor(self, table: np.ndarray) -> np.ndarray:
+    def _nearest_anchor(self, record: np.ndarray) -> np.ndarray:
         """The prior's anchor whose boxes best fit a shape's filled planes, as a batch of one."""
-        anchors, batch = self.prior.anchors[:SEARCHED_ANCHORS], self.batch([table])
+        anchors, batch = self.prior.anchors[:SEARCHED_ANCHORS], self.batch([record])
         plan = self.network.decoder(torch.tensor(anchors, device=self.device), self.planes)
         misses = (plan.boxes[:, batch["cell"]] - batch["boxes"][:, None]).abs().sum(dim=3)
         misses += plan.presence[:, batch["cell"]] < 0
         return anchors[[int(misses.amin(dim=2).sum(dim=1).argmin())]]
 
     @torch.no_grad()
-    def _doubt(self, latents: np.ndarray) -> np.ndarray:
+    def uncertainty(self, latents: np.ndarray) -> np.ndarray:
         plan = self.network.decoder(torch.tensor(latents, device=self.device), self.planes)
         unsure = (-plan.presence.abs()).sigmoid() * plan.boxes[..., 2:].sum(dim=3)
         return unsure.sum(dim=(1, 2)).cpu().numpy()
 
-    def _hold(self, latents: np.ndarray, partial: LoopStack) -> np.ndarray:
-        return self.refine(latents, [to_table(partial)] * len(latents), HOLD_STEPS, partial=True)
+    def fit_to_planes(self, latents: np.ndarray, partial: LoopStack) -> np.ndarray:
+        return self.refine(
+            latents, [to_record(partial)] * len(latents), PLANE_FIT_STEPS, partial=True
+        )
 
     def refine(
-        self, latents: np.ndarray, tables: Sequence[np.ndarray], steps: int, partial: bool = False
+        self, latents: np.ndarray, records: Sequence[np.ndarray], steps: int, partial: bool = False
     ) -> np.ndarray:
-        """Descend the reconstruction loss from `latents`, by Adam with a falling step."""
+        """Latent optimisation: fit (B, latent) `latents` to `records`, with the decoder fixed.
+
+        This is inference as in DeepSDF (Park et al. 2019): `steps` of Adam, with a rate falling to
+        zero, on the reconstruction loss + REFINE_PULL mean((z - start)²). If `partial`, the empty
+        planes of the records are unknown.
+        """
         if not steps:
             return latents
         decoder = self.network.decoder
         with torch.inference_mode(False), torch.enable_grad():
-            batch, start = self.batch(tables), torch.tensor(latents, device=self.device)
+            batch, start = self.batch(records), torch.tensor(latents, device=self.device)
             known = (batch["cell"] % self.planes).unique() if partial else None
             z, mean, square = start.clone(), torch.zeros_like(start), torch.zeros_like(start)
-            for step in range(1, steps + 1):
-                z.requires_grad_()
+            z.requires_grad_()
+            taken = torch.zeros(())
+            for step in range(steps):
                 errors = plan_errors(decoder, decoder(z, self.planes), batch, known=known)
                 loss = sum(errors.values()) + REFINE_PULL * (z - start).square().mean()
                 (gradient,) = torch.autograd.grad(loss, z)
-                mean, square = mean.lerp(gradient, 0.2), square.lerp(gradient.square(), 0.05)
-                direction = mean / (1 - 0.8**step) / (square / (1 - 0.95**step) + 1e-16).sqrt()
-                z = z.detach() - REFINE_RATE * (1 - (step - 1) / steps) * direction
-        return z.cpu().numpy()
+                with torch.no_grad():  # the class `Adam` would import torch._dynamo, which is slow
+                    adam(
+                        [z],
+                        [gradient],
+                        [mean],
+                        [square],
+                        [],
+                        [taken],
+                        foreach=False,
+                        lr=REFINE_RATE * (1 - step / steps),
+                        beta1=REFINE_BETAS[0],
+                        beta2=REFINE_BETAS[1],
+                        eps=1e-8,
+                        weight_decay=0,
+                        amsgrad=False,
+                        maximize=False,
+                    )
+        return z.detach().cpu().numpy()
 
     @torch.inference_mode()
-    def _decode(
-        self, latents: np.ndarray, edits: list[Edit], direction: str | None
-    ) -> list[LoopStack]:
+    def decode_batch(self, latents: np.ndarray) -> list[LoopStack]:
         plan = self.network.decoder(torch.tensor(latents, device=self.device), self.planes)
         cells, slots = chosen_slots(plan)
         loops = self.network.decoder.draw(plan, cells, slots)[0].cpu().numpy().astype(np.float64)
@@ -109,13 +133,10 @@ class PlannerModel(LoopModel):
         own_loops, own_planes, own_slots = (
             np.split(a, cuts) for a in (loops, planes, slots.cpu().numpy())
         )
-        stacks = [
-            finish(own_loops[i], own_planes[i], own_slots[i], length, self.config)
+        return [
+            postprocess(own_loops[i], own_planes[i], own_slots[i], length, self.config)
             for i, length in enumerate(plan.length.clamp(1e-3, 1).tolist())
         ]
-        if not edits:
-            return stacks
-        return [follow(self.follower, s, edits, direction or "both", model=self) for s in stacks]
 
     def surface_points(self, z: Tensor, count: int) -> Tensor:
         """(B, count, 3) points on the solids of (B, latent) `z`, differentiable in it."""

@@ -1,4 +1,12 @@
-"""The planner's encoder and decoder. B shapes, P planes, K slots, L loops of N points."""
+"""The planner's encoder and decoder.
+
+The encoder sums the embeddings of a plane's loops, as in Deep Sets (Zaheer et al. 2017). The
+decoder predicts a set of loops in fixed *slots*, each with a box and a presence, as DETR does for
+objects (Carion et al. 2020). Its output is a *plan*. Sizes: B shapes, P planes, K slots, and L
+loops of N points. A *cell* is one plane of one shape, numbered `shape * P + plane`.
+
+The layers' names and the numbers that scale their inputs and outputs are fixed by stored weights.
+"""
 
 import math
 from dataclasses import dataclass
@@ -14,13 +22,15 @@ from loopdraw.model.transformer import Transformer
 from loopdraw.training.task import Batch
 
 SLOTS = OUTLINE_SLOTS + HOLE_SLOTS
-DOUBT = 2.0  # in logits
-PLATE_CHANCE = 0.5
-KNOTS = 40  # tables along the axis have this many rows, and stretch to any number of planes
+GAP_LOGIT = -2.0  # the presence that suffices for a slot that is present just below and above
+PLATE_CHANCE = 0.5  # the chance, summed over five planes, that suffices for a thin plate
+KNOTS = 40  # learned rows along the axis, which are resampled to any number of planes
 
 
 @dataclass(frozen=True)
 class Sizes:
+    """What a default model keeps as its config's `network`. `layers` are the decoder's."""
+
     width: int = 192
     heads: int = 4
     hidden: int = 512
@@ -51,28 +61,29 @@ def chosen_slots(plan: Plan) -> tuple[Tensor, Tensor]:
     filled = (plan.filled > 0) | (plan.filled == plan.filled.amax(dim=1, keepdim=True))
     chance = plan.presence.sigmoid()
     window = F.pad(chance, (0, 0, 2, 2)).unfold(1, 5, 1)
-    between = torch.minimum(window[..., 1], window[..., 3]) > 0.5  # a doubt there is no gap
-    # A plate whose plane is in doubt is unlikely on each, yet likely on one of them.
+    between = torch.minimum(window[..., 1], window[..., 3]) > 0.5
+    # A thin plate's chance may be spread over nearby planes; it goes on the likeliest of them.
     plate = (chance == window.amax(dim=3)) & (window.sum(dim=3) > PLATE_CHANCE)
-    chosen = (plan.presence > -DOUBT * between) | plate | (likeliest.bool() & filled[..., None])
+    chosen = (plan.presence > GAP_LOGIT * between) | plate | (likeliest.bool() & filled[..., None])
     cells, slots = chosen.flatten(0, 1).nonzero(as_tuple=True)
     return cells, slots
 
 
-def stretch(rows: Tensor, count: int) -> Tensor:
+def resample_rows(rows: Tensor, count: int) -> Tensor:
     """Resample (B, n, C) to (B, count, C) along the axis."""
     if rows.shape[1] == count:
         return rows
     return F.interpolate(rows.mT, size=count, mode="linear").mT
 
 
-def exact(layer: nn.Module, x: Tensor) -> Tensor:
+def in_float32(layer: nn.Module, x: Tensor) -> Tensor:
     """Apply a layer in float32: the eight bits of bfloat16 would show as ripples."""
     with torch.autocast(x.device.type, enabled=False):
         return layer(x.float())
 
 
 def box_features(boxes: Tensor) -> Tensor:
+    """(L, BOX_FEATURES) for (L, 4) boxes, with Fourier features (Tancik et al. 2020)."""
     waves = (boxes[:, :, None] * 2.0 ** torch.arange(2, 6, device=boxes.device)).flatten(1)
     return torch.cat([4 * boxes, boxes[:, 2:].log() / 2 + 1.5, waves.sin(), waves.cos()], dim=1)
 
@@ -103,18 +114,19 @@ class Encoder(nn.Module):
         self.log_variance = nn.Linear(width, latent)
 
     def forward(self, batch: Batch, planes: int) -> tuple[Tensor, Tensor]:
+        """The (B, latent) mean and log-variance of the posterior, for a batch of `to_batch`."""
         boxes, even, count = batch["boxes"], batch["even"], len(batch["length"])
         within = (even - boxes[:, None, :2]) / boxes[:, None, 2:]
         sign = 2.0 - 4.0 * batch["hole"][:, None]
         features = [3 * even.flatten(1), within.flatten(1), box_features(boxes), sign]
         loops = self.embed(torch.cat(features, dim=1)).float()
         summed = loops.new_zeros(count * planes, loops.shape[1]).index_add(0, batch["cell"], loops)
-        x = summed.view(count, planes, -1) + stretch(self.positions, planes)
-        x = self.layers(x + exact(self.length, batch["length"].log()[:, None, None]))
+        x = summed.view(count, planes, -1) + resample_rows(self.positions, planes)
+        x = self.layers(x + in_float32(self.length, batch["length"].log()[:, None, None]))
         whole = x.mean(dim=1)
-        along = stretch(self.squeeze(x).float(), KNOTS).flatten(1)
-        mean = exact(self.summary, torch.cat([along, whole], dim=1))
-        return mean, (exact(self.log_variance, whole) - 5).clamp(-12, 2)
+        along = resample_rows(self.squeeze(x).float(), KNOTS).flatten(1)
+        mean = in_float32(self.summary, torch.cat([along, whole], dim=1))
+        return mean, (in_float32(self.log_variance, whole) - 5).clamp(-12, 2)
 
 
 class Decoder(nn.Module):
@@ -140,7 +152,7 @@ class Decoder(nn.Module):
             angles = 2 * math.pi * torch.arange(points) / points
             self.outline.weight.mul_(0.1)
             self.outline.bias.copy_(torch.stack([angles.cos(), angles.sin()], dim=1).flatten())
-            # Slots start scattered over the plane, so that each comes to own a kind of part.
+            # Slots start scattered over the plane, so that each specialises in one kind of part.
             start = torch.randn(SLOTS, 5) * torch.tensor([0.7, 0.7, 0.3, 0.3, 0.0])
             start += torch.tensor([0.0, 0.0, -1.5, -1.5, -0.7])
             start[[0, OUTLINE_SLOTS], :4] = torch.tensor([0.0, 0.0, 0.5, 0.5])
@@ -148,22 +160,23 @@ class Decoder(nn.Module):
             self.slots.bias[: 5 * SLOTS] = start.flatten()
 
     def forward(self, z: Tensor, planes: int) -> Plan:
-        x = self.lift(stretch(self.spread(z).unflatten(1, (KNOTS, -1)), planes)).float()
-        x = x + self.whole(z)[:, None] + stretch(self.positions, planes)
+        """The plan of (B, latent) `z` on `planes` planes, in the unit frame."""
+        x = self.lift(resample_rows(self.spread(z).unflatten(1, (KNOTS, -1)), planes)).float()
+        x = x + self.whole(z)[:, None] + resample_rows(self.positions, planes)
         states = self.layers(x, condition=z)
-        out = exact(self.slots, states)
+        out = in_float32(self.slots, states)
         slots = out[..., : 5 * SLOTS].unflatten(2, (SLOTS, 5))
         boxes = 0.25 * torch.cat([slots[..., :2], F.softplus(slots[..., 2:4]) + 0.004], dim=-1)
         length = (0.3 * out[..., -1].mean(dim=1)).exp()
         return Plan(states, boxes, 4 * slots[..., 4], 4 * out[..., -2], length)
 
     def draw(self, plan: Plan, cells: Tensor, slots: Tensor) -> tuple[Tensor, Tensor]:
-        """The (L, N, 2) loops of these slots: in the plane, and within their boxes."""
+        """The (L, N, 2) loops of (L,) `cells` and `slots`; and the same relative to their boxes."""
         boxes = plan.boxes.flatten(0, 2).index_select(0, cells * SLOTS + slots)
         state = self.to_outline(plan.states).flatten(0, 1).index_select(0, cells)
         scale, shift = F.embedding(slots, self.slot_style.to(state.dtype)).chunk(2, dim=1)
         x = F.silu(state * (1 + scale) + shift + self.box_style(box_features(boxes.detach())))
-        within = exact(self.outline, F.silu(self.refine(x)).float() + x).unflatten(1, (-1, 2))
+        within = in_float32(self.outline, F.silu(self.refine(x)).float() + x).unflatten(1, (-1, 2))
         return boxes[:, None, :2] + boxes[:, None, 2:] * within, within
 
 

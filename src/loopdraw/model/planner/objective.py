@@ -1,4 +1,8 @@
-"""How far a plan is from a shape's true loops."""
+"""The planner's reconstruction loss: how far a plan is from a shape's true loops.
+
+It is a set-prediction loss. True loops are matched to slots as in DETR (Carion et al. 2020), but
+greedily rather than by the Hungarian algorithm. Lengths are in the unit frame.
+"""
 
 import numpy as np
 import torch
@@ -10,22 +14,26 @@ from loopdraw.model.planner.examples import OUTLINE_SLOTS
 from loopdraw.model.planner.network import SLOTS, Decoder, Plan
 from loopdraw.training.task import Batch
 
-WEIGHTS = {
+LOSS_WEIGHTS = {
     "box": 15.0,  # each loop's centre and size
     "ripple": 15.0,  # how that error changes from plane to plane
     "curve": 15.0,  # the distance between the drawn and the true outline
-    "path": 15.0,  # the same, walking along both in step
+    "path": 15.0,  # the same, between points at equal shares of arc length
     "direction": 0.7,  # the angle between their edges
     "slide": 0.04,  # how far points stray from even spacing
     "presence": 1.0,
     "length": 1.0,
 }
 FACING_PENALTY = 1e-4  # keeps the two sides of a thin loop from being taken for each other
+PRESENCE_BONUS = 0.1  # in matching, for a slot that is already predicted to be present
+WRONG_KIND_COST = 1e3  # and for a hole in an outline's slot, or the reverse
+BUNCHING_PENALTY = 5  # on sliding further than one step, which is enough to reach a corner
+ROUGH_PRESENCE_WEIGHT = 4  # of wrong presences in `roughness`, beside edge directions
 
 
 @njit(cache=True, nogil=True)
 def _assign(costs: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """On each plane, pair off the cheapest loop and slot until every loop has one."""
+    """Greedy matching on (L, K) `costs`: in each cell, pair off the cheapest loop and slot."""
     slots = np.full(len(cells), -1, np.int64)
     start = 0
     while start < len(cells):
@@ -48,12 +56,12 @@ def _assign(costs: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
 @torch.no_grad()
 def match(plan: Plan, batch: Batch) -> Tensor:
-    """The slot that answers for each true loop. Loops on a plane have no order to learn."""
+    """(L,) the slot matched to each true loop, by the L1 distance between their boxes."""
     cells = batch["cell"]
     costs = (plan.boxes.flatten(0, 1)[cells] - batch["boxes"][:, None]).abs().sum(dim=2)
-    costs -= 0.1 * plan.presence.flatten(0, 1)[cells].sigmoid()
+    costs -= PRESENCE_BONUS * plan.presence.flatten(0, 1)[cells].sigmoid()
     hole_slots = torch.arange(SLOTS, device=cells.device) >= OUTLINE_SLOTS
-    costs += 1e3 * (hole_slots != batch["hole"][:, None])
+    costs += WRONG_KIND_COST * (hole_slots != batch["hole"][:, None])
     return torch.from_numpy(_assign(costs.cpu().numpy(), cells.cpu().numpy())).to(cells.device)
 
 
@@ -68,7 +76,7 @@ def _edges(loops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return loops + edges / 2, edges / lengths, lengths / 2
 
 
-def _to_curve(points: Tensor, heading: Tensor, edges: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
+def _to_curve(points: Tensor, tangents: Tensor, edges: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
     """Each point's distance to the nearest of its loop's `edges`, and that edge's direction."""
     middles, directions, halves = edges
     with torch.no_grad():
@@ -79,7 +87,7 @@ def _to_curve(points: Tensor, heading: Tensor, edges: tuple[Tensor, ...]) -> tup
 
         costs = reach(directions).abs_().sub_(halves.mT).relu_().square_()
         across = reach(normals)
-        costs.addcmul_(across, across).baddbmm_(heading, directions.mT, alpha=-FACING_PENALTY)
+        costs.addcmul_(across, across).baddbmm_(tangents, directions.mT, alpha=-FACING_PENALTY)
         nearest = costs.min(dim=2).indices[..., None].expand(-1, -1, 5)
     middle, direction, half = torch.cat(edges, dim=2).gather(1, nearest).split([2, 2, 1], dim=2)
     offset = points - middle
@@ -88,16 +96,16 @@ def _to_curve(points: Tensor, heading: Tensor, edges: tuple[Tensor, ...]) -> tup
 
 
 def _curve_errors(drawn: Tensor, true: Tensor) -> tuple[Tensor, Tensor]:
-    """Each loop's distance and turn from the true curve, wherever its points sit along it.
+    """(L,) two-way distances between `drawn` and `true` loops, and (L,) errors of edge direction.
 
-    Leaving the spacing free lets points settle on corners, which so stay crisp.
+    Neither depends on how the points are spaced, so points can settle on corners.
     """
     ours, theirs = _edges(drawn), _edges(true)
     outward, _ = _to_curve(drawn, ours[1] + ours[1].roll(1, dims=1), theirs)
     inward, _ = _to_curve(true, theirs[1] + theirs[1].roll(1, dims=1), ours)
-    sag, direction = _to_curve(ours[0], ours[1], theirs)
+    midway, direction = _to_curve(ours[0], ours[1], theirs)
     share = ours[2][..., 0] / ours[2].sum(dim=1)
-    along = (outward + outward.roll(-1, dims=1) + 2 * sag) / 4
+    along = (outward + outward.roll(-1, dims=1) + 2 * midway) / 4
     distance = inward.mean(dim=1) + (along * share).sum(dim=1)
     return distance, (_norm(ours[1] - direction) * share).sum(dim=1)
 
@@ -112,21 +120,21 @@ def _evenly(loops: Tensor) -> Tensor:
     lengths = _norm(edges)
     lengths = lengths / lengths.sum(dim=1, keepdim=True)
     ends, steps = lengths.cumsum(dim=1), torch.arange(count, device=loops.device) / count
-    table = torch.cat([loops, edges, ends[..., None], lengths[..., None]], dim=2)
+    per_edge = torch.cat([loops, edges, ends[..., None], lengths[..., None]], dim=2)
 
-    def walk(start: Tensor) -> Tensor:
+    def resample_from(start: Tensor) -> Tensor:
         at = (start + steps) % 1
         edge = (
             torch.searchsorted(ends.detach(), at).clamp(max=count - 1)[..., None].expand(-1, -1, 6)
         )
-        first, along, end, length = table.gather(1, edge).split([2, 2, 1, 1], dim=2)
+        first, along, end, length = per_edge.gather(1, edge).split([2, 2, 1, 1], dim=2)
         return first + along * (1 - (end - at[..., None]) / length)
 
     with torch.no_grad():
-        u, v = walk(torch.zeros_like(ends[:, :1])).unbind(dim=2)
+        u, v = resample_from(torch.zeros_like(ends[:, :1])).unbind(dim=2)
         cos, sin = (2 * torch.pi * steps).cos(), (2 * torch.pi * steps).sin()
         phase = torch.atan2(v @ cos - u @ sin, u @ cos + v @ sin)
-    return walk(-phase[:, None] / (2 * torch.pi))
+    return resample_from(-phase[:, None] / (2 * torch.pi))
 
 
 def plan_errors(
@@ -136,10 +144,12 @@ def plan_errors(
     drawn: int | None = None,
     known: Tensor | None = None,
 ) -> dict[str, Tensor]:
-    """The weighted terms of the reconstruction loss.
+    """The scalar terms of the reconstruction loss, each times its entry in `LOSS_WEIGHTS`.
 
-    Only `drawn` random loops get outlines, as neighbouring planes teach nearly the same.
-    With (P,) `known`, other planes are free.
+    Args:
+        batch: The true shapes, from `to_batch`.
+        drawn: Compare the outlines of only this many random loops, which is much quicker.
+        known: The indices of the planes on which presence counts; by default, all.
     """
     cells, true_boxes = batch["cell"], batch["boxes"]
     slots = match(plan, batch)
@@ -162,20 +172,19 @@ def plan_errors(
             * present[:, 1:]
             * present[:, :-1]
         )
-        stakes = 0.5 + 2 * plan.boxes[..., 2:].detach().sum(
-            dim=3
-        )  # a lost seat costs more than a slat
-        surprise = F.binary_cross_entropy_with_logits(
-            plan.presence, present, stakes, reduction="none"
+        # Missing a large loop costs more than missing a small one.
+        size_weights = 0.5 + 2 * plan.boxes[..., 2:].detach().sum(dim=3)
+        entropy = F.binary_cross_entropy_with_logits(
+            plan.presence, present, size_weights, reduction="none"
         )
-        surprise = surprise.sum(dim=2) + F.binary_cross_entropy_with_logits(
+        entropy = entropy.sum(dim=2) + F.binary_cross_entropy_with_logits(
             plan.filled, present.amax(dim=2), reduction="none"
         )
         boxes, weights = true_boxes[some, None], importance[some] / importance[some].sum()
         distance, turn = _curve_errors(loops, batch["loops"][some])
         even, boxed = batch["even"][some], boxes[..., :2] + boxes[..., 2:] * within
         slide = _norm(boxed - even) / _norm(even - even.roll(1, dims=1)).mean(dim=1, keepdim=True)
-        slide = slide + 5 * (slide - 1).relu()  # free to reach a corner, but not to bunch up
+        slide = slide + BUNCHING_PENALTY * (slide - 1).relu()
         errors = {
             "box": misses.abs().mean(dim=1) @ importance,
             "ripple": ripple.sum() / (4 * len(cells)),
@@ -183,26 +192,25 @@ def plan_errors(
             "slide": slide.mean(dim=1) @ weights,
             "path": _norm(_evenly(boxed) - even).mean(dim=1) @ weights,
             "direction": turn @ weights,
-            "presence": (surprise if known is None else surprise[:, known]).mean(),
+            "presence": (entropy if known is None else entropy[:, known]).mean(),
             "length": (plan.length.log() - batch["length"].log()).abs().mean(),
         }
-    return {name: WEIGHTS[name] * error for name, error in errors.items()}
+    return {name: LOSS_WEIGHTS[name] * error for name, error in errors.items()}
 
 
 @torch.no_grad()
 def roughness(decoder: Decoder, plan: Plan, batch: Batch) -> Tensor:
-    """(B,) how ragged each plan looks beside its shape: its outlines' turn, and wrong presences."""
+    """(B,) how ragged each plan is beside its shape: wrong edge directions and presences."""
     count, planes = plan.filled.shape
     cells, slots = batch["cell"], match(plan, batch)
     wrong = plan.presence.sigmoid().flatten()
     wrong[cells * SLOTS + slots] = 1 - wrong[cells * SLOTS + slots]
-    stakes = plan.boxes[..., 2:].sum(dim=3)
+    size_weights = plan.boxes[..., 2:].sum(dim=3)
     some = slice(None, None, 3)
     turn = _curve_errors(decoder.draw(plan, cells[some], slots[some])[0], batch["loops"][some])[1]
     sizes = batch["boxes"][some, 2:].sum(dim=1)
     sums = turn.new_zeros(count, 2).index_add(
         0, cells[some] // planes, torch.stack([turn * sizes, sizes], dim=1)
     )
-    return sums[:, 0] / sums[:, 1].clamp(min=1e-6) + 4 * (wrong.view_as(stakes) * stakes).sum(
-        dim=2
-    ).mean(dim=1)
+    missed = (wrong.view_as(size_weights) * size_weights).sum(dim=2).mean(dim=1)
+    return sums[:, 0] / sums[:, 1].clamp(min=1e-6) + ROUGH_PRESENCE_WEIGHT * missed

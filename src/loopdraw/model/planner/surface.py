@@ -38,7 +38,7 @@ def _choose(areas: Tensor, shapes: Tensor, batch: int, count: int) -> Tensor:
 
 
 def sample_plan(decoder: Decoder, plan: Plan, count: int, axis: str) -> Tensor:
-    """(B, count, 3) points as (u, v, height), spread by area."""
+    """(B, count, 3) points (u, v, height) in the unit frame, spread evenly over each solid."""
     batch, planes = plan.boxes.shape[:2]
     cells, slots = chosen_slots(plan)
     loops = decoder.draw(plan, cells, slots)[0]

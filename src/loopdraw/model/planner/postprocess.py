@@ -1,25 +1,28 @@
-"""From the decoder's raw loops to a clean stack."""
+"""From the decoder's raw loops to a clean stack: smooth, thicken and `repair` them.
+
+Lengths are in the unit frame.
+"""
 
 import numpy as np
 from numba import njit
 
 from loopdraw.geometry.polygons import signed_area
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.model.base import ModelConfig
+from loopdraw.model.config import ModelConfig
 from loopdraw.model.planner.examples import OUTLINE_SLOTS, assemble
-from loopdraw.model.planner.mending import fit_holes, join_pieces, open_cavities
+from loopdraw.model.planner.repair import fit_holes, join_pieces, open_cavities
 
-RIPPLE = 0.003  # a bend along the axis much smaller than this is noise; a larger one is design
-IRONING_PASSES = 4
-THINNEST_PART = 0.009
-CROSSING = 0.04  # sides that face each other across more than this bound a gap, not a sheet
+RIPPLE = 0.003  # bends along the axis that are much smaller than this are smoothed away
+SMOOTHING_PASSES = 4
+MIN_THICKNESS = 0.009  # between the two sides of a loop
+MAX_CROSSING = 0.04  # sides that seem to have crossed by more are the two walls of a real gap
 
 
 @njit(cache=True, nogil=True)
-def _iron(loops: np.ndarray, runs: np.ndarray, ripple: float) -> None:
+def _smooth(loops: np.ndarray, runs: np.ndarray, ripple: float) -> None:
     """Flatten small bends in place. `runs` are (below, here, above) loops of one slot."""
     moves = np.empty((len(runs), loops.shape[1], 2))
-    for _ in range(IRONING_PASSES):
+    for _ in range(SMOOTHING_PASSES):
         for n in range(len(runs)):
             below, here, above = loops[runs[n, 0]], loops[runs[n, 1]], loops[runs[n, 2]]
             for i in range(len(here)):
@@ -33,19 +36,23 @@ def _iron(loops: np.ndarray, runs: np.ndarray, ripple: float) -> None:
                     loops[runs[n, 1], i, d] += moves[n, i, d]
 
 
-def ironed(loops: np.ndarray, planes: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    """The loops without ripples along the axis; steps and corners stay as they are."""
+def smoothed_along_axis(loops: np.ndarray, planes: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """(L, N, 2) `loops` after feature-preserving Laplacian smoothing within each of the `slots`.
+
+    A point moves by d / (2 + 2 (|d| / RIPPLE)⁴), where d leads to the middle of its neighbours on
+    the `planes` below and above. So ripples vanish, while steps and corners stay.
+    """
     order = np.lexsort((planes, slots))
     goes_on = (np.diff(slots[order]) == 0) & (np.diff(planes[order]) == 1)
     starts = np.flatnonzero(goes_on[:-1] & goes_on[1:])
     loops = loops.copy()
-    _iron(loops, order[starts[:, None] + np.arange(3)], RIPPLE)
+    _smooth(loops, order[starts[:, None] + np.arange(3)], RIPPLE)
     return loops
 
 
 @njit(cache=True, nogil=True)
 def _thicken(loops: np.ndarray) -> None:
-    """Part the two sides of a thin loop, in place, wherever they have touched or crossed."""
+    """Push the two sides of each loop apart, in place, where they nearly touch or have crossed."""
     count = loops.shape[1]
     normals, pushes = np.empty((count, 2)), np.empty(count)
     for n in range(len(loops)):
@@ -67,28 +74,35 @@ def _thicken(loops: np.ndarray) -> None:
                 if first > 0 >= second:
                     t = first / (first - second)
                     depth = -(nu * (au + t * (bu - au)) + nv * (av + t * (bv - av)))
-                    if abs(depth) < abs(thickness) and depth > -CROSSING:
+                    if abs(depth) < abs(thickness) and depth > -MAX_CROSSING:
                         thickness = depth
                 au, av = bu, bv
-            pushes[i] = max(THINNEST_PART - thickness, 0.0) / 2
+            pushes[i] = max(MIN_THICKNESS - thickness, 0.0) / 2
         for i in range(count):
             for d in range(2):
                 loop[i, d] += pushes[i] * normals[i, d]
 
 
-def finish(
+def postprocess(
     loops: np.ndarray, planes: np.ndarray, slots: np.ndarray, length: float, config: ModelConfig
 ) -> LoopStack:
-    """`loops` are (L, N, 2), upright and anticlockwise, and come plane by plane."""
-    loops = ironed(loops, planes, slots)
+    """The stack of one decoded shape.
+
+    Args:
+        loops: (L, N, 2), `upright` and anticlockwise.
+        planes: (L,) the plane of each, rising.
+        slots: (L,) the decoder's slot of each, which tells holes from outlines.
+        length: Of the shape along the axis.
+    """
+    loops = smoothed_along_axis(loops, planes, slots)
     _thicken(loops)
     valid, inner = signed_area(loops) > 0, slots >= OUTLINE_SLOTS
     outlines = loops[valid & ~inner], planes[valid & ~inner]
-    mend = config.one_piece and len(outlines[0]) > 0
-    if mend:
+    repair = config.one_piece and len(outlines[0]) > 0
+    if repair:
         outlines = join_pieces(*outlines, config.planes, length / config.planes)
     holes = fit_holes((loops[valid & inner], planes[valid & inner]), outlines)
-    if mend and len(holes[0]):
+    if repair and len(holes[0]):
         holes = open_cavities(holes, outlines)
     loops, planes = np.concatenate([outlines[0], holes[0]]), np.concatenate([outlines[1], holes[1]])
     order = np.lexsort((-signed_area(loops), planes))

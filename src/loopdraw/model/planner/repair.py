@@ -1,7 +1,7 @@
-"""Close the small gaps that a plan leaves where a part meets the body.
+"""Repair the topology of decoded loops: bridge gaps, drop specks, keep holes inside their walls.
 
-Whether a handle has merged on some plane is a yes or no that the network can only estimate.
-A wrong no leaves an end hanging just short of the wall, and a hole may stop short of the mouth.
+The network only estimates on which planes a loop is present. A wrong guess leaves a handle's end
+just short of the wall, or a cavity just short of the mouth. Lengths are in the unit frame.
 """
 
 import numpy as np
@@ -9,15 +9,17 @@ from numba import njit
 
 from loopdraw.geometry.polygons import signed_area, signed_distance
 from loopdraw.geometry.section_graph import SectionGraph, Sections
+from loopdraw.geometry.stack import LoopStack
 
-NEAR = 0.04  # a loose end this close to a larger loop was meant to meet it
-FAR = 0.2  # and one this close is joined if its piece would otherwise float
-BITE = 0.006  # how deep a bridge goes into what it meets
-THINNEST_WALL = 0.007
-MAX_DROPPED_SHARE = 0.025
-MOUTH_PLANES = 3
+NEAR = 0.04  # a loose end this close to another loop is bridged to it
+FAR = 0.2  # and so is one this close, if the two are in separate pieces
+MAX_AREA_RATIO = 3  # an end is not bridged to a loop that is this many times smaller
+BRIDGE_OVERLAP = 0.006  # how deep a bridge goes into what it meets
+MIN_WALL = 0.007  # between a hole and its outline
+MAX_DROPPED_SHARE = 0.025  # a separate piece with less of the shape than this is dropped
+MAX_LID_PLANES = 3  # a cavity is opened through a lid of up to this many planes
 
-Loops = tuple[np.ndarray, np.ndarray]  # (L, N, 2) anticlockwise loops, and their rising planes
+LoopsOnPlanes = tuple[np.ndarray, np.ndarray]  # (L, N, 2) anticlockwise loops; (L,) rising planes
 
 
 @njit(cache=True, nogil=True)
@@ -46,7 +48,7 @@ def _box_gap(boxes: np.ndarray, a: int, b: int) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _nearest_support(
+def _nearest_bridge(
     loops: np.ndarray,
     planes: np.ndarray,
     boxes: np.ndarray,
@@ -56,12 +58,19 @@ def _nearest_support(
     step: int,
     slab: float,
 ) -> tuple[float, int, float, float]:
-    """The distance, the loop and the sideways move to what loose end `a` could rest on."""
+    """The (distance, loop, du, dv) of the shortest bridge from the loose end `a`; loop -1 if none.
+
+    It looks up the axis if `step` is 1, and down if it is -1.
+    """
     best = FAR, -1, 0.0, 0.0
     b = a + step
     while 0 <= b < len(loops) and (abs(planes[b] - planes[a]) - 1) * slab < best[0]:
         reach = min(best[0], NEAR if pieces[a] == pieces[b] else FAR)
-        if planes[b] != planes[a] and areas[a] < 3 * areas[b] and _box_gap(boxes, a, b) < reach:
+        if (
+            planes[b] != planes[a]
+            and areas[a] < MAX_AREA_RATIO * areas[b]
+            and _box_gap(boxes, a, b) < reach
+        ):
             du, dv = _gap_between(loops[a], loops[b])
             distance = np.sqrt(du**2 + dv**2 + ((abs(planes[b] - planes[a]) - 1) * slab) ** 2)
             if distance < reach:
@@ -76,14 +85,19 @@ def _swept(loop: np.ndarray, move: np.ndarray) -> np.ndarray:
     return loop + (tangents @ (-move[1], move[0]) > 0)[:, None] * move
 
 
-def join_pieces(loops: np.ndarray, planes: np.ndarray, count: int, slab: float) -> Loops:
-    """Bridge loose ends, nearest first, then drop the specks that still float."""
+def join_pieces(loops: np.ndarray, planes: np.ndarray, count: int, slab: float) -> LoopsOnPlanes:
+    """Bridge the loose ends of outlines, nearest first, then drop small separate pieces.
+
+    Args:
+        loops, planes: As in `LoopsOnPlanes`.
+        count: The number of planes, which are `slab` apart.
+    """
     graph = SectionGraph.by_overlap(Sections.of_loops(loops, planes))
-    pieces, held = graph.components(), graph.degrees.T > 0
+    pieces, linked = graph.components(), graph.degrees.T > 0
     boxes, areas = graph.sections.boxes, signed_area(loops)
-    loose = ~held & (planes[:, None] != (0, count - 1))
+    loose = ~linked & (planes[:, None] != (0, count - 1))
     ends = [
-        (*_nearest_support(loops, planes, boxes, areas, pieces, a, 2 * side - 1, slab), a)
+        (*_nearest_bridge(loops, planes, boxes, areas, pieces, a, 2 * side - 1, slab), a)
         for a, side in np.argwhere(loose).tolist()
     ]
     bridged, sources, added, added_planes = set(), [], [], []
@@ -93,7 +107,7 @@ def join_pieces(loops: np.ndarray, planes: np.ndarray, count: int, slab: float) 
         bridged.add((a, b))
         pieces[pieces == pieces[a]] = pieces[b]
         steps = abs(planes[b] - planes[a])
-        move = np.array([du, dv]) * (1 + BITE / (np.hypot(du, dv) + 1e-12)) / steps
+        move = np.array([du, dv]) * (1 + BRIDGE_OVERLAP / (np.hypot(du, dv) + 1e-12)) / steps
         for i in range(steps):
             sources.append(a)
             added.append(_swept(loops[a] + i * move, move))
@@ -108,7 +122,9 @@ def join_pieces(loops: np.ndarray, planes: np.ndarray, count: int, slab: float) 
 
 
 @njit(cache=True, nogil=True)
-def _within(hole: np.ndarray, outlines: np.ndarray, planes: np.ndarray, plane: int) -> int:
+def _enclosing_outline(
+    hole: np.ndarray, outlines: np.ndarray, planes: np.ndarray, plane: int
+) -> int:
     """The smallest outline on `plane` that holds most of the hole, or -1."""
     best, best_depth = -1, np.inf
     for b in range(len(outlines)):
@@ -117,7 +133,7 @@ def _within(hole: np.ndarray, outlines: np.ndarray, planes: np.ndarray, plane: i
             for i in range(0, len(hole), 4):
                 distance = signed_distance(outlines[b], hole[i, 0], hole[i, 1])[0]
                 inside, tried, depth = (
-                    inside + (distance < THINNEST_WALL),
+                    inside + (distance < MIN_WALL),
                     tried + 1,
                     depth - distance,
                 )
@@ -131,42 +147,42 @@ def _keep_walls(
     holes: np.ndarray, at: np.ndarray, outlines: np.ndarray, planes: np.ndarray
 ) -> np.ndarray:
     """Push each hole back inside its outline, in place. Returns which holes have one."""
-    housed = np.zeros(len(holes), np.bool_)
+    enclosed = np.zeros(len(holes), np.bool_)
     for a in range(len(holes)):
-        b = _within(holes[a], outlines, planes, at[a])
-        housed[a] = b >= 0
+        b = _enclosing_outline(holes[a], outlines, planes, at[a])
+        enclosed[a] = b >= 0
         for i in range(holes.shape[1] if b >= 0 else 0):
             u, v = holes[a, i, 0], holes[a, i, 1]
             distance, near_u, near_v = signed_distance(outlines[b], u, v)
-            if distance > -THINNEST_WALL and distance != 0:
-                holes[a, i, 0] = near_u - THINNEST_WALL * (u - near_u) / distance
-                holes[a, i, 1] = near_v - THINNEST_WALL * (v - near_v) / distance
-    return housed
+            if distance > -MIN_WALL and distance != 0:
+                holes[a, i, 0] = near_u - MIN_WALL * (u - near_u) / distance
+                holes[a, i, 1] = near_v - MIN_WALL * (v - near_v) / distance
+    return enclosed
 
 
-def fit_holes(holes: Loops, outlines: Loops) -> Loops:
-    """The holes that lie in an outline, each leaving a wall all round."""
+def fit_holes(holes: LoopsOnPlanes, outlines: LoopsOnPlanes) -> LoopsOnPlanes:
+    """The `holes` that lie in one of the `outlines`, each moved to leave a wall all round."""
     loops, planes = holes[0].copy(), holes[1]
-    kept = _keep_walls(loops, planes, *outlines) & (signed_area(loops) > THINNEST_WALL**2)
+    kept = _keep_walls(loops, planes, *outlines) & (signed_area(loops) > MIN_WALL**2)
     return loops[kept], planes[kept]
 
 
-def open_cavities(holes: Loops, outlines: Loops) -> Loops:
-    """Carry a sealed cavity on through a lid of a few planes, or else fill it."""
+def open_cavities(holes: LoopsOnPlanes, outlines: LoopsOnPlanes) -> LoopsOnPlanes:
+    """The `holes` with no sealed cavity: one under a thin lid is opened, and the rest filled."""
     loops, planes = holes
     graph = SectionGraph.by_overlap(Sections.of_loops(loops, planes))
-    pieces, held = graph.components(), graph.degrees.T > 0
+    pieces, linked = graph.components(), graph.degrees.T > 0
     is_open = np.zeros(len(loops), bool)
     tops = {}
-    for a, side in np.argwhere(~held).tolist():
-        is_open[pieces[a]] |= _within(loops[a], *outlines, planes[a] + 2 * side - 1) < 0
+    for a, side in np.argwhere(~linked).tolist():
+        is_open[pieces[a]] |= _enclosing_outline(loops[a], *outlines, planes[a] + 2 * side - 1) < 0
         if side:
             tops[pieces[a]] = a
     last, sources = outlines[1][-1], []
     added_planes: list[int] = []
     for piece, a in tops.items():
-        deep = (pieces == piece).sum() > MOUTH_PLANES
-        if not is_open[piece] and deep and last - planes[a] <= MOUTH_PLANES:
+        deep = (pieces == piece).sum() > MAX_LID_PLANES
+        if not is_open[piece] and deep and last - planes[a] <= MAX_LID_PLANES:
             is_open[piece] = True
             sources += [a] * (last - planes[a])
             added_planes += range(planes[a] + 1, last + 1)
@@ -178,3 +194,12 @@ def open_cavities(holes: Loops, outlines: Loops) -> Loops:
         kept &= ~np.isin(pieces, pieces[sources])
         return loops[kept], planes[kept]
     return np.concatenate([loops[kept], mouths]), np.concatenate([planes[kept], mouth_planes])
+
+
+def largest_piece_share(stack: LoopStack) -> float:
+    """The share of a stack's outlines that are in its largest connected piece."""
+    outlines = [[loop for loop in plane if signed_area(loop) > 0] for plane in stack.loops]
+    planes = np.repeat(np.arange(len(outlines)), [len(plane) for plane in outlines])
+    sections = Sections.of_loops([loop for plane in outlines for loop in plane], planes)
+    sizes = np.bincount(SectionGraph.by_overlap(sections).components(), minlength=1)
+    return float(sizes.max() / max(sizes.sum(), 1))

@@ -8,19 +8,19 @@ from torch import Tensor
 
 from loopdraw.editing import PlaneEdit, Switch, edit_plane
 from loopdraw.geometry.polygons import orient_by_nesting, signed_area
-from loopdraw.model.decoding import Step, Walk
+from loopdraw.model.decoding import Step, Strategy
 from loopdraw.model.paper import tokens as coding
 from loopdraw.model.paper.network import PaperNetwork
 
-Planes = list[list[np.ndarray]]  # the loops of each plane
+PlaneLoops = list[list[np.ndarray]]  # the loops of each plane
 
 
 @dataclass
-class _Drawing:
-    """One shape as far as it is drawn."""
+class _PartialShape:
+    """One shape as far as it is decoded."""
 
     planes: list[list[np.ndarray]] = field(default_factory=list)  # the tokens of each
-    held: dict[int, list[np.ndarray]] = field(default_factory=dict)  # edited planes' exact loops
+    exact: dict[int, list[np.ndarray]] = field(default_factory=dict)  # edited planes' exact loops
     closed: bool = True  # whether the next token must open a new plane
 
     def raw_loops(self, plane: int) -> list[np.ndarray]:
@@ -28,8 +28,8 @@ class _Drawing:
         return list(coding.as_loops(tokens[~coding.is_empty(tokens)]))
 
     def loops(self, plane: int) -> list[np.ndarray]:
-        if plane in self.held:
-            return self.held[plane]
+        if plane in self.exact:
+            return self.exact[plane]
         return orient_by_nesting(self.raw_loops(plane)) if plane < len(self.planes) else []
 
     def edit_last_plane(self, edits: list[PlaneEdit], points: int) -> None:
@@ -43,31 +43,33 @@ class _Drawing:
         ]
         fed = coding.largest_first(fed) if None in edited.sources else fed
         self.planes[plane] = list(coding.plane_tokens(fed, points))
-        self.held[plane] = edited.loops
+        self.exact[plane] = edited.loops
 
 
 @dataclass
-class Drawer:
-    """Makes walks for `decode`."""
+class SequenceGenerator:
+    """The paper's greedy decoding, as a `Strategy` for `decode`."""
 
     network: PaperNetwork
     planes: int
     points: int
-    stop: str
-    longest: int  # past this many tokens each one opens a plane, so that every walk ends
+    stop: str  # one of `STOPS`
+    longest: int  # past this many tokens each one opens a plane, so that decoding always ends
 
-    def walk(self, latents: Tensor, edits: dict[int, list[PlaneEdit]]) -> Walk[list[Planes]]:
+    def strategy(
+        self, latents: Tensor, edits: dict[int, list[PlaneEdit]]
+    ) -> Strategy[list[PlaneLoops]]:
         """Draw the shapes of (B, latent) values. With `edits` by plane, B must be 1."""
-        drawings = going = [_Drawing() for _ in latents]
+        shapes = active = [_PartialShape() for _ in latents]
         switches = {k: e for k, listed in edits.items() for e in listed if isinstance(e, Switch)}
         pending = {k: v for k, v in edits.items() if not all(isinstance(e, Switch) for e in v)}
         start = self.network.start(latents)[:, None]
         step, length = Step(self.network.embed(start)), 1
         while True:
             tokens = self._read((yield step))
-            tokens[[drawing.closed or length > self.longest for drawing in going], -1] = 1
+            tokens[[shape.closed or length > self.longest for shape in active], -1] = 1
 
-            first, last = going[0], len(going[0].planes) - 1
+            first, last = active[0], len(active[0].planes) - 1
             if tokens[0, -1] and (last in pending or last + 1 in switches):
                 # The plane is complete: change it, and let the decoder read it again.
                 kept = length - len(first.planes[-1]) if first.planes else 0
@@ -83,30 +85,30 @@ class Drawer:
                 first.closed, length = True, sequence.shape[1]
                 continue
 
-            goes_on = self._append(tokens, going, may_end=not (pending or switches))
-            if not goes_on.any():
-                return [[each.loops(k) for k in range(self.planes)] for each in drawings]
-            going = [drawing for drawing, on in zip(going, goes_on) if on]
-            keep = None if goes_on.all() else torch.as_tensor(goes_on, device=latents.device)
-            step = Step(self.network.embed(self._standard(tokens[goes_on, None]), length), keep)
+            continues = self._append(tokens, active, may_end=not (pending or switches))
+            if not continues.any():
+                return [[each.loops(k) for k in range(self.planes)] for each in shapes]
+            active = [shape for shape, on in zip(active, continues) if on]
+            keep = None if continues.all() else torch.as_tensor(continues, device=latents.device)
+            step = Step(self.network.embed(self._standard(tokens[continues, None]), length), keep)
             length += 1
 
-    def _append(self, tokens: np.ndarray, drawings: list[_Drawing], may_end: bool) -> np.ndarray:
-        """Give each drawing its token, and tell which go on."""
+    def _append(self, tokens: np.ndarray, shapes: list[_PartialShape], may_end: bool) -> np.ndarray:
+        """Append its token to each shape, and return which are not yet complete."""
         ends = coding.is_end(tokens) & (self.stop == "end")
-        empties = coding.is_empty(tokens) | ends  # an end before an edit is only a gap
+        empties = coding.is_empty(tokens) | ends  # an end before an edit becomes an empty plane
         tokens[empties] = coding.empty_token(self.points)
-        goes_on = ~(ends & may_end)
-        for row in np.flatnonzero(goes_on):
-            drawing, token = drawings[row], tokens[row]
+        continues = ~(ends & may_end)
+        for row in np.flatnonzero(continues):
+            shape, token = shapes[row], tokens[row]
             if not token[-1]:
-                drawing.planes[-1].append(token)
-            elif len(drawing.planes) < self.planes:
-                drawing.planes.append([token])
+                shape.planes[-1].append(token)
+            elif len(shape.planes) < self.planes:
+                shape.planes.append([token])
             else:
-                goes_on[row] = False
-            drawing.closed = empties[row]
-        return goes_on
+                continues[row] = False
+            shape.closed = empties[row]
+        return continues
 
     def _read(self, state: Tensor) -> np.ndarray:
         """The tokens that the decoder's state predicts, in the unit frame, with flags of 0 or 1."""
