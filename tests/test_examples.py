@@ -1,4 +1,4 @@
-"""The numbered examples and the tour run as they are written."""
+"""The numbered examples run as they are written. tests/released runs the tour."""
 
 import re
 import runpy
@@ -22,16 +22,6 @@ def test_an_example_draws_a_picture(script, tmp_path, monkeypatch):
             raise
         pytest.skip(f"the image encoder cannot be downloaded: {error}")
     assert list(tmp_path.glob("*.png"))
-
-
-def test_the_tour(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for code in re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/tour.md").read_text("utf-8"), re.S
-    ):
-        exec(code, names)
-    assert all(stack.to_mesh().is_watertight for stack in (names["wider"], names["whole"]))
 
 
 def test_links_in_the_docs_lead_somewhere():
