@@ -14,7 +14,7 @@ import numpy as np
 
 from loopdraw.studio.testing import User, chromium, serving
 
-STOPWATCH = """async () => {
+TIMING_SCRIPT = """async () => {
     const {view, onView, isSettled} = await import("/view.js");
     const times = (window.times = {loops: [], surface: []});
     let moves = [], released = null;
@@ -56,10 +56,10 @@ def sweep(user: User, plane: int, reach: float) -> None:
 def main(model: str = "vases", *, shapes: int = 4, drags: int = 4) -> None:
     """Time `drags` edits, one upon another, on each of the gallery's first `shapes`."""
     with serving(model) as server, chromium() as browser:
-        server.shelf.warm_up()
+        server.models.warm_up()
         user = User(browser.new_page(viewport={"width": 1280, "height": 760}))
         user.page.goto(server.url)
-        user.page.evaluate(STOPWATCH)
+        user.page.evaluate(TIMING_SCRIPT)
         for shape in range(shapes):
             if shape:
                 user.page.click("#new")

@@ -24,7 +24,7 @@ CAUGHT_UP = """new Promise((done) => {
 })"""
 
 
-class Film:
+class Recording:
     """Screenshots with the pointer drawn in, since a headless browser has none."""
 
     def __init__(self, user: User) -> None:
@@ -66,7 +66,7 @@ class Film:
         self.shoot(700)
 
 
-def fuss(vase: LoopStack) -> float:
+def irregularity(vase: LoopStack) -> float:
     """Low for a round vase with a smooth profile and no side parts."""
     radii = [np.hypot(*plane[0].T) for plane in vase.loops if plane]
     parts = sum(signed_area(loop) > 0 for plane in vase.loops for loop in plane[1:])
@@ -77,26 +77,30 @@ def fuss(vase: LoopStack) -> float:
 def main(*, tile: int | None = None, belly: int = 20, lip: int = 39, handles: int = 23) -> None:
     """Sculpt the gallery's `tile`, by default its plainest vase, on the three planes given."""
     with serving("vases") as server, chromium() as browser:
-        server.shelf.warm_up()
+        server.models.warm_up()
         if tile is None:
-            tile = int(np.argmin([*map(fuss, server.shelf.model("vases").sample(10, seed=0))]))
+            tile = int(
+                np.argmin(
+                    [*map(irregularity, server.models.loop_model("vases").sample(10, seed=0))]
+                )
+            )
         user = User(browser.new_page(viewport={"width": 1180, "height": 730}))
         user.page.goto(server.url)
         user.page.wait_for_function("() => document.querySelectorAll('#samples img').length > 9")
-        film = Film(user)
-        film.shoot(700)
-        film.click(f"#samples button:nth-child({tile + 1})", 500)
+        recording = Recording(user)
+        recording.shoot(700)
+        recording.click(f"#samples button:nth-child({tile + 1})", 500)
         for plane, widening in ((belly, 46), (lip, 24)):
-            film.click(user.loop_pixel(plane))
-            film.drag(user.grip_pixel("scale"), (widening, 0))
+            recording.click(user.loop_pixel(plane))
+            recording.drag(user.grip_pixel("scale"), (widening, 0))
 
-        film.click(user.loop_pixel(handles))
-        film.click("[value=ring]", 100)
+        recording.click(user.loop_pixel(handles))
+        recording.click("[value=ring]", 100)
         wall = user.stack.loops[handles][0]
         for side in (1, -1):
             spot = wall.mean(axis=0) + np.array([0, side * (np.ptp(wall[:, 1]) / 2 + 0.09)])
-            film.click(user.section_pixel(spot), 800)
-        film.drag(np.array([780.0, 580.0]), (40, -12), 6)
+            recording.click(user.section_pixel(spot), 800)
+        recording.drag(np.array([780.0, 580.0]), (40, -12), 6)
 
         user.page.click("[value=points]")
         user.page.click("#donor")
@@ -106,9 +110,9 @@ def main(*, tile: int | None = None, belly: int = 20, lip: int = 39, handles: in
         user.drag(user.loop_pixel(belly - 6))
         user.page.click("#vary")
         user.page.wait_for_function("() => document.querySelectorAll('#variations img').length > 5")
-        save_picture(film.screenshot(), IMAGES / "studio.png", force=True)
-    film.lengths[-1] = 2000
-    save_picture(film.frames, IMAGES / "studio.gif", force=True, frame_ms=film.lengths)
+        save_picture(recording.screenshot(), IMAGES / "studio.png", force=True)
+    recording.lengths[-1] = 2000
+    save_picture(recording.frames, IMAGES / "studio.gif", force=True, frame_ms=recording.lengths)
 
 
 if __name__ == "__main__":

@@ -68,6 +68,7 @@ def shortened(monkeypatch):
         function = overriding(pkgutil.resolve_name(target), overrides)
         monkeypatch.setattr(pkgutil.resolve_name(module), name, function)
     monkeypatch.setattr(StudioServer, "serve_forever", lambda server: None)
+    monkeypatch.setattr("gc.freeze", lambda: None)  # the studio would keep other tests' garbage
 
 
 def run_python(text, variables):

@@ -149,9 +149,9 @@ def test_the_surface_is_the_solid_in_the_frame_asked(server):
 
 
 def test_a_named_model_comes_first_and_hides_no_bundled_one(server, tmp_path):
-    server.shelf.model("vases").save(tmp_path / "vases")
+    server.models.loop_model("vases").save(tmp_path / "vases")
     with StudioServer(tmp_path / "vases", port=0) as named:
-        assert named.shelf.names[:2] == ["./vases", "vases"]
+        assert named.models.names[:2] == ["./vases", "vases"]
 
 
 def test_a_port_in_use_is_reported(server):
@@ -161,7 +161,7 @@ def test_a_port_in_use_is_reported(server):
 
 def test_a_photo_becomes_work_that_can_be_edited(server):
     pytest.importorskip("transformers")
-    if server.shelf.photo_name is None:
+    if server.models.photo_name is None:
         pytest.skip("no model for photos is bundled")
     photo = io.BytesIO()
     render(make_shape("chairs", 0), 137, shadow=False, background=None).save(photo, "PNG")

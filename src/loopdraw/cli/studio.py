@@ -29,12 +29,12 @@ def run(
 
     # The warm-up must end before Python begins to exit, for after that it can start no threads.
     with (
-        ThreadPoolExecutor(1) as aside,
+        ThreadPoolExecutor(1) as background,
         StudioServer(model, port) as server,
         suppress(KeyboardInterrupt),
     ):
         print(f"The studio is at {server.url} (Ctrl-C stops it)", flush=True)
         if browser:  # in a thread, since a browser may not return until it is closed
             threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
-        aside.submit(server.shelf.warm_up)
+        background.submit(server.models.warm_up)
         server.serve_forever()

@@ -16,7 +16,7 @@ from loopdraw.errors import InputError, check_count
 from loopdraw.files import PathLike
 from loopdraw.limits import MAX_UPLOAD_BYTES
 from loopdraw.studio.actions import ACTIONS
-from loopdraw.studio.shelf import Shelf
+from loopdraw.studio.models import ModelRegistry
 from loopdraw.studio.uploads import UPLOADS
 
 ADDRESS = "127.0.0.1"
@@ -36,7 +36,12 @@ HEADERS = {
 
 
 class StudioServer(ThreadingHTTPServer):
-    """The studio on 127.0.0.1. Port 0 takes any free one; `serve_forever` runs it."""
+    """The studio on 127.0.0.1; `serve_forever` runs it.
+
+    Args:
+        model: A model folder or a bundled name, to offer before the other bundled models.
+        port: 0 takes any free one; `url` then says which.
+    """
 
     request_queue_size = 64
     daemon_threads = False  # a thread that is inside torch when Python exits aborts the process
@@ -44,7 +49,7 @@ class StudioServer(ThreadingHTTPServer):
 
     def __init__(self, model: PathLike | None = None, port: int = 8080) -> None:
         check_count("port", port, 0, 65_535)
-        self.shelf = Shelf(model)
+        self.models = ModelRegistry(model)
         self._connections: WeakSet[socket.socket] = WeakSet()
         try:
             super().__init__((ADDRESS, port), _Handler)
@@ -61,7 +66,7 @@ class StudioServer(ThreadingHTTPServer):
         super().process_request(request, client_address)
 
     def server_close(self) -> None:
-        """Hang up on the open tabs, and wait for the actions that are running."""
+        """Close the connections of open tabs, and wait for the actions that are running."""
         for connection in list(self._connections):
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
@@ -79,7 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 600
 
     def parse_request(self) -> bool:
-        """Turn away, whatever the method, what another site's page has sent."""
+        """Refuse other sites' requests: `Origin` guards against CSRF, `Host` DNS rebinding."""
         if not super().parse_request():
             return False
         host = self.headers.get("Host", "").lower()
@@ -111,11 +116,13 @@ class _Handler(BaseHTTPRequestHandler):
     def _act(self, name: str, query: str, body: bytes) -> tuple[HTTPStatus, Any]:
         try:
             if name in UPLOADS:
-                return HTTPStatus.OK, UPLOADS[name](self.server.shelf, body, _Ask(parse_qsl(query)))
-            return HTTPStatus.OK, ACTIONS[name](self.server.shelf, _read_ask(body))
+                return HTTPStatus.OK, UPLOADS[name](
+                    self.server.models, body, _Request(parse_qsl(query))
+                )
+            return HTTPStatus.OK, ACTIONS[name](self.server.models, _read_request(body))
         except InputError as error:
             return HTTPStatus.BAD_REQUEST, {"error": str(error)}
-        except Exception as error:  # a fault of ours must not cost the user their page
+        except Exception as error:  # report a bug to the page, which keeps its work
             traceback.print_exc()
             return HTTPStatus.INTERNAL_SERVER_ERROR, {"error": f"the studio failed: {error!r}"}
 
@@ -135,16 +142,16 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """A drag makes dozens of requests a second, and none is news."""
+        """Log nothing, since a drag makes dozens of requests a second."""
 
 
-class _Ask(dict[str, Any]):
+class _Request(dict[str, Any]):
     def __missing__(self, key: str) -> Any:
         raise InputError(f"the request lacks its {key!r}")
 
 
-def _read_ask(body: bytes) -> _Ask:
+def _read_request(body: bytes) -> _Request:
     try:
-        return _Ask(json.loads(body))
+        return _Request(json.loads(body))
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"the request is not a JSON object: {error}") from error

@@ -13,9 +13,8 @@ from typing import Any
 import numpy as np
 from playwright.sync_api import Browser, Page, sync_playwright
 
-from loopdraw.errors import InputError
+from loopdraw import InputError, LoopStack
 from loopdraw.files import PathLike
-from loopdraw.geometry.stack import LoopStack
 from loopdraw.studio.server import StudioServer
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -25,6 +24,7 @@ FLAGS = [*SOFTWARE_GL, "--disable-gpu-compositing", "--disable-quic"]
 
 @contextmanager
 def serving(model: PathLike | None = None) -> Iterator[StudioServer]:
+    """A studio that runs in a thread, on a free port."""
     with StudioServer(model, port=0) as server:
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         try:
@@ -35,6 +35,7 @@ def serving(model: PathLike | None = None) -> Iterator[StudioServer]:
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
+    """The system's Chromium, headless and drawing in software."""
     if CHROMIUM is None:
         raise InputError("chromium is not on PATH; on Debian, apt-get install chromium")
     with sync_playwright() as playwright:

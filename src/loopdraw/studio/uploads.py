@@ -6,44 +6,45 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from loopdraw.editing import edits_from_document
-from loopdraw.errors import InputError, about
+from loopdraw import InputError, LoopStack, load_shape
+from loopdraw.errors import about
 from loopdraw.files import read_json
-from loopdraw.geometry.stack import LoopStack
 from loopdraw.io.meshes import MESH_SUFFIXES
 from loopdraw.io.photos import IMAGE_SUFFIXES
-from loopdraw.io.shapes import load_shape
 from loopdraw.io.stacks import STACK_SUFFIXES
-from loopdraw.model.base import Shape
-from loopdraw.studio.actions import Ask
-from loopdraw.studio.shelf import Shelf
-from loopdraw.studio.work import FORMAT, new_work, work_from_document
+from loopdraw.studio.actions import Request
+from loopdraw.studio.models import ModelRegistry
+from loopdraw.studio.work import FORMAT, all_edits, new_work, work_from_document
 
 
-def open_file(shelf: Shelf, data: bytes, ask: Ask) -> Any:
+def open_file(models: ModelRegistry, data: bytes, request: Request) -> Any:
     """The work in a saved file, or new work from a mesh, a stack, contours or a photo."""
-    name, model = ask["name"], ask["model"]
+    name, model = request["name"], request["model"]
     with _on_disk(name, data, (*MESH_SUFFIXES, *STACK_SUFFIXES, *IMAGE_SUFFIXES)) as path:
         if path.suffix == ".json" and _is_work(document := read_json(path)):
             work = work_from_document(document)
-            edits = edits_from_document([edit for step in work["steps"] for edit in step["edits"]])
-            shelf.model(work["model"]).edit(LoopStack.from_document(work["base"]), edits)
+            # Replay it, so that a file whose edits cannot be applied is refused now.
+            models.loop_model(work["model"]).edit(
+                LoopStack.from_document(work["base"]), all_edits(work)
+            )
             return work
-        shape: Shape
         if path.suffix in IMAGE_SUFFIXES:
-            shape, model = shelf.predict(path)
+            shape, model = models.predict(path)
         else:
-            shape = load_shape(path, ask.get("up", shelf.model(model).up), ask.get("structure"))
-        stack = shelf.model(model).edit(shape, [])
+            shape = load_shape(
+                path, request.get("up", models.loop_model(model).up), request.get("structure")
+            )
+        stack = models.loop_model(model).edit(shape, [])
         if not any(stack.loops):
             raise InputError("it has no loops")
     return new_work(model, name[: -len("".join(path.suffixes))], stack)
 
 
-def outlines(shelf: Shelf, data: bytes, ask: Ask) -> Any:
-    from loopdraw.io.svg import load_outlines
+def outlines(models: ModelRegistry, data: bytes, request: Request) -> Any:
+    """The loops of an SVG drawing."""
+    from loopdraw import load_outlines
 
-    with _on_disk(ask["name"], data, (".svg",)) as path:
+    with _on_disk(request["name"], data, (".svg",)) as path:
         return [loop.tolist() for loop in load_outlines(path)]
 
 
@@ -67,4 +68,7 @@ def _on_disk(name: str, data: bytes, suffixes: Sequence[str]) -> Iterator[Path]:
             raise InputError(message.replace(str(path), name)) from error
 
 
-UPLOADS: dict[str, Callable[[Shelf, bytes, Ask], Any]] = {"open": open_file, "outlines": outlines}
+UPLOADS: dict[str, Callable[[ModelRegistry, bytes, Request], Any]] = {
+    "open": open_file,
+    "outlines": outlines,
+}

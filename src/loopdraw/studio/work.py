@@ -3,27 +3,36 @@
 from collections.abc import Mapping
 from typing import Any
 
-from loopdraw.editing import edits_by_plane, edits_from_document, edits_to_document
-from loopdraw.errors import InputError, about, check_count
+from loopdraw import InputError, LoopStack
+from loopdraw.editing import Edit, edits_by_plane, edits_from_document, edits_to_document
+from loopdraw.errors import about, check_count
 from loopdraw.files import check_format
-from loopdraw.geometry.stack import LoopStack
 
 FORMAT, VERSION = "loopdraw-studio", 1
 
 
 def work_to_document(work: Any) -> dict[str, Any]:
+    """The page's `work`, checked, as the JSON of a file."""
     return {"format": FORMAT, "version": VERSION, **_checked(work)}
 
 
 def work_from_document(document: Any) -> dict[str, Any]:
+    """The work in a file's JSON, checked, as the page holds it."""
     return _checked(check_format(document, FORMAT, VERSION))
 
 
 def new_work(model: str, title: str, base: LoopStack) -> dict[str, Any]:
+    """Work with no steps, to be edited by the model with the name `model`."""
     return {"model": model, "title": title, "base": base.to_document(), "steps": [], "pins": []}
 
 
+def all_edits(work: Mapping[str, Any]) -> list[Edit]:
+    """The edits of every step, in order."""
+    return edits_from_document([edit for step in work["steps"] for edit in step["edits"]])
+
+
 def check_planes(planes: Any, stack: LoopStack) -> list[int]:
+    """`planes`, if it is a list of indices of planes of `stack`."""
     if not isinstance(planes, list):
         raise InputError("planes must be given as a list")
     return [check_count("a plane", plane, 0, len(stack.heights) - 1) for plane in planes]
