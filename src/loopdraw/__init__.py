@@ -6,7 +6,7 @@ Names load on first use, so `import loopdraw` is instant and only models bring i
 from importlib import import_module
 from typing import Any
 
-_HOMES = {
+_MODULE_OF = {
     "InputError": "errors",
     "LoopStack": "geometry.stack",
     "slice_mesh": "geometry.slicing",
@@ -38,13 +38,13 @@ _HOMES = {
     "fit": "vision.fitting",
     "evaluate": "evaluation",
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'loopdraw' has no attribute {name!r}")
-    return getattr(import_module(f"loopdraw.{_HOMES[name]}"), name)
+    return getattr(import_module(f"loopdraw.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -31,7 +31,7 @@ def _private_folder() -> Path:
 
 
 def place_compiled_code(package: Path) -> None:
-    """numba caches beside the source or in the user's home, and fails if it can do neither."""
+    """Give numba a cache folder if it can write neither in `package` nor in the user's home."""
     usual = package / "__pycache__", platformdirs.user_cache_path("numba")
     if not os.environ.get("NUMBA_CACHE_DIR") and not any(map(can_write_in, usual)):
         os.environ["NUMBA_CACHE_DIR"] = str(cache_root() / "compiled")

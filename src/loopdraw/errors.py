@@ -31,23 +31,26 @@ def check_count(name: str, value: object, low: int, high: int) -> int:
 
 
 def check_positive(name: str, value: object) -> float:
+    """`value` as a float, if it is finite and above 0. `name` is what the message calls it."""
     if not isinstance(value, Real) or not 0 < float(value) < float("inf"):
         raise InputError(f"{name} must be a positive number, not {value!r}")
     return float(value)
 
 
 def check_seed(seed: object) -> int:
+    """`seed` as an int, if it fits in 32 unsigned bits."""
     return check_count("seed", seed, 0, 2**32 - 1)
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    """`value`, if it is one of `choices`. `name` is what the message calls it."""
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return value
 
 
 def import_extra(module: str, purpose: str) -> ModuleType:
-    """Import a package of the `all` extra, or say how to get it."""
+    """Import `module` of the extra `all`, or say that `purpose` needs it and how to get it."""
     try:
         return import_module(module)
     except ImportError as error:

@@ -17,9 +17,9 @@ _DRAFT = ".draft-"
 
 
 def check_readable(path: PathLike, max_bytes: int | None = None) -> Path:
-    """`path`, if it is a file with something in it."""
+    """`path`, if it is a readable file that is not empty, nor larger than `max_bytes`."""
     path = Path(path)
-    with _explained(path, "read"):
+    with _as_input_error(path, "read"):
         if not path.is_file():
             raise InputError(f"{path}: {'is not a file' if path.exists() else 'no such file'}")
     if not os.access(path, os.R_OK):
@@ -33,13 +33,14 @@ def check_readable(path: PathLike, max_bytes: int | None = None) -> Path:
 
 
 def check_folder(path: PathLike) -> Path:
+    """`path`, if it is a folder."""
     folder = Path(path)
     if not folder.is_dir():
         raise InputError(f"{folder}: {'is not a folder' if folder.exists() else 'no such folder'}")
     return folder
 
 
-def _obstacle(folder: Path) -> str | None:
+def _why_unwritable(folder: Path) -> str | None:
     """Why no file can be made in `folder`, which need not exist yet."""
     nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
     if not os.path.isdir(nearest):  # noqa: PTH112 (pathlib raises where it may not look)
@@ -48,20 +49,22 @@ def _obstacle(folder: Path) -> str | None:
 
 
 def can_write_in(folder: Path) -> bool:
-    return _obstacle(folder) is None
+    """Whether files can be made in `folder`, which need not exist yet."""
+    return _why_unwritable(folder) is None
 
 
 def check_writable(folder: Path) -> None:
-    if obstacle := _obstacle(folder):
-        raise InputError(f"{folder}: cannot be written: {obstacle}")
+    """Refuse a `folder` in which no file can be made."""
+    if reason := _why_unwritable(folder):
+        raise InputError(f"{folder}: cannot be written: {reason}")
 
 
 def check_free(*paths: PathLike, force: bool) -> None:
-    """Refuse outputs that cannot be written or would replace something, before long work."""
+    """Refuse outputs that cannot be written or, without `force`, that exist. Call it early."""
     for folder in {Path(path).parent for path in paths}:
         check_writable(folder)
     for path in map(Path, paths):
-        with _explained(path, "written"):
+        with _as_input_error(path, "written"):
             if not path.exists():
                 continue
         if not path.is_file():
@@ -72,7 +75,7 @@ def check_free(*paths: PathLike, force: bool) -> None:
 
 
 def check_apart(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse outputs that are also inputs. For those that the user did not name, even by force."""
+    """Refuse `outputs` that are also `inputs`. `--force` does not lift this check."""
     read = {os.path.realpath(path) for path in inputs}
     for path in outputs:
         if os.path.realpath(path) in read:
@@ -80,7 +83,8 @@ def check_apart(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def _explained(path: Path, done: str) -> Iterator[None]:
+def _as_input_error(path: Path, done: str) -> Iterator[None]:
+    """Report an `OSError` as "`path` cannot be `done`"."""
     try:
         yield
     except OSError as error:
@@ -93,11 +97,14 @@ def _draft_name() -> str:
 
 @contextmanager
 def writing(path: PathLike, *, force: bool = False) -> Iterator[Path]:
-    """Give a hidden draft with the same suffix, which becomes `path` if the block ends well."""
+    """Write atomically: give a hidden draft, which becomes `path` if the block raises nothing.
+
+    The draft has the same suffix. An existing file is replaced only with `force`.
+    """
     path = Path(path)
     check_free(path, force=force)
     draft = path.with_name(_draft_name() + "".join(path.suffixes[-2:]))
-    with _explained(path, "written"):
+    with _as_input_error(path, "written"):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
@@ -110,14 +117,18 @@ def writing(path: PathLike, *, force: bool = False) -> Iterator[Path]:
 
 @contextmanager
 def writing_together(folder: Path, first: str, key: str) -> Iterator[Path]:
-    """Give a hidden folder, whose files replace their namesakes only if the block ends well.
+    """Give a hidden folder, whose files move into `folder` if the block raises nothing.
 
-    `first` moves first. `key` is missing until all have, so old and new never pass for one whole.
+    Args:
+        folder: Where files of the same names are replaced.
+        first: The name of the file to move first.
+        key: The name of the file that marks `folder` as complete. It is removed before the moves
+            and moved last, so that a mix of old and new files is never taken for a whole.
     """
     draft = folder / _draft_name()
     try:
         yield draft
-        with _explained(folder, "written"):
+        with _as_input_error(folder, "written"):
             (folder / key).unlink(missing_ok=True)
             files = [path.relative_to(draft) for path in draft.rglob("*") if path.is_file()]
             for name in sorted(files, key=lambda name: (name == Path(key), name != Path(first))):
@@ -139,6 +150,7 @@ def remove_drafts(folder: Path) -> None:
 
 
 def write_bytes(path: PathLike, data: bytes, *, force: bool = False) -> None:
+    """Write `data` atomically; see `writing`."""
     with writing(path, force=force) as draft:
         draft.write_bytes(data)
 
@@ -146,11 +158,13 @@ def write_bytes(path: PathLike, data: bytes, *, force: bool = False) -> None:
 def write_json(
     path: PathLike, value: Any, *, force: bool = False, indent: int | None = None
 ) -> None:
+    """Write `value` atomically as strict JSON, on one line unless `indent` is given."""
     text = json.dumps(value, allow_nan=False, indent=indent)
     write_bytes(path, f"{text}\n".encode(), force=force)
 
 
 def read_json(path: PathLike) -> Any:
+    """The value in a JSON file. A syntax error is reported with its line and likely cause."""
     data = check_readable(path, MAX_JSON_BYTES).read_bytes()
     try:
         return json.loads(data)

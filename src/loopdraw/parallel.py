@@ -17,7 +17,10 @@ def cores() -> int:
 
 
 def on_all_cores(work: Callable[[S], T], items: Sequence[S], label: str) -> list[T]:
-    """`work` on each item, in order, with a progress bar. An error or Ctrl-C drops the rest."""
+    """The result of `work` on each of `items`, in order, from one thread a core.
+
+    A progress bar shows `label`. An error or Ctrl-C cancels the items not yet begun.
+    """
     pool = ThreadPoolExecutor(cores())
     try:
         return list(track(pool.map(work, items), label, len(items)))

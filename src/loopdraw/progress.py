@@ -12,7 +12,7 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 
 def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
-    """Yield `items`, with a bar that shows on a terminal and vanishes when done."""
+    """Yield `items`, with a bar on a terminal. `total` counts them if they have no length."""
     columns = TextColumn(label, markup=False), BarColumn(), MofNCompleteColumn()
     with Progress(
         *columns,

@@ -34,6 +34,7 @@ COMMANDS = (
 
 
 def build(words: Sequence[str]) -> App:
+    """The parser for the command line `words`. If they name a command, only that is imported."""
     app = App(
         name="loopdraw",
         help="Make and edit 3D shapes as stacks of cross-section loops.",
@@ -52,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, by default the process's own, and give its exit status."""
     if arguments is not None:
         return _run([str(word) for word in arguments])
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not fit the terminal's code
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal may lack a name's characters
         sys.stdout.reconfigure(errors="backslashreplace")
     # Importing numba or torch makes a million lasting objects, which need no collecting.
     gc.set_threshold(100_000)
@@ -66,14 +67,14 @@ def _run(words: list[str]) -> int:
     try:
         build(words)(words)
         print(end="", flush=True)
-    except BrokenPipeError:  # the reader has left, as `head` does; so must the flush at exit
+    except BrokenPipeError:  # as after `| head`; the flush at exit must not fail too
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except InputError as error:
         return _fail(error)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error)
-    except (MemoryError, RuntimeError) as error:  # the latter is how torch says it
+    except (MemoryError, RuntimeError) as error:  # torch reports no memory as the latter
         if isinstance(error, RuntimeError) and not re.search(
             "(allocate|out of) memory", str(error)
         ):

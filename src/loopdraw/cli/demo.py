@@ -7,6 +7,7 @@ from loopdraw.files import check_free
 
 SAMPLES = 8
 PRINT_HEIGHT_MM = 120
+RING_GAP, RING_RADIUS = 0.1, 0.028  # from the wall to the ring's centre; the vase's size is 1
 
 
 def run(*, out: Output = Path("demo"), seed: Seed = 0, force: Force = False) -> None:
@@ -27,7 +28,6 @@ def run(*, out: Output = Path("demo"), seed: Seed = 0, force: Force = False) -> 
     import loopdraw as ld
     from loopdraw.editing.pictures import before_and_after
     from loopdraw.geometry.polygons import circle
-    from loopdraw.io.export import export_stack
     from loopdraw.io.pictures import save_picture
     from loopdraw.locating import BUNDLED
 
@@ -38,13 +38,14 @@ def run(*, out: Output = Path("demo"), seed: Seed = 0, force: Force = False) -> 
 
     console.print("Editing: one ring is drawn beside a vase, and the model makes it a handle.")
     middle = model.planes // 2
+    # The vase whose number of loops varies least has no handle yet; of several, the tallest.
     plain = min(
         vases, key=lambda vase: (np.ptp(np.diff(vase.packed.plane_starts)), -np.ptp(vase.extent))
     )
     wall = max(np.concatenate(plain.loops[middle]), key=lambda point: point[1])
-    edits = [ld.Insert(plane=middle, outline=circle(np.add(wall, (0, 0.1)), 0.028))]
+    edits = [ld.Insert(plane=middle, outline=circle(np.add(wall, (0, RING_GAP)), RING_RADIUS))]
     edited = model.edit(plain, edits)
-    export_stack(edited, results[0], height_mm=PRINT_HEIGHT_MM, force=force)
+    ld.export_stack(edited, results[0], height_mm=PRINT_HEIGHT_MM, force=force)
     edited.save(results[1], force=force)
     save_picture(before_and_after(plain, edited, edits), results[2], force)
     ld.save_edits(edits, out / "edits.json", force=force)

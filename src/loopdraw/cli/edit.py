@@ -19,7 +19,7 @@ Pair = Annotated[tuple[float, float] | None, Parameter(negative="")]
 
 @Parameter(name="*", group="Edits of one plane")
 @dataclass(frozen=True)
-class Flags:
+class EditOptions:
     """Edits as options.
 
     Args:
@@ -71,7 +71,7 @@ class Flags:
             raise InputError("give either --plane or --height")
 
     def entries(self, stack: "LoopStack") -> list[dict[str, Any]]:
-        """The edits as a file would list them, in the order that makes sense of several."""
+        """The edits as a file would list them: new sections first, then moves, then insertions."""
         import numpy as np
 
         from loopdraw.editing.places import check_plane, plane_at
@@ -123,7 +123,7 @@ def run(
     *,
     out: Annotated[Path | None, Parameter(name=["--out", "-o"])] = None,
     edits: Path | None = None,
-    flags: Flags | None = None,
+    flags: EditOptions | None = None,
     list_: Annotated[Flag, Parameter(name="--list")] = False,
     direction: Literal["both", "forward"] = "both",
     planes: int | None = None,
@@ -152,12 +152,12 @@ def run(
     """
     from loopdraw.editing import Switch, edits_from_document
     from loopdraw.editing.pictures import before_and_after
-    from loopdraw.io.edits import FilesIn, load_edits
+    from loopdraw.io.edits import EditFiles, load_edits
     from loopdraw.io.export import export_stack
     from loopdraw.io.pictures import save_picture
     from loopdraw.io.shapes import load_shape
 
-    flags = flags or Flags()
+    flags = flags or EditOptions()
     flags.check()
     if not list_:
         inputs = [path for path in (shape, edits, flags.transplant, flags.switch) if path]
@@ -172,10 +172,10 @@ def run(
     if list_:
         print(_listing(base))
         return
-    cut: dict[str, Any] = {"axis": base.axis, "planes": len(base.heights), "up": file_up}
-    wanted = load_edits(edits, **cut) if edits else []
+    slicing: dict[str, Any] = {"axis": base.axis, "planes": len(base.heights), "up": file_up}
+    wanted = load_edits(edits, **slicing) if edits else []
     for entry in flags.entries(base):
-        wanted += edits_from_document(entry, FilesIn(Path(), **cut))
+        wanted += edits_from_document(entry, EditFiles(Path(), **slicing))
     if flags.switch:
         with about(flags.switch):
             latent = loaded.encode(load_shape(flags.switch, up=file_up))

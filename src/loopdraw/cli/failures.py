@@ -16,6 +16,7 @@ class Failures:
 
     @contextmanager
     def of(self, source: object) -> Iterator[None]:
+        """Run one job, whose `InputError` is reported under the name `source`."""
         try:
             with about(source):
                 yield
@@ -26,5 +27,6 @@ class Failures:
             console.print(f"loopdraw: {error}")
 
     def check(self) -> None:
+        """Raise if any job failed."""
         if self.sources:
             raise InputError(f"{len(self.sources)} of {self.total} failed")

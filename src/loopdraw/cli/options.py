@@ -19,4 +19,4 @@ MeshFormat = Annotated[
 Method = Literal["loft", "poisson"]
 PriorName = Literal["fitted", "normal"]
 HeadName = Literal["voxels", "points", "mesh", "loops"]
-Prior, Head = PriorName, HeadName  # until the commands use the names above
+Prior = PriorName  # until cli/sample.py uses the name above

@@ -14,20 +14,25 @@ from loopdraw.io.meshes.writing import save_mesh
 from loopdraw.io.pictures import save_picture
 from loopdraw.parallel import on_all_cores
 
-MAX_PICTURED = 64
-TILE = 256
+MAX_PICTURED = 64  # shapes on the contact sheet
+TILE = 256  # pixels
 
 
 def numbered(prefix: str, count: int) -> list[str]:
+    """`count` names that sort in order: prefix_000, prefix_001 and so on."""
     return [f"{prefix}_{i:0{max(3, len(str(count - 1)))}}" for i in range(count)]
 
 
 def counted(count: int) -> str:
+    """ "1 shape" or "2 shapes"."""
     return f"{count:,} shape{'s' * (count != 1)}"
 
 
 class ShapeFolder:
-    """Making one checks that nothing would be overwritten, least of all the `inputs`."""
+    """A folder of NAME.`format`, NAME.loops.json and NAME.npy for `names`, and one `picture`.
+
+    Making it checks that no file would be replaced without `force`, and none of `inputs` at all.
+    """
 
     def __init__(
         self,
@@ -51,6 +56,7 @@ class ShapeFolder:
     def write(
         self, name: str, stack: LoopStack, latent: np.ndarray, draw: bool = True
     ) -> Image.Image | None:
+        """Write one shape's files, and give its picture if `draw`."""
         mesh_path, stack_path, latent_path = self.paths(name)
         mesh = stack.to_mesh()
         save_mesh(mesh, mesh_path, force=self.force)
@@ -62,6 +68,7 @@ class ShapeFolder:
     def write_all(
         self, stacks: Sequence[LoopStack], latents: np.ndarray, columns: int | None = None
     ) -> None:
+        """Write a shape for each name, on all cores, and their contact sheet."""
         failures = Failures(len(stacks))
 
         def write(i: int) -> Image.Image | None:

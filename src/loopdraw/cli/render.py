@@ -8,6 +8,9 @@ from cyclopts import Parameter
 from loopdraw.cli.options import Force, Output, Up
 from loopdraw.files import check_free
 
+STILL_SIZE, TURNTABLE_SIZE, SHEET_SIZE = 512, 384, 256  # pixels, for each shape
+GIF_FRAMES = 36
+
 
 def run(
     *shapes: Path,
@@ -47,16 +50,17 @@ def run(
     from loopdraw.progress import track
 
     if picture_format(out, animated=frames is not None) == "GIF" and frames is None:
-        frames = 36
+        frames = GIF_FRAMES
     check_free(out, force=force)
     paths = expand_folders(shapes)
-    size = size if size is not None else 256 if len(paths) > 1 else 384 if frames else 512
+    if size is None:
+        size = SHEET_SIZE if len(paths) > 1 else TURNTABLE_SIZE if frames else STILL_SIZE
     options: dict[str, Any] = {"size": size, "azimuth": azimuth, "elevation": elevation}
     if colour is not None:
         options["colour"] = colour
-    paper: dict[str, Any] = {}
+    backdrop: dict[str, Any] = {}
     if background is not None:
-        paper["background"] = None if background.lower() == "none" else background
+        backdrop["background"] = None if background.lower() == "none" else background
 
     drawn, failures = {}, Failures(len(paths))
     for path in track(paths, "Drawing"):
@@ -67,14 +71,16 @@ def run(
         if scene is None:
             continue
         if frames is None:
-            drawn[path] = [render(scene, **options, **paper)]
+            drawn[path] = [render(scene, **options, **backdrop)]
         else:
-            drawn[path] = turntable(scene, frames, **options, **paper)
+            drawn[path] = turntable(scene, frames, **options, **backdrop)
 
     if drawn and len(paths) == 1:
         save_picture(drawn[paths[0]], out, force)
     elif drawn:
         labels = [path.name for path in drawn]
-        sheets = [contact_sheet(row, None, size, labels, **paper) for row in zip(*drawn.values())]
+        sheets = [
+            contact_sheet(row, None, size, labels, **backdrop) for row in zip(*drawn.values())
+        ]
         save_picture(sheets, out, force)
     failures.check()

@@ -55,22 +55,22 @@ def run(
     if heights and planes is not None:
         raise InputError("give --planes or --heights, not both")
     options = {"axis": axis, "planes": planes, "heights": heights, "flats": flats or None}
-    cutting: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+    slicing: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
 
     def convert(path: Path, target: Path) -> None:
         check_free(target, force=force)
         if is_stack_file(path):
             stack = load_stack(path, name=name)
-            unmet = cutting.keys() - ({"axis"} if axis == stack.axis else set())
-            if path == source and unmet:
-                raise InputError(f"{path}: has its own planes, so --{min(unmet)} does not apply")
+            unused = slicing.keys() - ({"axis"} if axis == stack.axis else set())
+            if path == source and unused:
+                raise InputError(f"{path}: has its own planes, so --{min(unused)} does not apply")
             with about(path):
                 stack = resample_stack(stack, points) if points else stack
         elif path == source and name is not None:
             raise InputError(f"{path}: --name picks from a contour file, but this is a mesh")
         else:
             count = 32 if points is None else points or None
-            stack = slice_mesh(load_triangles(path, up), points=count, **cutting)
+            stack = slice_mesh(load_triangles(path, up), points=count, **slicing)
             if not len(stack.packed.points):
                 print(f"{path}: no plane meets it, so its stack is empty", file=sys.stderr)
         save_stack(stack, target, force=force)

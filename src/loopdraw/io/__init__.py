@@ -1,1 +1,1 @@
-"""Files in and out: meshes, contours, images and dataset layouts. No torch."""
+"""Files in and out: meshes, contours, photos, rendered pictures and datasets. No torch."""

@@ -21,12 +21,14 @@ from loopdraw.limits import MAX_JSON_BYTES, MAX_PLANES
 from loopdraw.progress import console
 
 PLANE_SPEC, CACHE = "planespec.txt", "preprocessed_cache.npz"
-_POLYLINES = 3
+_POLYLINES = 3  # the authors' loop_repr_type for loops stored as points
 _MAX_CACHE_BYTES = 8 * MAX_JSON_BYTES
 
 
 @dataclass(frozen=True)
 class PlaneSpec:
+    """What planespec.txt says: `planes` evenly spaced planes along `axis`, ends included."""
+
     axis: str
     planes: int
     lowest: float
@@ -38,10 +40,12 @@ class PlaneSpec:
 
 
 def is_authors_layout(folder: PathLike) -> bool:
+    """Whether `folder` has a `train/` with the authors' plane file or cache."""
     return any((Path(folder) / "train" / name).is_file() for name in (PLANE_SPEC, CACHE))
 
 
 def read_plane_spec(path: Path) -> PlaneSpec:
+    """The planes in a planespec.txt."""
     with about(path):
         try:
             axis, count, low, high = check_readable(path, 2**16).read_text("utf-8-sig").split()
@@ -98,7 +102,7 @@ def _read_cache(path: Path) -> list[LoopStack]:
 
 
 def _distinct(loops: np.ndarray) -> list[np.ndarray]:
-    """The loops without the point that each repeats."""
+    """The loops without repeated points, and without those that have under three left."""
     kept = [loop[np.abs(loop - np.roll(loop, 1, axis=0)).max(axis=1) > 1e-9] for loop in loops]
     return [loop for loop in kept if len(loop) >= 3]
 

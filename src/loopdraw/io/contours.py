@@ -20,7 +20,10 @@ def reading(kind: str) -> Iterator[None]:
 
 
 def choose(names: Sequence[str], wanted: str | None, noun: str) -> int:
-    """The index of `wanted`: matched exactly, else ignoring case and outer spaces."""
+    """The index of `wanted` in `names`: matched exactly, else ignoring case and outer spaces.
+
+    With no `wanted` there must be only one name. Messages call each a `noun`, such as "label".
+    """
     listed = ", ".join(map(repr, names))
     if wanted is None:
         if len(names) == 1:

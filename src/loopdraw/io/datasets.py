@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     import trimesh
 
 T = TypeVar("T")
-Source = Path | LoopStack
+Source = Path | LoopStack  # a shape's file, or a stack from the authors' cache
+_HOLD_OUT_EVERY = 10
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Dataset:
 
 
 def read_dataset(folder: PathLike) -> Dataset:
+    """The shapes of `folder`, in the authors' layout or as `split_files` finds them."""
     root = Path(folder)
     if not authors.is_authors_layout(root):
         files, held_files = split_files(root)
@@ -35,10 +37,11 @@ def read_dataset(folder: PathLike) -> Dataset:
             f"{root / 'train'}: holds no meshes, and no usable shape in a {authors.CACHE}"
         )
     held_out = authors.read_split(root / "test") or authors.read_split(root / "val")
-    return Dataset(spec, *_split(train, held_out))
+    return Dataset(spec, *hold_out(train, held_out))
 
 
 def open_source(source: Source, up: str | None) -> "trimesh.Trimesh | LoopStack":
+    """The shape of a `source`. `up` is the up axis of a mesh file."""
     return source if isinstance(source, LoopStack) else load_shape(source, up=up)
 
 
@@ -56,10 +59,12 @@ def split_files(data: PathLike) -> tuple[list[Path], list[Path]]:
         files = sorted(set(shape_files(folder)) - set(held_out))
     if not files:
         raise InputError(f"{folder}: holds no meshes or stacks")
-    return _split(files, held_out)
+    return hold_out(files, held_out)
 
 
-def _split(shapes: list[T], held_out: list[T]) -> tuple[list[T], list[T]]:
+def hold_out(shapes: list[T], held_out: list[T]) -> tuple[list[T], list[T]]:
+    """The training and the held-out shapes. If `held_out` is empty, every tenth shape is."""
     if held_out:
         return shapes, held_out
-    return [shape for i, shape in enumerate(shapes) if i % 10 != 9], shapes[9::10]
+    kept = [shape for number, shape in enumerate(shapes, 1) if number % _HOLD_OUT_EVERY]
+    return kept, shapes[_HOLD_OUT_EVERY - 1 :: _HOLD_OUT_EVERY]

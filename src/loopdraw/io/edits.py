@@ -13,7 +13,7 @@ from loopdraw.geometry.stack import LoopStack
 
 
 @dataclass(frozen=True)
-class FilesIn:
+class EditFiles:
     """Opens drawings and donors by their path from `folder`, and slices donors that are meshes."""
 
     folder: Path
@@ -39,11 +39,18 @@ class FilesIn:
 def load_edits(
     path: PathLike, *, axis: str = "y", planes: int = 40, up: str | None = None
 ) -> list[Edit]:
-    """The edits in a JSON file. `axis`, `planes` and `up` say how to slice a donor mesh."""
+    """The edits in a JSON file. Files that it names are found from its own folder.
+
+    Args:
+        path: An edit list; see docs/editing.md.
+        axis: The axis along which a donor that is a mesh is sliced.
+        planes: How many planes cut such a donor.
+        up: The up axis of its file, by default y.
+    """
     with about(path):
-        return edits_from_document(read_json(path), FilesIn(Path(path).parent, axis, planes, up))
+        return edits_from_document(read_json(path), EditFiles(Path(path).parent, axis, planes, up))
 
 
 def save_edits(edits: Iterable[Edit], path: PathLike, *, force: bool = False) -> None:
-    """Write edits, donors included, as one JSON file that needs no other."""
+    """Write `edits`, donors included, as one JSON file. `force` replaces one that exists."""
     write_json(path, edits_to_document(edits), force=force)

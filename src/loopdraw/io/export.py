@@ -2,14 +2,7 @@
 
 from loopdraw.files import PathLike, check_free, write_bytes
 from loopdraw.geometry.stack import LoopStack, check_stack
-from loopdraw.io.meshes.writing import (  # noqa: F401 (until their users import them from there)
-    MESH_FORMATS,
-    POINT_FORMATS,
-    format_of,
-    mesh_bytes,
-    save_mesh,
-    save_points,
-)
+from loopdraw.io.meshes.writing import format_of, mesh_bytes
 
 
 def stack_bytes(

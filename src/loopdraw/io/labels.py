@@ -1,4 +1,7 @@
-"""Label volumes to stacks and back."""
+"""Label volumes to stacks, by marching squares on each slice, and back.
+
+Marching squares is the plane case of Lorensen and Cline's marching cubes (1987).
+"""
 
 from itertools import product
 from pathlib import Path
@@ -16,10 +19,12 @@ from loopdraw.io.volumes import Segment, Volume, read_volume, write_volume
 from loopdraw.limits import MAX_LABEL_VOXELS, MAX_PLANES
 
 _MAX_LABELS = 256  # more distinct values than this are listed no further
+_MAX_TILT = 0.01  # a slice that rises by more than this share of the spacing is oblique
+_MAX_RESAMPLED_SIDE = 512  # samples along an oblique label
 
 
 def load_labels(path: Path, name: str | None) -> LoopStack:
-    """The outlines of one label, or with the name "all" of every label, on planes along z."""
+    """The outlines of the label `name`, or of "all" together, on planes along z, in LPS mm."""
     volume = read_volume(path)
     mask = _mask(volume, name)
     used = [np.flatnonzero(mask.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
@@ -30,7 +35,7 @@ def load_labels(path: Path, name: str | None) -> LoopStack:
     rises = np.abs(steps[2])
     across = int(rises.argmax())
     within = [axis for axis in range(3) if axis != across]
-    if (rises * mask.shape)[within].sum() > 0.01 * rises[across]:
+    if (rises * mask.shape)[within].sum() > _MAX_TILT * rises[across]:
         return _oblique(mask, steps, origin)
     slices = np.moveaxis(mask, across, 0)
     places = origin + np.arange(len(slices))[:, None] * steps[:, across]
@@ -91,7 +96,7 @@ def _oblique(mask: np.ndarray, steps: np.ndarray, origin: np.ndarray) -> LoopSta
 
     corners = np.array(list(product(*((-1, size) for size in mask.shape)))) @ steps.T
     low, sides = corners.min(axis=0), np.ptp(corners, axis=0)
-    pitch = max(np.linalg.norm(steps, axis=0).min(), sides.max() / 512)
+    pitch = max(np.linalg.norm(steps, axis=0).min(), sides.max() / _MAX_RESAMPLED_SIDE)
     *shape, planes = np.ceil(sides / pitch).astype(int) + 1
     to_index, padded = np.linalg.inv(steps), np.pad(mask, 1).view(np.uint8)
     loops = []
@@ -113,9 +118,15 @@ def _stack(heights: np.ndarray, loops: list[list[np.ndarray]], slab: float) -> L
 def save_labels(
     stack: LoopStack, path: PathLike, *, pixels: int = 256, force: bool = False
 ) -> None:
-    """Write 1 inside and 0 outside, `pixels` across the wider side, with an empty border.
+    """Write a label volume: 1 inside the solid and 0 outside, with an empty border.
 
     Evenly spaced planes become one slice each; otherwise a slice takes the nearest plane.
+
+    Args:
+        stack: The loops. Their units are taken as millimetres.
+        path: A .nii, .nii.gz or .nrrd file.
+        pixels: Voxels across the wider side of the planes.
+        force: Replace a file that exists.
     """
     check_count("pixels", pixels, 8, 4096)
     check_free(path, force=force)

@@ -1,4 +1,4 @@
-"""Photographs and masks, however they are stored, as upright 8-bit pictures."""
+"""Read photographs and masks, however they are stored. `pictures` writes renders."""
 
 import os
 import warnings
@@ -14,18 +14,21 @@ from loopdraw.limits import MAX_PHOTO_PIXELS
 
 Picture: TypeAlias = PathLike | Image.Image | np.ndarray
 
-FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
+_PILLOW_FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff"),
     *(".bmp", ".gif", ".ppm", ".pgm", ".avif"),
 )
+_MAX_ASPECT_ERROR = 0.02  # between the proportions of a mask and of its photograph
 
 
 def load_image(picture: Picture, enough: int | None = None) -> Image.Image:
-    """A file, PIL image or array as RGBA, turned as its EXIF says.
+    """A photograph as 8-bit RGBA, turned upright as its EXIF says.
 
-    An array is (H, W) or (H, W, 1 to 4): bytes, 16-bit, or floats from 0 to 1.
-    A JPEG may be decoded at a reduced size, with no side under `enough` pixels.
+    Args:
+        picture: A file, a PIL image, or an array of shape (H, W) or (H, W, 1 to 4) that holds
+            bytes, 16-bit integers, or floats from 0 to 1.
+        enough: Lets a JPEG be decoded at a reduced size, with no side under this many pixels.
     """
     if isinstance(picture, str | os.PathLike):
         with about(picture):
@@ -36,10 +39,13 @@ def load_image(picture: Picture, enough: int | None = None) -> Image.Image:
 
 
 def load_mask(mask: Picture, size: tuple[int, int]) -> Image.Image:
-    """Where the object is in a picture of this size: the mask's opaque, or else light, part."""
+    """A mask as a grey image of `size` (width, height): 255 on the object and 0 off it.
+
+    The object is the opaque part of `mask` or, if all of it is opaque, the light part.
+    """
     with about(mask if isinstance(mask, str | os.PathLike) else "the mask"):
         image = load_image(mask)
-        if abs(image.width * size[1] / (image.height * size[0]) - 1) > 0.02:
+        if abs(image.width * size[1] / (image.height * size[0]) - 1) > _MAX_ASPECT_ERROR:
             raise InputError(
                 f"is {image.width} x {image.height}, not in the proportions of its picture"
             )
@@ -53,6 +59,7 @@ def load_mask(mask: Picture, size: tuple[int, int]) -> Image.Image:
 
 
 def image_files(folder: Path) -> list[Path]:
+    """The photographs directly in `folder`, sorted, without hidden files."""
     return sorted(
         path
         for path in folder.iterdir()
@@ -65,7 +72,9 @@ def _read(path: Path, enough: int | None) -> Image.Image:
     try:
         with (
             warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
-            Image.open(path, formats=[name for name in FORMATS if name in Image.OPEN]) as image,
+            Image.open(
+                path, formats=[name for name in _PILLOW_FORMATS if name in Image.OPEN]
+            ) as image,
         ):
             if enough:
                 image.draft(None, (enough, enough))
@@ -75,7 +84,7 @@ def _read(path: Path, enough: int | None) -> Image.Image:
     except Image.DecompressionBombError as error:
         raise InputError(f"is past the limit of {MAX_PHOTO_PIXELS:,} pixels") from error
     except Image.UnidentifiedImageError as error:
-        raise InputError(f"is not a picture in one of {', '.join(FORMATS)}") from error
+        raise InputError(f"is not a picture in one of {', '.join(_PILLOW_FORMATS)}") from error
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         raise InputError(f"is damaged or cut short: {error}") from error
 

@@ -1,4 +1,4 @@
-"""Save pictures and animations."""
+"""Write rendered pictures and animations. `photos` reads photographs."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,12 +9,15 @@ from PIL import Image
 from loopdraw.errors import InputError
 from loopdraw.files import PathLike, writing
 
-FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".gif": "GIF", ".webp": "WEBP"}
+_FORMAT_OF_SUFFIX = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".gif": "GIF", ".webp": "WEBP"}
+_QUALITY = 92  # of JPEG and WebP, out of 100
 
 
 def picture_format(path: PathLike, animated: bool = False) -> str:
-    """The format that `path` names. Call it before long work, too."""
-    allowed = {end: name for end, name in FORMATS.items() if not (animated and name == "JPEG")}
+    """Pillow's name for the format of `path`'s suffix, which must hold frames if `animated`."""
+    allowed = {
+        end: name for end, name in _FORMAT_OF_SUFFIX.items() if not (animated and name == "JPEG")
+    }
     if (suffix := Path(path).suffix.lower()) not in allowed:
         kind = "an animation" if animated else "a picture"
         raise InputError(f"{path}: the name of {kind} must end in {', '.join(allowed)}")
@@ -27,16 +30,23 @@ def save_picture(
     force: bool = False,
     frame_ms: int | Sequence[int] = 80,
 ) -> None:
-    """Write one picture, or frames as an endless animation, in the format of the suffix."""
+    """Write one picture, or several as an animation that repeats.
+
+    Args:
+        image_or_frames: A PIL image, or a sequence of them.
+        path: Its suffix picks the format: .png, .jpg, .gif or .webp.
+        force: Replace a file that exists.
+        frame_ms: How long every frame, or each in turn, is shown.
+    """
     frames = [image_or_frames] if isinstance(image_or_frames, Image.Image) else [*image_or_frames]
     if not frames:
         raise InputError(f"{path}: there are no frames to save")
     name = picture_format(path, animated=len(frames) > 1)
-    if name in ("JPEG", "GIF"):  # neither can hold a soft edge on nothing
+    if name in ("JPEG", "GIF"):  # neither has partial transparency
         frames = [_on_white(frame) for frame in frames]
     if name == "GIF":
         frames = _with_one_palette(frames)
-    options: dict[str, Any] = {"quality": 92}
+    options: dict[str, Any] = {"quality": _QUALITY}
     if len(frames) > 1:
         options.update(save_all=True, append_images=frames[1:], duration=frame_ms, loop=0)
     with writing(path, force=force) as draft:
@@ -44,12 +54,12 @@ def save_picture(
 
 
 def _on_white(frame: Image.Image) -> Image.Image:
-    paper = Image.new("RGBA", frame.size, "white")
-    return Image.alpha_composite(paper, frame.convert("RGBA")).convert("RGB")
+    white = Image.new("RGBA", frame.size, "white")
+    return Image.alpha_composite(white, frame.convert("RGBA")).convert("RGB")
 
 
 def _with_one_palette(frames: list[Image.Image]) -> list[Image.Image]:
-    """A palette for each frame would flicker."""
+    """`frames` quantised to one palette, since a palette for each would flicker."""
     chosen = frames[:: 1 + len(frames) // 8]
     strip = Image.new("RGB", (256, 256 * len(chosen)))
     for index, frame in enumerate(chosen):

@@ -1,4 +1,4 @@
-"""The 3D-R2N2 dataset as it is published: renderings, voxels, ShapeNet meshes and a split file."""
+"""The 3D-R2N2 dataset (Choy et al., 2016): renderings, voxels, meshes and a split file."""
 
 import io
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import numpy as np
 from loopdraw.errors import InputError, about
 from loopdraw.files import check_readable, read_json
 from loopdraw.geometry.surface.voxels import voxels_to_mesh
+from loopdraw.io.datasets import hold_out
 from loopdraw.io.meshes import load_mesh
 from loopdraw.limits import MAX_VOXELS_PER_SIDE
 
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
     import trimesh
 
 RENDERINGS, METADATA = "ShapeNetRendering", "rendering_metadata.txt"
-FOV, DISTANCE = 49.1, 1.75  # the metadata's own last column is not the field of view
+FOV = 49.1  # degrees; the metadata's own last column is not the field of view
+DISTANCE = 1.75  # of the camera, where the metadata says 1
 
 
 class View(NamedTuple):
@@ -39,6 +41,7 @@ class Entry:
     numbers: tuple[int, ...] | None
 
     def views(self) -> list[View]:
+        """The renderings that exist and that the split allows, with their cameras."""
         with about(check_readable(self.metadata)):
             try:
                 rows = np.loadtxt(self.metadata, ndmin=2, encoding="utf-8-sig")
@@ -67,6 +70,7 @@ class Entry:
 
 
 def is_r2n2(folder: Path) -> bool:
+    """Whether `folder`, or an `r2n2/` in it, holds the dataset's renderings."""
     return (folder / RENDERINGS).is_dir() or (folder / "r2n2" / RENDERINGS).is_dir()
 
 
@@ -100,8 +104,7 @@ def read_r2n2(folder: Path, synset: str | None = None) -> tuple[list[Entry], lis
         )
         if training:
             return training, held_out
-    entries = [entry(key) for key in found]
-    return [each for i, each in enumerate(entries) if i % 10 != 9], entries[9::10]
+    return hold_out([entry(key) for key in found], [])
 
 
 def _read_split(path: Path) -> dict[str, dict[tuple[str, ...], tuple[int, ...]]]:

@@ -16,10 +16,13 @@ from loopdraw.limits import MAX_PLANES
 
 _XOR = "CLOSEDPLANAR_XOR"
 _SAME_PLANE = 0.02  # mm; coordinates are stored as rounded decimals
-_CONTOUR_DATA = 0x30060050
+_CONTOUR_DATA = 0x30060050  # the DICOM tag
+_GAP_RATIO = 1.6  # a step of this many times the usual spacing has skipped a slice
+_EQUAL_STEPS = 0.1  # steps that differ by less than this share count as equal
 
 
 def load_structure(path: Path, name: str | None) -> LoopStack:
+    """The structure called `name`, or the only one, on planes along the patient's z."""
     pydicom = import_extra("pydicom", "Reading DICOM")
     with reading("DICOM"):
         # Planning systems often leave out the preamble, which only `force` accepts.
@@ -127,8 +130,8 @@ def _with_gaps(planes: dict[float, list[np.ndarray]], spacing: float) -> LoopSta
     # Three equal steps in a row are thicker slices, not gaps.
     regular = np.zeros(len(steps), dtype=bool)
     for i in range(len(steps) - 2):
-        regular[i : i + 3] |= np.ptp(steps[i : i + 3]) < 0.1 * steps[i]
-    slabs = np.where(regular | (steps < 1.6 * spacing), steps, spacing)
+        regular[i : i + 3] |= np.ptp(steps[i : i + 3]) < _EQUAL_STEPS * steps[i]
+    slabs = np.where(regular | (steps < _GAP_RATIO * spacing), steps, spacing)
     complete = dict(planes)
     for level, step, slab in zip(levels, steps, slabs):
         skipped = np.linspace(level, level + step, min(round(step / slab), MAX_PLANES) + 1)[1:-1]

@@ -20,13 +20,20 @@ _MODEL_FILES = ("config.json", "history.json")
 
 
 def is_stack_file(path: PathLike) -> bool:
+    """Whether the suffix of `path` is that of a stack or of contours."""
     return str(path).lower().endswith(STACK_SUFFIXES)
 
 
 def load_shape(
     path: PathLike, up: str | None = None, name: str | None = None
 ) -> "trimesh.Trimesh | LoopStack":
-    """A stack from a stack or contour file, otherwise a mesh."""
+    """A stack from a stack or contour file, and otherwise a mesh.
+
+    Args:
+        path: Any file that `load_stack` or `load_mesh` reads.
+        up: The up axis of a mesh file, by default y.
+        name: The structure or label to take from a contour file that holds several.
+    """
     return load_stack(path, name=name) if is_stack_file(path) else load_mesh(path, up=up)
 
 
@@ -38,7 +45,7 @@ def _report_unread(error: OSError) -> None:
 def shape_files(folder: Path, out: Path | None = None) -> list[Path]:
     """The mesh and stack files at any depth of `folder`, sorted.
 
-    Left out are hidden files, a model's own, and those under `out` if that lies inside.
+    Hidden files, the JSON files of a model, and everything under `out` are left out.
     """
     written = out and out.resolve()
     files = []

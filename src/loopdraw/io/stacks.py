@@ -11,9 +11,11 @@ STACK_SUFFIXES = (".loops.json", ".json", ".dcm", ".dicom", *_VOLUMES, ".svg")
 
 
 def load_stack(path: PathLike, name: str | int | None = None) -> LoopStack:
-    """A stack from JSON, a DICOM structure set, a label volume, SVG, or a folder of SVG planes.
+    """The stack in a file. Medical files come in patient coordinates (LPS) and millimetres.
 
-    `name` picks a structure, or a label by name or value, where the file holds several.
+    Args:
+        path: JSON, a DICOM structure set, a label volume, SVG, or a folder of SVG planes.
+        name: A structure's name, or a label's name or value, where the file holds several.
     """
     path = Path(path)
     lower, wanted = path.name.lower(), None if name is None else str(name)
@@ -39,7 +41,14 @@ def load_stack(path: PathLike, name: str | int | None = None) -> LoopStack:
 
 
 def save_stack(stack: LoopStack, path: PathLike, force: bool = False) -> None:
-    """Write JSON, a label volume or a layered SVG; with no suffix, a folder of one SVG a plane."""
+    """Write a stack, in its own units.
+
+    Args:
+        stack: The loops.
+        path: Its suffix picks the format: .json, a label volume (.nii, .nii.gz, .nrrd) or a
+            layered .svg. With no suffix it is a folder, with one SVG a plane.
+        force: Replace files that exist.
+    """
     check_stack(stack)
     path = Path(path)
     lower = path.name.lower()

@@ -23,11 +23,11 @@ from loopdraw.limits import MAX_SVG_BYTES, MAX_SVG_ELEMENTS
 _MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4, "pt": 25.4 / 72, "pc": 25.4 / 6}
 _NEVER_DRAWN = ("mask", "marker", "pattern", "symbol")
 _CURVE_ERROR = 2e-4  # of the size of the shape that the curve belongs to
-_NOTHING = "has no closed shapes; convert any text or strokes to paths first"
+_NO_SHAPES_MESSAGE = "has no closed shapes; convert any text or strokes to paths first"
 
 
 def load_outlines(path: PathLike) -> list[np.ndarray]:
-    """The loops of all that a drawing fills, with (u, v) = (x, -y).
+    """The (n, 2) loops around all that the SVG drawing at `path` fills, with (u, v) = (x, -y).
 
     They are in mm if the page has a physical size, and otherwise in the drawing's own units.
     """
@@ -36,7 +36,7 @@ def load_outlines(path: PathLike) -> list[np.ndarray]:
         if len(planes) > 1:
             raise InputError(f"holds {len(planes)} planes, but one drawing is needed")
         if not any(planes.values()):
-            raise InputError(_NOTHING)
+            raise InputError(_NO_SHAPES_MESSAGE)
         return next(iter(planes.values()))
 
 
@@ -56,7 +56,7 @@ def load_planes(path: Path) -> LoopStack:
                     raise InputError(f"repeats the plane at height {height}")
                 planes[height or 0.0] = loops
     if "data-axis" not in page and not any(planes.values()):
-        raise InputError(_NOTHING)
+        raise InputError(_NO_SHAPES_MESSAGE)
     heights = sorted(planes)
     whole = page.get("data-planes") == str(len(heights)) and "data-extent" in page
     extent = as_numbers(page["data-extent"].split(), "data-extent") if whole else None

@@ -14,6 +14,7 @@ _SMALLEST_IN_MM = 10  # a smaller shape is not in millimetres, and would open as
 
 
 def save_layers(stack: LoopStack, path: PathLike, *, force: bool = False) -> None:
+    """Write one SVG with an Inkscape layer for each plane."""
     write_bytes(path, _drawing(stack, _page(stack), range(len(stack.heights))), force=force)
 
 

@@ -34,6 +34,7 @@ class Volume(NamedTuple):
 
 
 def read_volume(path: Path) -> Volume:
+    """The voxels of a NIfTI or NRRD file, as its suffix says."""
     volume = _read_nrrd(path) if path.suffix.lower() in (".nrrd", ".nhdr") else _read_nifti(path)
     if not np.isfinite(volume.affine).all() or np.linalg.matrix_rank(volume.affine[:3, :3]) < 3:
         raise InputError("its voxel spacing is zero or missing")
@@ -43,6 +44,7 @@ def read_volume(path: Path) -> Volume:
 
 
 def write_volume(voxels: np.ndarray, affine: np.ndarray, path: PathLike, force: bool) -> None:
+    """Write (i, j, k) `voxels` as NRRD or NIfTI. `affine` is as in `Volume`."""
     with writing(path, force=force) as draft:
         if draft.suffix.lower() == ".nrrd":
             header = {

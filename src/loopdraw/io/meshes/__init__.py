@@ -1,4 +1,8 @@
-"""Read mesh files as real programs write them. Only the geometry is read."""
+"""Read the geometry of mesh files, as real programs write them. `writing` writes them.
+
+Each format's module has a `read(path)` that gives (n, 3) vertices and (m, 3) faces.
+docs/formats.md says why trimesh's readers are not used.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -28,9 +32,11 @@ MESH_SUFFIXES = tuple(_FORMATS)
 
 
 def load_mesh(path: PathLike, up: str | None = None) -> "trimesh.Trimesh":
-    """The triangles of an OBJ, OFF, PLY, STL, glTF or 3MF file, turned so that `up` is +Y.
+    """The triangles of a file, turned so that +Y is up, with equal vertices merged.
 
-    glTF and 3MF fix their own up axis, and 3MF comes in mm. Equal vertices are merged.
+    Args:
+        path: An OBJ, OFF, PLY, STL, glTF or 3MF file. Its numbers are kept, but 3MF comes in mm.
+        up: The file's up axis, by default y. glTF and 3MF fix their own.
     """
     vertices, faces, metadata = load_triangles(path, up)
     import trimesh

@@ -13,8 +13,8 @@ import numpy as np
 from loopdraw.errors import InputError
 from loopdraw.files import check_readable
 from loopdraw.geometry.surface.triangles import check_face_count
-from loopdraw.io.meshes.polygons import strip_triangles
-from loopdraw.io.meshes.scenes import Node, Placed, flatten
+from loopdraw.io.meshes.scene_graph import Node, Placed, flatten
+from loopdraw.io.meshes.triangulation import strip_triangles
 from loopdraw.limits import MAX_INSTANCES, MAX_MESH_BYTES
 
 _KINDS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}

@@ -7,8 +7,8 @@ import numpy as np
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.surface.triangles import check_face_count
-from loopdraw.io.meshes.polygons import triangulate
 from loopdraw.io.meshes.text import batches, columns, content, corner_lists, open_text
+from loopdraw.io.meshes.triangulation import triangulate
 
 _KEYWORD = re.compile(r"(?:ST)?C?N?C?OFF", re.IGNORECASE)
 _COUNTS = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})(?:\s+\d+)?")

@@ -12,8 +12,8 @@ import numpy as np
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.surface.triangles import check_face_count
-from loopdraw.io.meshes.polygons import strip_triangles, triangulate
 from loopdraw.io.meshes.text import batches, columns, content, corner_lists, truncated
+from loopdraw.io.meshes.triangulation import strip_triangles, triangulate
 
 _HEADER_END = re.compile(rb"(?<=[\r\n])\s{0,9}end_header[ \t]*")
 _ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
@@ -24,7 +24,7 @@ _CODES = {
 }
 
 # For each property read, its values end to end, and how many each record has.
-Table = dict[str, tuple[np.ndarray, np.ndarray]]
+PropertyValues = dict[str, tuple[np.ndarray, np.ndarray]]
 
 
 class Property(NamedTuple):
@@ -104,7 +104,7 @@ def _header(lines: list[str]) -> tuple[str, list[Element]]:
     return order, [element for element in elements if element.properties]
 
 
-def _text(blocks: Iterator[list[str]], element: Element) -> Table:
+def _text(blocks: Iterator[list[str]], element: Element) -> PropertyValues:
     found = {name: ([np.empty(0, np.int64)], [np.empty(0, np.int64)]) for name in element.wanted}
     for rows in blocks:
         column, left = 0, element.wanted
@@ -128,10 +128,10 @@ def _text(blocks: Iterator[list[str]], element: Element) -> Table:
     return {name: (np.concatenate(a), np.concatenate(b)) for name, (a, b) in found.items()}
 
 
-def _binary(data: bytes, offset: int, element: Element, order: str) -> tuple[Table, int]:
+def _binary(data: bytes, offset: int, element: Element, order: str) -> tuple[PropertyValues, int]:
     """The wanted properties of the element at `offset`, and where it ends."""
     shortest = sum(struct.calcsize(order + (p.size_code or p.code)) for p in element.properties)
-    first, end = _walk(data, offset, element, order, min(element.records, 1))
+    first, end = _locate_records(data, offset, element, order, min(element.records, 1))
     stride = end - offset
     if element.records and offset + stride * element.records <= len(data):
         # Usually every record is laid out like the first, and each property is one strided view.
@@ -150,7 +150,7 @@ def _binary(data: bytes, offset: int, element: Element, order: str) -> tuple[Tab
             return table, offset + stride * element.records
     if offset + shortest * element.records > len(data):
         raise truncated(_plural(element), element.records, (len(data) - offset) // max(stride, 1))
-    places, end = _walk(data, offset, element, order, element.records)
+    places, end = _locate_records(data, offset, element, order, element.records)
     table = {}
     for each, (starts, sizes) in zip(element.properties, places.transpose(1, 2, 0)):
         if each.name in element.wanted:
@@ -161,7 +161,7 @@ def _binary(data: bytes, offset: int, element: Element, order: str) -> tuple[Tab
     return table, end
 
 
-def _walk(
+def _locate_records(
     data: bytes, offset: int, element: Element, order: str, records: int
 ) -> tuple[np.ndarray, int]:
     """Where each property of the first `records` starts and how many values it has; their end."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.surface.triangles import check_face_count
-from loopdraw.io.meshes.polygons import triangulate
 from loopdraw.io.meshes.text import batches, columns, content, open_text, truncated
+from loopdraw.io.meshes.triangulation import triangulate
 
 _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])

@@ -14,18 +14,19 @@ _BATCH = 100_000  # lines held at once
 
 
 def open_text(path: Path) -> TextIO:
+    """`path` opened as UTF-8, 16 or 32. Other bytes can only be in names and comments."""
     with path.open("rb") as file:
         encoding = json.detect_encoding(file.read(4))
     return path.open(encoding=encoding, errors="replace")
 
 
 def content(lines: Iterator[str]) -> Iterator[str]:
-    """The lines that say something, without their comments and outer spaces."""
+    """The `lines` without comments and outer spaces, and without those then empty."""
     return filter(None, (line.partition("#")[0].strip() for line in lines))
 
 
 def batches(lines: Iterator[str], count: int | None = None, what: str = "") -> Iterator[list[str]]:
-    """All `lines`, or exactly `count` of them, some at a time."""
+    """All `lines`, or exactly `count` of them, in lists. A message calls them `what`."""
     wanted, seen = islice(lines, count), 0
     while batch := list(islice(wanted, _BATCH)):
         seen += len(batch)
@@ -37,11 +38,12 @@ def batches(lines: Iterator[str], count: int | None = None, what: str = "") -> I
 
 
 def truncated(what: str, announced: int, present: int) -> InputError:
+    """The error for a file that holds fewer of `what` than it announces."""
     return InputError(f"is truncated: {announced:,} {what} announced, {present:,} present")
 
 
 def columns(rows: list[str], wanted: Sequence[int], kind: type, what: str) -> np.ndarray:
-    """The `wanted` columns of `rows`, which may have more."""
+    """The `wanted` columns of `rows` as an array of `kind`. A message calls a row `what`."""
     if not rows:
         return np.empty((0, len(wanted)), kind)
     try:

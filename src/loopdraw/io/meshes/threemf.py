@@ -13,7 +13,7 @@ import numpy as np
 
 from loopdraw.errors import InputError, check_choice
 from loopdraw.geometry.surface.triangles import check_face_count
-from loopdraw.io.meshes.scenes import Node, Placed, flatten
+from loopdraw.io.meshes.scene_graph import Node, Placed, flatten
 from loopdraw.limits import MAX_MESH_BYTES
 
 _MILLIMETRES = {
@@ -27,7 +27,7 @@ _MILLIMETRES = {
 _SUPPORTS = ("support", "solidsupport")
 
 
-class _Part:
+class _PackagePart:
     """What one XML file of the package says, gathered as it streams past."""
 
     def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
@@ -101,7 +101,7 @@ def read(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _read_package(archive: zipfile.ZipFile) -> tuple[np.ndarray, np.ndarray]:
-    part = cache(lambda name: _Part(archive, name))
+    part = cache(lambda name: _PackagePart(archive, name))
 
     def read_node(key: tuple[str, str]) -> Node:
         name, number = key

@@ -1,4 +1,4 @@
-"""Flatten a tree of placed meshes into one mesh."""
+"""Flatten the scene graph of a glTF or 3MF file into one mesh."""
 
 from collections.abc import Callable, Hashable
 from functools import cache
@@ -19,6 +19,11 @@ class Node(NamedTuple):
 
 
 def flatten(roots: Placed, read_node: Callable[[Any], Node]) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices and faces of every instance under `roots`, each moved by its matrices.
+
+    `read_node` gives the node for a key, and is called once for each.
+    """
+
     @cache
     def node(key: Hashable) -> Node:
         meshes, children = read_node(key)

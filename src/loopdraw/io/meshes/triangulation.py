@@ -1,4 +1,7 @@
-"""Split faces of any size into triangles that stay inside them."""
+"""Split faces of any size into triangles that stay inside them.
+
+A face becomes a triangle fan where that is valid, and otherwise goes to manifold3d's ear clipping.
+"""
 
 import numpy as np
 
@@ -6,11 +9,19 @@ from loopdraw.errors import InputError
 from loopdraw.geometry.surface.triangles import area_vectors, check_corners, check_face_count
 from loopdraw.limits import MAX_CONCAVE_CORNERS
 
+_BATCH = 100_000  # faces split at once
+
 
 def triangulate(
     vertices: np.ndarray, corners: np.ndarray, sizes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The mesh whose faces list `sizes` of `corners` each. Points and lines are left out."""
+    """The `vertices`, and (m, 3) triangles for the faces. Points and lines are left out.
+
+    Args:
+        vertices: (n, 3) positions.
+        corners: The vertex indices of all the faces, one face after another.
+        sizes: How many corners each face has.
+    """
     if sizes.min(initial=3) < 3:
         corners, sizes = corners[(sizes >= 3).repeat(sizes)], sizes[sizes >= 3]
     check_face_count(len(corners) - 2 * len(sizes))
@@ -20,22 +31,21 @@ def triangulate(
     starts, parts = sizes.cumsum() - sizes, []
     for size in np.unique(sizes).tolist():
         alike = starts[sizes == size]
-        for some in np.array_split(alike, 1 + len(alike) // 100_000):
+        for some in np.array_split(alike, 1 + len(alike) // _BATCH):
             parts.append(_split(vertices, corners[some[:, None] + np.arange(size)]))
     return vertices, np.concatenate(parts)
 
 
 def _split(vertices: np.ndarray, polygons: np.ndarray) -> np.ndarray:
-    """Triangles for polygons of one size: a fan wherever none of its blades folds back."""
+    """Triangles for polygons of one size: a fan, unless one of its triangles would be flipped."""
     size = polygons.shape[1]
     fan = np.column_stack([np.zeros(size - 2, int), np.arange(1, size - 1), np.arange(2, size)])
-    blades = area_vectors(vertices, polygons[:, fan].reshape(-1, 3)).reshape(len(polygons), -1, 3)
-    normals = blades.sum(axis=1)
-    folded = (np.einsum("pbi,pi->pb", blades, normals) < 0).any(axis=1)
+    areas = area_vectors(vertices, polygons[:, fan].reshape(-1, 3)).reshape(len(polygons), -1, 3)
+    normals = areas.sum(axis=1)
+    folded = (np.einsum("pbi,pi->pb", areas, normals) < 0).any(axis=1)
     if size == 4:  # the other diagonal is inside
-        return np.where(folded[:, None], np.roll(polygons, 1, axis=1), polygons)[:, fan].reshape(
-            -1, 3
-        )
+        turned = np.where(folded[:, None], np.roll(polygons, 1, axis=1), polygons)
+        return turned[:, fan].reshape(-1, 3)
     concave = [_split_concave(vertices, *each) for each in zip(polygons[folded], normals[folded])]
     return np.concatenate([polygons[~folded][:, fan].reshape(-1, 3), *concave])
 
