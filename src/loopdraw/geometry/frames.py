@@ -18,6 +18,7 @@ UP_TURNS = {
 
 
 def check_axis(axis: object, name: str = "axis") -> str:
+    """`axis` as "x", "y" or "z", from either case. An error calls it `name`."""
     return check_choice(name, axis.lower() if isinstance(axis, str) else axis, AXIS_COLUMNS)
 
 
@@ -32,10 +33,12 @@ def from_planes(uvh: np.ndarray, axis: str) -> np.ndarray:
 
 
 def turn_to_y_up(xyz: np.ndarray, up: str) -> np.ndarray:
+    """Rotate (..., 3) points so that their `up` axis becomes +Y."""
     return xyz @ UP_TURNS[up].T
 
 
 def turn_from_y_up(xyz: np.ndarray, up: str) -> np.ndarray:
+    """The inverse of `turn_to_y_up`."""
     return xyz @ UP_TURNS[up]
 
 
@@ -56,7 +59,9 @@ class Frame:
         return cls(bounds.mean(axis=0), size)
 
     def to_unit(self, xyz: np.ndarray) -> np.ndarray:
+        """(..., 3) points in the shape's own coordinates, moved and scaled into the unit frame."""
         return (xyz - self.centre) / self.size
 
     def from_unit(self, xyz: np.ndarray) -> np.ndarray:
+        """The inverse of `to_unit`."""
         return xyz * self.size + self.centre

@@ -1,11 +1,21 @@
-"""Linear-time work on indices: equal rows, connected groups, and cycles."""
+"""Index arithmetic for flat arrays: equal rows, connected components, cycles and runs.
+
+Ragged data is stored as consecutive *runs* of one array, with (runs + 1,) *offsets* that say where
+each run starts and the last one ends, as in a compressed sparse row matrix.
+"""
 
 import numpy as np
 from numba import njit
 
 
 def label_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the distinct rows as they first appear: each row's label, and each label's row."""
+    """Number the distinct (n, k) `rows` as they first appear, with an open-addressing hash table.
+
+    The items must be 8 bytes wide, and are compared bit for bit.
+
+    Returns:
+        Each row's label, and the first row with each label.
+    """
     bits = np.ascontiguousarray(rows).view(np.uint64)
     table = np.zeros(2 << len(bits).bit_length(), np.int32)
     labels, firsts = np.empty(len(bits), np.int64), np.empty(len(bits), np.int64)
@@ -26,9 +36,16 @@ def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarra
 def connect(
     count: int, first: np.ndarray, second: np.ndarray, steps: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Link `first` to `second`: for each of `count` items, its group's lowest item and its level.
+    """Connected components, by union-find with path halving (Tarjan and van Leeuwen 1984).
 
-    That lowest item has level 0, and the level rises by `steps` from `first` to `second`.
+    Args:
+        count: The number of items.
+        first: (m,) one end of each link.
+        second: (m,) its other end.
+        steps: (m,) how much an integer level rises from `first` to `second`; 0 by default.
+
+    Returns:
+        For each item, the lowest index in its component, and its level above that item.
     """
     roots, levels = np.arange(count), np.zeros(count, np.int64)
     if steps is None:
@@ -63,8 +80,16 @@ def offsets(sizes: np.ndarray) -> np.ndarray:
     return starts
 
 
+def enumerate_runs(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each item in runs of these sizes: its run, and its index within that run."""
+    starts = offsets(sizes)
+    run = owners(starts)
+    return run, np.arange(len(run)) - starts[run]
+
+
 @njit(inline="always")
 def scramble(bits: np.uint64) -> np.uint64:
+    """Mix 64 bits into a hash, by xorshift and multiplication."""
     bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
     return bits ^ (bits >> np.uint64(29))
 
@@ -98,7 +123,7 @@ def _unite(
 ) -> None:
     for link in range(len(first)):
         a, b, rise = first[link], second[link], steps[link]
-        while a != b:  # climb from whichever is higher, halving its path, until one is a root
+        while a != b:  # climb from the higher index, with path halving, until it is a root
             if a > b:
                 a, b, rise = b, a, -rise
             if up[b] == b:

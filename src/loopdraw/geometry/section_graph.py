@@ -15,7 +15,7 @@ import numpy as np
 import shapely
 from numba import njit
 
-from loopdraw.geometry.indexing import connect, offsets, owners
+from loopdraw.geometry.indexing import connect, enumerate_runs, offsets
 from loopdraw.geometry.polygons import as_polygon, winding_number
 
 DOWN, UP = 0, 1  # the two sides of a plane
@@ -186,9 +186,8 @@ def _box_pairs(
     lows, highs = (planes[order] + 1j * boxes[order, side] for side in (0, 2))
     first = np.maximum.accumulate(highs).searchsorted(asked_planes + 1j * asked[:, 0])
     end = lows.searchsorted(asked_planes + 1j * asked[:, 2], side="right")
-    starts = offsets(np.maximum(end - first, 0))
-    own = owners(starts)
-    other = order[np.arange(len(own)) + (first - starts[:-1])[own]]
+    own, rank = enumerate_runs(np.maximum(end - first, 0))
+    other = order[first[own] + rank]
     a, b = asked[own], boxes[other]
     met = (a[:, 0] <= b[:, 2]) & (a[:, 1] <= b[:, 3]) & (b[:, 1] <= a[:, 3])
     return own[met], other[met]

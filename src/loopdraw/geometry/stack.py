@@ -22,7 +22,7 @@ FORMAT, VERSION = "loopdraw-stack", 1
 
 
 class Packed(NamedTuple):
-    """Every loop of a stack in flat arrays, as compiled code wants them."""
+    """Every loop of a stack in flat arrays, for compiled code."""
 
     points: np.ndarray  # (n, 2) float64
     loop_starts: np.ndarray  # (loops + 1,) int64 offsets into points
@@ -66,7 +66,7 @@ def _pack(planes: Iterable[Iterable[ArrayLike]]) -> Packed:
     )
 
 
-def _check_reach(*arrays: np.ndarray) -> None:
+def _check_coordinates(*arrays: np.ndarray) -> None:
     if any(np.abs(array).max(initial=0) > MAX_COORDINATE for array in arrays):
         raise InputError(f"a stack's coordinates must lie within ±{MAX_COORDINATE:g}")
 
@@ -80,11 +80,16 @@ def _slab_extent(heights: np.ndarray, points: np.ndarray) -> tuple[float, float]
 
 
 class LoopStack:
-    """An immutable shape: for each of the rising `heights` along `axis`, a tuple of loops.
+    """An immutable shape: closed loops on parallel planes.
 
-    A loop is an (n, 2) array: an outline if its signed area is positive, else a hole.
-    `extent` is where the solid begins and ends along the axis; by default half a gap beyond
-    the outer planes. `up` is the up axis of the file it came from, so exports can turn it back.
+    Args:
+        axis: "x", "y" or "z", to which the planes are perpendicular. Their (u, v) coordinates
+            are (y, z), (z, x) or (x, y) respectively.
+        heights: Each plane's coordinate along `axis`, rising.
+        loops: For each plane, its (n, 2) loops: anticlockwise outlines and clockwise holes.
+        extent: Where the solid begins and ends along `axis`; by default half a gap beyond the
+            outer planes.
+        up: The up axis of the file that it came from, so that exports can turn it back.
     """
 
     axis: str
@@ -111,13 +116,13 @@ class LoopStack:
             raise InputError(f"there are {len(levels)} heights but loops for {planes} planes")
         if len(packed.points) > MAX_STACK_POINTS:
             raise InputError(f"the stack is past the limit of {MAX_STACK_POINTS:,} points")
-        _check_reach(levels, packed.points)
+        _check_coordinates(levels, packed.points)
         ends = as_numbers(
             _slab_extent(levels, packed.points) if extent is None else extent, "extent"
         )
         if ends.shape != (2,) or ends[0] > levels[0] or ends[1] < levels[-1]:
             raise InputError("extent must be two heights with every plane between them")
-        _check_reach(ends)
+        _check_coordinates(ends)
         for array in (levels, *packed):
             array.setflags(write=False)
         self.__dict__.update(
@@ -153,6 +158,7 @@ class LoopStack:
 
     @cached_property
     def loops(self) -> tuple[tuple[np.ndarray, ...], ...]:
+        """`loops[k][i]` is loop i of plane k: read-only (n, 2) vertices, as (u, v)."""
         points, loop_starts, plane_starts = self.packed
         flat = [points[start:end] for start, end in pairwise(loop_starts.tolist())]
         return tuple(tuple(flat[start:end]) for start, end in pairwise(plane_starts.tolist()))
@@ -191,9 +197,11 @@ class LoopStack:
         )
 
     def to_unit(self, frame: Frame) -> "LoopStack":
+        """The stack moved and scaled from its own coordinates into the unit `frame`."""
         return self.transformed(offset=-frame.centre).transformed(scale=1 / frame.size)
 
     def from_unit(self, frame: Frame) -> "LoopStack":
+        """The inverse of `to_unit`."""
         return self.transformed(frame.size, frame.centre)
 
     def to_mesh(self, method: str = "loft", **options: Any) -> "trimesh.Trimesh":
@@ -216,6 +224,7 @@ class LoopStack:
 
     @classmethod
     def from_document(cls, document: Any) -> "LoopStack":
+        """The stack that `to_document` described. Anything else raises `InputError`."""
         fields = dict(check_format(document, FORMAT, VERSION))
         del fields["format"], fields["version"]
         required = {"axis", "heights", "loops"}
@@ -243,6 +252,7 @@ class LoopStack:
 
 
 def check_stack(value: object) -> None:
+    """Raise `InputError` unless `value` is a `LoopStack`."""
     if not isinstance(value, LoopStack):
         raise InputError(
             f"a LoopStack is needed, not {type(value).__name__}; slice_mesh makes one of a mesh"

@@ -1,4 +1,4 @@
-"""Stacks to watertight solids."""
+"""Surface reconstruction from contours: stacks to watertight solids."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -19,8 +19,10 @@ METHODS = ("loft", "poisson")
 def mesh_stack(stack: LoopStack, method: str = "loft", **options: Any) -> "trimesh.Trimesh":
     """A watertight, outward-facing solid for `stack`, in its own position and units.
 
-    `"loft"` passes through the loops. `"poisson"` is the paper's way, which smooths them; its one
-    option is `resolution`, the number of grid cells along the longest side.
+    Args:
+        stack: The loops.
+        method: "loft" passes through the loops. "poisson" is the paper's way, and smooths them.
+        **options: For "poisson", `resolution`: the number of grid cells along the longest side.
     """
     import trimesh
 
@@ -30,29 +32,33 @@ def mesh_stack(stack: LoopStack, method: str = "loft", **options: Any) -> "trime
 
 def mesh_triangles(stack: LoopStack, method: str = "loft", **options: Any) -> Triangles:
     """`mesh_stack` as plain arrays, in which distinct vertices may coincide."""
-    from loopdraw.geometry.meshing.outlines import trace
+    from loopdraw.geometry.meshing.boundary import stack_boundary
 
     check_choice("method", method, METHODS)
     if unknown := options.keys() - ({"resolution"} if method == "poisson" else set()):
         raise InputError(f"method {method!r} has no option {min(unknown)!r}")
-    outlines, frame = trace(stack)
+    boundary, frame = stack_boundary(stack)
     if method == "poisson":
         from loopdraw.geometry.meshing.poisson import reconstruct
 
-        vertices, faces = reconstruct(outlines, **options)
+        vertices, faces = reconstruct(boundary, **options)
     else:
         from loopdraw.geometry.meshing.loft import loft
 
-        vertices, faces = loft(outlines)
+        vertices, faces = loft(boundary)
     return Triangles(from_planes(frame.from_unit(vertices), stack.axis), faces, {"up": stack.up})
 
 
 def oriented_points(stack: LoopStack) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, 3) points on the loops and caps that Poisson meshing uses, and their normals."""
-    from loopdraw.geometry.meshing.cloud import oriented_cloud
-    from loopdraw.geometry.meshing.outlines import trace
+    """The points on `stack`'s loops and caps from which Poisson reconstruction starts.
 
-    outlines, frame = trace(stack)
-    cloud = oriented_cloud(outlines, spacing=1 / 128)
+    Returns:
+        (n, 3) points in the stack's coordinates, and their (n, 3) outward unit normals.
+    """
+    from loopdraw.geometry.meshing.boundary import stack_boundary
+    from loopdraw.geometry.meshing.cloud import oriented_cloud
+
+    boundary, frame = stack_boundary(stack)
+    cloud = oriented_cloud(boundary, spacing=1 / 128)
     points = frame.from_unit(cloud.points)
     return from_planes(points, stack.axis), from_planes(cloud.normals, stack.axis)

@@ -1,13 +1,13 @@
-"""Where the paths of each slab cross, for all slabs at once."""
+"""Segment intersections within each slab, for all slabs in one R-tree query."""
 
 import numpy as np
 import shapely
 
-from loopdraw.geometry.meshing.outlines import cross
+from loopdraw.geometry.meshing.boundary import cross
 
 
-def lay_out(points: np.ndarray, edges: np.ndarray, slab: np.ndarray) -> np.ndarray:
-    """`points` with the edges' slabs side by side, and shaken a little to settle every tie."""
+def side_by_side(points: np.ndarray, edges: np.ndarray, slab: np.ndarray) -> np.ndarray:
+    """`points` with each `slab`'s `edges` moved apart in u, and perturbed into general position."""
     laid = points + np.random.default_rng(0).uniform(-1e-9, 1e-9, points.shape)
     laid[edges, 0] += (np.ptp(points[:, 0]) + 1) * slab[:, None]
     return laid

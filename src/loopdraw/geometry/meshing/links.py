@@ -1,4 +1,4 @@
-"""Where each section's walls should look for their partners on the next plane."""
+"""Correspondence between sections: where each should look for matches on the next plane."""
 
 from typing import NamedTuple
 
@@ -6,10 +6,10 @@ import numpy as np
 import shapely
 
 from loopdraw.geometry.indexing import connect
-from loopdraw.geometry.meshing.outlines import Outlines, common_shift, length
+from loopdraw.geometry.meshing.boundary import Boundary, common_shift, length
 from loopdraw.geometry.section_graph import DOWN, UP, SectionGraph, Sections
 
-LOOK_AHEAD = 1.5  # in slabs: how far a loose end is carried on to meet another section
+LOOK_AHEAD = 1.5  # in slabs: how far a loose end is extrapolated to meet another section
 SUDDEN_RATIO = 4.0  # a section that slants this many times more than its neighbours is a step
 
 
@@ -23,34 +23,34 @@ class Links(NamedTuple):
     overlaps: np.ndarray  # whether it overlaps what it continues
 
 
-def link_sections(outlines: Outlines) -> Links:
-    """Read the section graph of `outlines`, and aim its loose ends at what they run into."""
-    first_loops = np.append(outlines.loop[outlines.part_starts[:-1]], outlines.loop[-1] + 1)
-    sections = Sections(outlines.points, outlines.loop_starts, first_loops, outlines.part_plane)
+def link_sections(boundary: Boundary) -> Links:
+    """Build the section graph, and give each loose end (an unlinked side) a section to meet."""
+    first_loops = np.append(boundary.loop[boundary.first_edges[:-1]], boundary.loop[-1] + 1)
+    sections = Sections(boundary.points, boundary.loop_starts, first_loops, boundary.section_plane)
     graph = SectionGraph.by_overlap(sections)
     overlaps, count = graph.degrees > 0, len(sections.planes)
-    graph = graph.with_slanted_links(outlines.gaps)
+    graph = graph.with_slanted_links(boundary.gaps)
 
     label = connect(2 * count, graph.links[0] + count, graph.links[1])[0].reshape(2, count)
     wanted = label.copy()
-    span = np.tile([len(outlines.points), 0], (2, count, 1))
+    span = np.tile([len(boundary.points), 0], (2, count, 1))
     for side, (own, other) in ((UP, graph.links), (DOWN, graph.links[::-1])):
-        loose, target = _loose_end_targets(outlines, graph, side)
+        loose, target = _loose_end_targets(boundary, graph, side)
         wanted[side, loose] = label[1 - side, target]
         own, other = np.r_[own, loose], np.r_[other, target]
-        np.minimum.at(span[side, :, 0], own, outlines.part_starts[other])
-        np.maximum.at(span[side, :, 1], own, outlines.part_starts[other + 1])
-    return Links(label, wanted, span, _shifts(graph, outlines.gaps, overlaps), overlaps)
+        np.minimum.at(span[side, :, 0], own, boundary.first_edges[other])
+        np.maximum.at(span[side, :, 1], own, boundary.first_edges[other + 1])
+    return Links(label, wanted, span, _shifts(graph, boundary.gaps, overlaps), overlaps)
 
 
-def _loose_end_targets(outlines: Outlines, graph: SectionGraph, side: int) -> np.ndarray:
-    """(2, m) pairs: a section with no link on `side`, and the one there that it leans into."""
-    polygons, slopes = outlines.polygons, graph.slopes(outlines.gaps)
-    gaps = outlines.gaps[outlines.part_plane + side]
+def _loose_end_targets(boundary: Boundary, graph: SectionGraph, side: int) -> np.ndarray:
+    """(2, m) pairs: a section with no link on `side`, and the one that it is heading for."""
+    polygons, slopes = boundary.polygons, graph.slopes(boundary.gaps)
+    gaps = boundary.gaps[boundary.section_plane + side]
     travel = np.zeros((len(polygons), 2))
     travel[graph.links[side]] = common_shift(slopes[:, :2], slopes[:, 2:]) * (2 * side - 1)
     travel *= LOOK_AHEAD * gaps[:, None]
-    # A section with no link at all leans no way, so it takes whatever is within one gap.
+    # A section with no link at all has no direction, so it takes whatever is within one gap.
     isolated = graph.degrees[1 - side] == 0
     reach = np.where(isolated, gaps, length(travel))
     ends = np.flatnonzero((graph.degrees[side] == 0) & (reach > gaps / 4))
@@ -65,7 +65,7 @@ def _loose_end_targets(outlines: Outlines, graph: SectionGraph, side: int) -> np
 
 
 def _shifts(graph: SectionGraph, gaps: np.ndarray, overlaps: np.ndarray) -> np.ndarray:
-    """[side, section]: the (u, v) move of one that slides as a whole, rather than stepping."""
+    """[side, section]: its (u, v) translation across the slab, or zero at a step."""
     boxes, slants = graph.sections.boxes, graph.least_slants(gaps)
     lower, upper = graph.chain_links()
     moves = boxes[upper] - boxes[lower]

@@ -1,4 +1,9 @@
-"""The paper's mesher: Poisson reconstruction from the loops' oriented points, solved by FFT."""
+"""The paper's mesher: Poisson surface reconstruction (Kazhdan, Bolitho and Hoppe 2006).
+
+The solid's indicator function χ has the inward normals V as its gradient, so Δχ = ∇ · V. On a
+regular grid the FFT solves that directly (Kazhdan 2005), and marching cubes (Lorensen and Cline
+1987) extracts the surface.
+"""
 
 import itertools
 
@@ -7,18 +12,21 @@ from scipy import fft, ndimage
 from skimage.measure import marching_cubes
 
 from loopdraw.errors import InputError, check_count
+from loopdraw.geometry.indexing import enumerate_runs
+from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.cloud import Cloud, oriented_cloud
-from loopdraw.geometry.meshing.outlines import Outlines, count_up
 from loopdraw.limits import MAX_POISSON_RESOLUTION
 
 MARGIN = 6  # empty cells around the shape
-BLUR = 0.7  # in cells
+BLUR = 0.7  # the standard deviation, in cells, of the Gaussian that smooths χ
+LEVEL_BLUR = 1.5  # likewise, for the local isovalue
+LEVEL_RANGE = 0.1, 0.9  # of the local isovalue
 
 
-def reconstruct(outlines: Outlines, resolution: int = 128) -> tuple[np.ndarray, np.ndarray]:
-    """The level set of the function whose gradient best fits the inward normals."""
+def reconstruct(boundary: Boundary, resolution: int = 128) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices in the unit frame and faces, from a grid of `resolution` cells to the unit."""
     resolution = check_count("resolution", resolution, 16, MAX_POISSON_RESOLUTION)
-    points, areas = _spread(oriented_cloud(outlines, 1 / resolution), 1 / resolution)
+    points, areas = _spread(oriented_cloud(boundary, 1 / resolution), 1 / resolution)
     origin = points.min(axis=0) - MARGIN / resolution
     cells = (points - origin) * resolution
     shape = tuple(fft.next_fast_len(int(n) + MARGIN + 2, real=True) for n in cells.max(axis=0))
@@ -32,12 +40,12 @@ def reconstruct(outlines: Outlines, resolution: int = 128) -> tuple[np.ndarray, 
     inside = fft.irfftn(divergence * np.exp(-squared * BLUR**2 / 2) / squared, shape)
     inside -= inside[0, 0, 0]
 
-    # Screening: the level follows the values at the points nearby, which keeps thin walls.
+    # The isovalue is the mean of χ at the points nearby, which keeps thin walls.
     weights = np.linalg.norm(areas, axis=1) * resolution**2
     levels = ndimage.map_coordinates(inside, cells.T, order=1)
     sums = _splat(cells, np.column_stack([weights * levels, weights]), shape)
-    total, weight = ndimage.gaussian_filter(sums, 1.5, truncate=3, axes=(1, 2, 3))
-    inside -= ((total + 0.5e-3) / (weight + 1e-3)).clip(0.1, 0.9)
+    total, weight = ndimage.gaussian_filter(sums, LEVEL_BLUR, truncate=3, axes=(1, 2, 3))
+    inside -= ((total + 0.5e-3) / (weight + 1e-3)).clip(*LEVEL_RANGE)
 
     inside[np.abs(inside) < 1e-4] = 1e-4  # no vertex on a grid point
     if inside.max() <= 0:
@@ -53,13 +61,13 @@ def _spread(cloud: Cloud, cell: float) -> tuple[np.ndarray, np.ndarray]:
     """Smear each point along its tangent, as planes are further apart than the grid's cells."""
     reaches, areas = cloud.reaches.reshape(-1, 3), cloud.areas.reshape(-1, 3)
     counts = np.ceil(np.linalg.norm(reaches, axis=1) / cell).astype(int).clip(1)
-    owner, rank = count_up(counts)
+    owner, rank = enumerate_runs(counts)
     points = cloud.points[owner // 2] + reaches[owner] * ((rank + 0.5) / counts[owner])[:, None]
     return points, (areas / counts[:, None])[owner]
 
 
 def _splat(cells: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """One grid for each column of `values`, with each value shared among eight grid points."""
+    """One grid for each column of `values`, spread trilinearly from the points `cells`."""
     grids = np.zeros((values.shape[1], *shape), dtype=np.float32)
     low, rest = cells.astype(int), cells % 1
     for corner in itertools.product((0, 1), repeat=3):

@@ -18,6 +18,10 @@ from loopdraw.geometry.surface.welding import keep_apart
 if TYPE_CHECKING:
     import trimesh
 
+CAVITY_PLANES = 60, 160  # the fewest and the most planes that describe a cavity
+MIN_CAVITY_SHARE = 0.1  # of a plane's filled area: a smaller hole is not the vessel's cavity
+NECK_WALL_SHARE = 0.7  # of a narrow neck's radius: the least that is left to its wall
+
 
 def printable(
     stack: LoopStack,
@@ -25,10 +29,14 @@ def printable(
     wall_mm: float | None = None,
     method: str = "loft",
 ) -> Triangles:
-    """`stack` as a Y-up solid.
+    """`stack` as a Y-up solid for printing.
 
-    With `height_mm` it is that tall, centred, and stands on y = 0; without, its units count as mm.
-    With `wall_mm` it is a vessel: hollow, open at the top, with walls and a floor that thick.
+    Args:
+        stack: The loops.
+        height_mm: Scale it to this height, centred and standing on y = 0. With None, the stack's
+            units count as mm.
+        wall_mm: Hollow it into a vessel that is open at the top, with walls and floor this thick.
+        method: As for `mesh_stack`.
     """
     for name, value in (("height_mm", height_mm), ("wall_mm", wall_mm)):
         if value is not None and not (isinstance(value, Real) and 0 < float(value) < 1e9):
@@ -68,16 +76,17 @@ def _without_inside(loops: tuple[np.ndarray, ...]) -> list[np.ndarray]:
     return [
         loop
         for loop, area in zip(loops, areas)
-        if -area < outlines.area / 10 or not shapely.intersects_xy(outlines, *loop.T).any()
+        if -area < outlines.area * MIN_CAVITY_SHARE
+        or not shapely.intersects_xy(outlines, *loop.T).any()
     ]
 
 
 def _largest(region: shapely.Geometry) -> Polygon:
-    return max(polygons_of(region), key=lambda part: part.area, default=Polygon())
+    return max(polygons_of(region), key=lambda section: section.area, default=Polygon())
 
 
 def _body(regions: list[shapely.Geometry]) -> list[Polygon]:
-    """Each plane's main part, up to the rim where any bail or handles go on alone."""
+    """Each plane's largest section, up to the mouth, above which only handles continue."""
     body = [_largest(region) for region in regions]
     widest = int(np.argmax(shapely.area(body)))
     for k in range(widest + 1, len(body)):
@@ -88,41 +97,41 @@ def _body(regions: list[shapely.Geometry]) -> list[Polygon]:
 
 
 def _cavity(solid: "trimesh.Trimesh", wall: float) -> LoopStack:
-    """The inside of `solid` that is `wall` from its sides and floor, carried out at the top."""
+    """The inside of `solid` that is `wall` from its sides and floor, extended through the top."""
     from loopdraw.geometry.slicing import slice_mesh
 
     bottom, top = solid.bounds[:, 1]
-    planes = int(np.clip(2 * (top - bottom) / wall, 60, 160))
+    planes = int(np.clip(2 * (top - bottom) / wall, *CAVITY_PLANES))
     gap = (top - bottom) / planes
     heights = bottom + (np.arange(planes) + 0.5) * gap
     regions = list(map(plane_region, slice_mesh(solid, heights=heights, points=None).loops))
     body = _body(regions)
     body = list(shapely.simplify(body, wall / 100))
 
-    # Shrink by a ball, not a disc, so that sloping walls are as thick as upright ones.
+    # Erode by a ball, not a disc, so that sloping walls are as thick as upright ones.
     levels = np.r_[
         bottom + wall, heights[: len(body)][heights[: len(body)] > bottom + wall + gap / 4]
     ]
-    rooms = []
+    insides = []
     for level in levels:
         rises = np.abs(heights[: len(body)] - level)
         near = np.flatnonzero(rises < max(wall, gap))
         depths = np.sqrt((wall**2 - rises[near] ** 2).clip(0)) if wall > gap else wall
         shrunk = shapely.buffer([body[k] for k in near], -depths, quad_segs=4)
-        rooms.append(_largest(shapely.intersection_all(shrunk)).simplify(wall / 100))
-    first = start = int(np.argmax(shapely.area(rooms)))
-    if rooms[start].is_empty or levels[0] >= top:
+        insides.append(_largest(shapely.intersection_all(shrunk)).simplify(wall / 100))
+    first = start = int(np.argmax(shapely.area(insides)))
+    if insides[start].is_empty or levels[0] >= top:
         raise InputError(
             f"walls of {wall:g} mm leave no room inside a shape {top - bottom:.4g} mm tall; "
             "ask for thinner walls or a greater height (--height-mm)"
         )
-    while first and rooms[first - 1].intersects(rooms[first]):
+    while first and insides[first - 1].intersects(insides[first]):
         first -= 1
-    for k in range(start + 1, len(rooms)):  # a neck too narrow for such walls gets thinner ones
-        neck = body[k - len(rooms)]
-        radius = shapely.maximum_inscribed_circle(neck).length if rooms[k].area < wall**2 else 0
+    for k in range(start + 1, len(insides)):  # a neck too narrow for such walls gets thinner ones
+        neck = body[k - len(insides)]
+        radius = shapely.maximum_inscribed_circle(neck).length if insides[k].area < wall**2 else 0
         if radius:
-            rooms[k] = _largest(neck.buffer(-max(0.7 * radius, radius - wall)))
+            insides[k] = _largest(neck.buffer(-max(NECK_WALL_SHARE * radius, radius - wall)))
     heights = np.r_[levels[first:], levels[-1] + gap]
-    loops = [region_loops(room) for room in (*rooms[first:], rooms[-1])]
+    loops = [region_loops(inside) for inside in (*insides[first:], insides[-1])]
     return LoopStack("y", heights, loops, extent=(heights[0], heights[-1]))

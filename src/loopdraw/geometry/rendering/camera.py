@@ -1,4 +1,4 @@
-"""Where the camera stands, and how it sees."""
+"""A pinhole camera that orbits its target."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -10,21 +10,22 @@ FILL = 0.86  # the share of the picture that a framed shape spans
 
 @dataclass(frozen=True)
 class Camera:
-    """A pinhole at `eye`. The rows of `turn` are its right, up and backward directions."""
+    """A pinhole at `eye`. The rows of `rotation` are its right, up and backward directions."""
 
-    turn: np.ndarray
+    rotation: np.ndarray
     eye: np.ndarray
-    half_view: float  # the tangent of half the field of view
+    tan_half_fov: float
 
-    def see(self, points: np.ndarray) -> np.ndarray:
-        """Points in the camera's frame."""
-        return (points - self.eye) @ self.turn.T
+    def to_view(self, points: np.ndarray) -> np.ndarray:
+        """(n, 3) world points in the camera's frame."""
+        return (points - self.eye) @ self.rotation.T
 
     def focal(self, side: int) -> float:
-        return side / 2 / self.half_view
+        """The focal length in pixels, for a picture `side` pixels wide."""
+        return side / 2 / self.tan_half_fov
 
     def project(self, seen: np.ndarray, side: int) -> np.ndarray:
-        """Seen points as (column, row, 1 / depth); the last is 0 for those behind the camera."""
+        """Points in the camera's frame as (column, row, 1 / depth); the last is 0 behind it."""
         depth = -seen[:, 2]
         ahead = depth > 1e-6 * depth.max(initial=0)
         screen = np.empty_like(seen)
@@ -35,7 +36,7 @@ class Camera:
 
 
 def orbit(azimuth: float, elevation: float) -> np.ndarray:
-    """The turn of a camera on +Z at azimuth 0, on +X at 90, and above at elevation 90."""
+    """The rotation of a camera on +Z at azimuth 0°, on +X at 90°, and above at elevation 90°."""
     a, e = np.radians([azimuth, elevation])
     return np.array(
         [
@@ -47,15 +48,17 @@ def orbit(azimuth: float, elevation: float) -> np.ndarray:
 
 
 def box_around(points: np.ndarray) -> np.ndarray:
+    """The (2, 3) lowest and highest corner of (n, 3) `points`."""
     return np.array([[column.min(), column.max()] for column in points.T]).T
 
 
 def box_corners(bounds: np.ndarray) -> np.ndarray:
+    """The (8, 3) corners of a (2, 3) box."""
     return np.array(list(product(*bounds.T)))
 
 
-def fitting_distance(offsets: np.ndarray, turn: np.ndarray, half_view: float) -> float:
+def fitting_distance(offsets: np.ndarray, rotation: np.ndarray, tan_half_fov: float) -> float:
     """How far from its target a camera must be to show points at `offsets` from that target."""
-    x, y, z = turn @ offsets.T
-    needed = z + np.maximum(np.abs(x), np.abs(y)) / (half_view * FILL)
+    x, y, z = rotation @ offsets.T
+    needed = z + np.maximum(np.abs(x), np.abs(y)) / (tan_half_fov * FILL)
     return float(max(needed.max(), 1.5 * z.max())) or 1.0

@@ -1,4 +1,4 @@
-"""The colours of our pictures, and the reading of the user's."""
+"""The default colours, and parsing of the user's."""
 
 from typing import Any
 
@@ -8,10 +8,10 @@ from PIL import ImageColor
 from loopdraw.errors import InputError
 from loopdraw.geometry.stack import as_numbers
 
-PAPER = "#faf8f5"
+BACKGROUND = "#faf8f5"
 SOLID = "#8fbcd4"
 LOOP = "#17405e"
-LOOP_RAMP = ("#27408b", "#1c86b0", "#25b39a")  # bare loops, from the first plane to the last
+LOOP_RAMP = ("#27408b", "#1c86b0", "#25b39a")  # loops with no solid, from first plane to last
 HIGHLIGHT = "#ff5a2a"
 SHADOW = "#2b2f3d"
 LABEL = "#4a4f5c"
@@ -33,4 +33,5 @@ def as_colours(colour: Any, name: str = "colour") -> np.ndarray:
 
 
 def as_bytes(colour: Any, name: str = "colour") -> tuple[int, ...]:
+    """One colour as (red, green, blue) from 0 to 255. An error calls it `name`."""
     return tuple(round(255 * value) for value in as_colours(colour, name)[0])

@@ -11,13 +11,17 @@ import numpy as np
 
 from loopdraw.errors import InputError, check_choice, check_count
 from loopdraw.geometry.frames import Frame
+from loopdraw.geometry.indexing import offsets, successors
 from loopdraw.geometry.meshing import mesh_triangles
-from loopdraw.geometry.rendering import kernels, palette
+from loopdraw.geometry.rendering import palette, rasteriser
 from loopdraw.geometry.stack import LoopStack, as_numbers
 from loopdraw.geometry.surface.triangles import area_vectors, norms
 from loopdraw.limits import MAX_FACES
 
 Highlight = Iterable[tuple[int, int | None]]
+
+LINE_WIDTH, LINE_WIDTH_ON_SOLID, HIGHLIGHT_WIDTH = 0.004, 0.0026, 0.009  # shares of the picture
+LINE_OPACITY_ON_SOLID = 0.55
 
 _OCTAHEDRON = np.concatenate([np.eye(3), -np.eye(3)])
 _OCTAHEDRON_FACES = np.array(
@@ -31,7 +35,7 @@ class Lines:
 
     points: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     ends: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-    inks: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
+    colours: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
     widths: np.ndarray = field(default_factory=lambda: np.empty(0))  # as shares of the picture
 
 
@@ -57,11 +61,13 @@ class Scene:
 
 
 def make_scene(shape: Any, show: str = "both", highlight: Highlight = ()) -> Scene:
-    """The scene of a mesh, a (vertices, faces) pair, a stack, (n, 3) points or a voxel grid.
+    """Prepare a shape once, to `render` it many times.
 
-    Of a stack, `show` draws the "loops", the "solid" or "both", and `highlight` colours the
-    given (plane, loop) pairs, where a loop of None is the whole plane. A voxel grid is
-    indexed [x, y, z], is full above 0.5, and has its longest side on [-0.5, 0.5].
+    Args:
+        shape: A mesh, a (vertices, faces) pair, a stack, (n, 3) points or a voxel grid. A grid is
+            indexed [x, y, z], is full above 0.5, and has its longest side on [-0.5, 0.5].
+        show: Of a stack, its "loops", its "solid" or "both".
+        highlight: (plane, loop) pairs of a stack to colour; a loop of None is the whole plane.
     """
     check_choice("show", show, ("both", "loops", "solid"))
     if isinstance(shape, Scene):
@@ -111,17 +117,17 @@ def _corner_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     normals = np.cross(edges[:, 0], edges[:, 1])
     areas = np.linalg.norm(normals, axis=1, keepdims=True)
     angles = np.arctan2(areas, -np.einsum("fcx,fcx->fc", edges, np.roll(edges, 1, axis=1)))
-    # Weighting by size too keeps a broad face flat beside its bevel.
+    # Weights are by angle, and by size so that a broad face stays flat beside its bevel.
     weights = (angles * np.sqrt(areas)).ravel()
-    starts = np.concatenate([[0], np.cumsum(np.bincount(faces.ravel()))])
+    starts = offsets(np.bincount(faces.ravel()))
     normals = np.ascontiguousarray(normals / np.maximum(areas, 1e-30))
     smooth = np.empty((len(faces), 3, 3), np.float32)
-    kernels.smooth_corners(faces, normals, weights, starts, np.argsort(faces.ravel()), smooth)
+    rasteriser.smooth_corners(faces, normals, weights, starts, np.argsort(faces.ravel()), smooth)
     return smooth
 
 
 def _point_scene(points: np.ndarray) -> Scene:
-    """Each point as a bead: an octahedron that is shaded as a ball."""
+    """Each point as an octahedron that is shaded as a sphere."""
     if not check_count("the number of points", len(points), 0, MAX_FACES // 8):
         return Scene()
     size = np.linalg.norm(np.ptp(points, axis=0)) or 1.0
@@ -152,25 +158,27 @@ def _stack_scene(stack: LoopStack, show: str, highlight: Highlight) -> Scene:
         try:
             solid = make_scene(mesh_triangles(stack))
         except InputError:
-            show = "loops"  # they enclose nothing, and seeing them is how the user learns why
+            show = "loops"  # they enclose nothing, and the picture shows why
 
     _, loop_starts, plane_starts = stack.packed
     planes = len(stack.heights)
     if len(solid.faces):
-        inks = np.tile([*palette.as_colours(palette.LOOP)[0], 0.55], (len(marked), 1))
+        colours = np.tile(
+            [*palette.as_colours(palette.LOOP)[0], LINE_OPACITY_ON_SOLID], (len(marked), 1)
+        )
     else:
         ramp = np.concatenate([palette.as_colours(stop) for stop in palette.LOOP_RAMP])
         along = np.repeat(np.linspace(0, len(ramp) - 1, planes), np.diff(loop_starts[plane_starts]))
         channels = [np.interp(along, np.arange(len(ramp)), values) for values in ramp.T]
-        inks = np.column_stack([*channels, np.ones(len(marked))])
-    widths = np.full(len(marked), min(0.0026 if len(solid.faces) else 0.004, 0.2 / planes))
-    inks[marked], widths[marked] = [*palette.as_colours(palette.HIGHLIGHT)[0], 1], 0.009
+        colours = np.column_stack([*channels, np.ones(len(marked))])
+    width = LINE_WIDTH_ON_SOLID if len(solid.faces) else LINE_WIDTH
+    widths = np.full(len(marked), min(width, 0.2 / planes))
+    colours[marked] = [*palette.as_colours(palette.HIGHLIGHT)[0], 1]
+    widths[marked] = HIGHLIGHT_WIDTH
 
-    ends = np.arange(1, len(marked) + 1)
-    ends[loop_starts[1:] - 1] = loop_starts[:-1]
     drawn = marked if show == "solid" else np.ones_like(marked)
-    ends = (np.cumsum(drawn) - 1)[ends[drawn]]
-    return replace(solid, lines=Lines(stack.vertices[drawn], ends, inks[drawn], widths[drawn]))
+    ends = (np.cumsum(drawn) - 1)[successors(loop_starts)[drawn]]
+    return replace(solid, lines=Lines(stack.vertices[drawn], ends, colours[drawn], widths[drawn]))
 
 
 def _marked_points(stack: LoopStack, highlight: Highlight) -> np.ndarray:

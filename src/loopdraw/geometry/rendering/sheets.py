@@ -19,9 +19,14 @@ def contact_sheet(
     labels: Iterable[object] | None = None,
     **options: Any,
 ) -> Image.Image:
-    """A grid of shapes and PIL images, row by row; None leaves a cell empty.
+    """One picture with a grid of shapes, row by row.
 
-    The options are those of `render`; `bounds` gives every shape the same scale.
+    Args:
+        shapes_or_images: Anything that `render` takes, PIL images, or None for an empty cell.
+        columns: Cells in a row; by default the sheet is about twice as wide as it is tall.
+        size: The side of a cell in pixels.
+        labels: A caption for each cell.
+        **options: Those of `render`, such as `shading`; `bounds` gives all shapes one scale.
     """
     items = list(shapes_or_images)
     check_count("size", size, 1, MAX_PICTURE_SIDE)
@@ -35,8 +40,8 @@ def contact_sheet(
 
     type_size = max(11, size // 18)
     height = size + (2 * type_size if captions else 0)
-    paper = options.get("background", palette.PAPER)
-    fill = (0, 0, 0, 0) if paper is None else palette.as_bytes(paper, "background")
+    backdrop = options.get("background", palette.BACKGROUND)
+    fill = (0, 0, 0, 0) if backdrop is None else palette.as_bytes(backdrop, "background")
     sheet = Image.new("RGBA", (columns * size, math.ceil(len(items) / columns) * height), fill)
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(type_size)
     for index, item in enumerate(items):
@@ -52,4 +57,4 @@ def contact_sheet(
                 kept -= 1
                 caption = f"{caption[:kept]}..."
             pen.text((left + size / 2, top + size), caption, palette.LABEL, font, anchor="ma")
-    return sheet if paper is None else sheet.convert("RGB")
+    return sheet if backdrop is None else sheet.convert("RGB")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from loopdraw.errors import InputError, check_choice, check_count
-from loopdraw.geometry.rendering import kernels, palette
+from loopdraw.geometry.rendering import palette, rasteriser
 from loopdraw.geometry.rendering.camera import (
     Camera,
     box_around,
@@ -34,7 +34,7 @@ def render(
     highlight: Highlight = (),
     shading: str = "smooth",
     colour: Any = palette.SOLID,
-    background: Any = palette.PAPER,
+    background: Any = palette.BACKGROUND,
     bounds: ArrayLike | None = None,
     distance: float | None = None,
     target: ArrayLike = (0, 0, 0),
@@ -47,7 +47,9 @@ def render(
     """A square picture of a mesh, stack, (n, 3) points, voxel grid or `Scene`, with +Y up.
 
     Args:
+        size: The side of the picture in pixels.
         azimuth: Degrees about Y: at 0 the camera is on +Z, at 90 on +X.
+        elevation: Degrees above the horizon.
         show: Of a stack, its "loops", its "solid" or "both".
         highlight: (plane, loop) pairs of a stack to colour; a loop of None is the whole plane.
         shading: "smooth" blends normals between faces; "flat" shows every facet.
@@ -72,28 +74,30 @@ def render(
     key /= np.linalg.norm(key)
     scene = make_scene(shape, show, highlight)
     colours = _face_colours(colour, scene)
-    turn = orbit(*as_numbers([azimuth, elevation], "azimuth and elevation"))
+    rotation = orbit(*as_numbers([azimuth, elevation], "azimuth and elevation"))
     if distance is None:
-        target, distance = _framing(scene, bounds, [turn], fov)
+        target, distance = _framing(scene, bounds, [rotation], fov)
     if not 0 < distance < np.inf:
         raise InputError(f"distance must be above 0, not {distance}")
-    camera = Camera(turn, as_numbers(target, "target") + distance * turn[2], _half_view(fov))
+    camera = Camera(
+        rotation, as_numbers(target, "target") + distance * rotation[2], _tan_half_fov(fov)
+    )
 
-    seen = camera.see(scene.vertices)
+    seen = camera.to_view(scene.vertices)
     shadow = shadow and len(scene.faces) > 0
     if shadow:
-        lighting = soft_lighting(key, float(ambient), turn[:, 1], seen, scene.faces)
+        lighting = soft_lighting(key, float(ambient), rotation[:, 1], seen, scene.faces)
     else:
         lighting = plain_lighting(key, float(ambient))
-    nearness = np.zeros((side, side), np.float32)
+    z_buffer = np.zeros((side, side), np.float32)
     ids = np.full((side, side), -1, np.int32)
     pixels = np.zeros((side, side, 4), np.uint8)
-    kernels.rasterise(camera.project(seen, side), scene.faces, nearness, ids)
+    rasteriser.rasterise(camera.project(seen, side), scene.faces, z_buffer, ids)
     normals = scene.flat_normals if shading == "flat" else scene.normals
-    mesh = seen, scene.faces, normals, turn, colours
-    kernels.shade(ids, int(samples), camera.focal(side), *mesh, *lighting, pixels)
+    mesh = seen, scene.faces, normals, rotation, colours
+    rasteriser.shade(ids, int(samples), camera.focal(side), *mesh, *lighting, pixels)
     if len(scene.lines.points):
-        _draw_lines(scene.lines, camera, samples, not len(scene.faces), nearness, pixels)
+        _overlay_lines(scene.lines, camera, samples, not len(scene.faces), z_buffer, pixels)
     # Every sample is opaque or wholly zero, which is premultiplied already.
     picture = Image.frombuffer("RGBa", (side, side), pixels).reduce(samples).convert("RGBA")
 
@@ -103,37 +107,40 @@ def render(
         picture = Image.alpha_composite(floor, picture)
     if background is None:
         return picture
-    paper = Image.new("RGB", picture.size, palette.as_bytes(background, "background"))
-    paper.paste(picture, mask=picture)
-    return paper
+    backdrop = Image.new("RGB", picture.size, palette.as_bytes(background, "background"))
+    backdrop.paste(picture, mask=picture)
+    return backdrop
 
 
 def turntable(
     shape: Any, frames: int = 36, size: int = 384, azimuth: float = 30, **options: Any
 ) -> list[Image.Image]:
-    """Pictures from all round a shape, in one framing. The options are those of `render`."""
+    """`frames` pictures from all round a shape, starting at `azimuth` degrees, in one framing.
+
+    `size` and the `options`, such as `shading`, are those of `render`.
+    """
     check_count("size", size, 1, MAX_PICTURE_SIDE)
     check_count("frames", frames, 1, min(3600, MAX_ANIMATION_PIXELS // size**2))
     scene = make_scene(shape, options.pop("show", "both"), options.pop("highlight", ()))
     azimuths = azimuth - np.arange(frames) * 360 / frames
     if options.get("distance") is None:
         angles = as_numbers([azimuth, options.get("elevation", ELEVATION)], "azimuth and elevation")
-        turns = [orbit(angle, angles[1]) for angle in azimuths]
-        framing = _framing(scene, options.get("bounds"), turns, options.get("fov", FOV))
+        rotations = [orbit(angle, angles[1]) for angle in azimuths]
+        framing = _framing(scene, options.get("bounds"), rotations, options.get("fov", FOV))
         options["target"], options["distance"] = framing
     return [render(scene, size, angle, **options) for angle in azimuths]
 
 
-def _half_view(fov: float) -> float:
+def _tan_half_fov(fov: float) -> float:
     if not 0.1 <= fov <= 170:
         raise InputError(f"fov must be from 0.1 to 170 degrees, not {fov}")
     return float(np.tan(np.radians(fov) / 2))
 
 
 def _framing(
-    scene: Scene, bounds: ArrayLike | None, turns: list[np.ndarray], fov: float
+    scene: Scene, bounds: ArrayLike | None, rotations: list[np.ndarray], fov: float
 ) -> tuple[np.ndarray, float]:
-    """The target and distance that show `bounds`, or else the scene, from each of `turns`."""
+    """The target and distance that show `bounds`, or else the scene, from each of `rotations`."""
     if bounds is None:
         points = scene.points
     elif (box := as_numbers(bounds, "bounds")).shape == (2, 3):
@@ -143,25 +150,27 @@ def _framing(
     if not len(points):
         return np.zeros(3), 1.0
     target = box_around(points).mean(axis=0)
-    return target, max(fitting_distance(points - target, turn, _half_view(fov)) for turn in turns)
+    return target, max(
+        fitting_distance(points - target, rotation, _tan_half_fov(fov)) for rotation in rotations
+    )
 
 
 def _face_colours(colour: Any, scene: Scene) -> np.ndarray:
     colours = palette.as_colours(colour)
     if len(colours) in (1, len(scene.faces)):
         return colours
-    if 8 * len(colours) == len(scene.faces):  # the eight faces of each point's bead
+    if 8 * len(colours) == len(scene.faces):  # the eight faces of each point's octahedron
         return np.repeat(colours, 8, axis=0)
     raise InputError(f"colour has {len(colours):,} rows, not one for each face or point")
 
 
-def _draw_lines(
-    lines: Lines, camera: Camera, samples: int, bare: bool, nearness: np.ndarray, out: np.ndarray
+def _overlay_lines(
+    lines: Lines, camera: Camera, samples: int, alone: bool, z_buffer: np.ndarray, out: np.ndarray
 ) -> None:
     side = len(out)
-    screen, inks = camera.project(camera.see(lines.points), side), lines.inks.copy()
-    if bare:  # with no solid to hide the far side, haze tells it from the near one
+    screen, colours = camera.project(camera.to_view(lines.points), side), lines.colours.copy()
+    if alone:  # depth cueing: with no solid to hide the far side, it is drawn paler
         far = (screen[:, 2].max() - screen[:, 2:]) / (np.ptp(screen[:, 2]) or 1)
-        inks[:, :3] += (0.95 - inks[:, :3]) * 0.8 * far**1.5
+        colours[:, :3] += (0.95 - colours[:, :3]) * 0.8 * far**1.5
     radii = np.maximum(lines.widths * side, 0.6 * samples) / 2
-    kernels.stroke(screen, lines.ends, inks, radii, 4 / camera.focal(side), nearness, out)
+    rasteriser.draw_lines(screen, lines.ends, colours, radii, 4 / camera.focal(side), z_buffer, out)

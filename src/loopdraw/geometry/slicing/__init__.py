@@ -1,4 +1,8 @@
-"""Slice any triangle mesh into a `LoopStack`."""
+"""Slice any triangle mesh into a `LoopStack`.
+
+A closed mesh whose loops keep apart takes the fast path in `clean`, and any other goes through
+`soups`. Throughout, vertices are (u, v, height), and `size` is the shape's longest side.
+"""
 
 from contextlib import nullcontext
 from typing import Any
@@ -10,9 +14,9 @@ from loopdraw.errors import InputError, about, check_count
 from loopdraw.geometry.frames import check_axis, to_planes
 from loopdraw.geometry.resample import check_points, resample_packed
 from loopdraw.geometry.slicing.clean import clean_loops
-from loopdraw.geometry.slicing.cutting import cut, survey
+from loopdraw.geometry.slicing.cutting import cut, inspect_mesh
 from loopdraw.geometry.slicing.heights import check_heights, even_heights, with_flats
-from loopdraw.geometry.slicing.loops import Loops, join_loops
+from loopdraw.geometry.slicing.loop_table import LoopTable, join_loops
 from loopdraw.geometry.slicing.soups import soup_sections
 from loopdraw.geometry.stack import LoopStack, Packed
 from loopdraw.geometry.surface.triangles import check_triangles
@@ -29,9 +33,16 @@ def slice_mesh(
 ) -> LoopStack:
     """The cross-sections of the solid that `mesh` bounds, however broken its triangles are.
 
-    `mesh` has `vertices` and `faces`, or is that pair. The planes are at the centres of `planes`
-    equal slabs along `axis`, or at `heights`; `flats` adds one just below and one just above each
-    large flat face. Each loop gets `points` points, or with None keeps its exact outline.
+    Args:
+        mesh: Anything with `vertices` and `faces`, or that pair.
+        axis: "x", "y" or "z", to which the planes are perpendicular.
+        planes: The planes are at the centres of this many equal slabs.
+        points: Points in each loop; None keeps the exact outline.
+        heights: Coordinates along `axis`, in any order, to use in place of `planes`.
+        flats: Add a plane just below and just above each large face that is parallel to them.
+
+    Returns:
+        A stack in the mesh's coordinates, with each plane's largest loop first.
     """
     axis = check_axis(axis)
     planes = check_count("planes", planes, 1, MAX_PLANES)
@@ -41,7 +52,7 @@ def slice_mesh(
     with about(metadata["source"]) if "source" in metadata else nullcontext():
         vertices, faces = check_triangles(mesh)
         vertices = np.ascontiguousarray(to_planes(vertices, axis))
-        bounds, balanced = survey(vertices, faces)
+        bounds, balanced = inspect_mesh(vertices, faces)
         size = float((bounds[1] - bounds[0]).max())
         if not (bounds[1] - bounds[0]).min() > 0:
             raise InputError("is flat, so it encloses no volume")
@@ -66,17 +77,17 @@ def slice_mesh(
 
 def _clean(
     vertices: np.ndarray, faces: np.ndarray, heights: np.ndarray, size: float
-) -> Loops | None:
-    """The quick way; None if any plane needs the general one."""
-    parts = []
+) -> LoopTable | None:
+    """The fast path; None if any plane needs repair."""
+    batches = []
     for cuts in cut(vertices, faces, heights):
         if (loops := clean_loops(cuts, size)) is None:
             return None
-        parts.append(loops)
-    return join_loops(parts)
+        batches.append(loops)
+    return join_loops(batches)
 
 
-def _pack(loops: Loops, planes: int, points: int | None) -> Packed:
+def _pack(loops: LoopTable, planes: int, points: int | None) -> Packed:
     """The loops plane by plane, each plane's largest first."""
     loops = loops.pick(np.lexsort((-np.abs(loops.areas), loops.planes)))
     packed = Packed(loops.points, loops.starts, loops.planes.searchsorted(np.arange(planes + 1)))
@@ -84,7 +95,7 @@ def _pack(loops: Loops, planes: int, points: int | None) -> Packed:
 
 
 def _extent(levels: np.ndarray, low: float, high: float, chosen: bool) -> tuple[float, float]:
-    """The mesh's own ends; but chosen planes speak for no more than a gap beyond themselves."""
+    """The mesh's own ends, but at most one gap beyond planes that the user has `chosen`."""
     if chosen:
         gaps = np.diff(levels) if len(levels) > 1 else [(high - low) / 80]
         low, high = max(low, levels[0] - gaps[0]), min(high, levels[-1] + gaps[-1])

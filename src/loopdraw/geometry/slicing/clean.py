@@ -1,18 +1,17 @@
-"""The quick way to loops, for cuts that chain end to start and need no repair."""
+"""The fast path of slicing, for cuts that chain end to start and need no repair."""
 
 import numpy as np
 from numba import njit
 
 from loopdraw.geometry.indexing import cycles, label_rows
-from loopdraw.geometry.polygons import project_onto_segment
 from loopdraw.geometry.slicing.cutting import Cuts
-from loopdraw.geometry.slicing.loops import STRAIGHT, Loops, gather_loops
-from loopdraw.geometry.spatial.segments import crossing, lines_below, near_pairs
+from loopdraw.geometry.slicing.loop_table import STRAIGHT, LoopTable, gather_loops
+from loopdraw.geometry.spatial.segments import crossing, lines_below, near_pairs, project_onto_row
 
-TOUCHING = 1e-6  # of the shape's size: parts this close are one
+TOUCHING = 1e-6  # of the shape's size: shells this close are one
 
 
-def clean_loops(cuts: Cuts, size: float) -> Loops | None:
+def clean_loops(cuts: Cuts, size: float) -> LoopTable | None:
     """The loops of `cuts`; None unless they close, keep apart, and nest as outline and hole."""
     lines, planes = np.empty_like(cuts.lines), np.empty_like(cuts.planes)
     ends = np.empty((2 * len(lines), 3))
@@ -80,10 +79,7 @@ def _touch(lines: np.ndarray, owner: np.ndarray, pairs: np.ndarray, slack: float
             return True
         for _ in range(2):
             u, v = lines[i, 0], lines[i, 1]
-            if (
-                project_onto_segment(u, v, lines[j, 0], lines[j, 1], lines[j, 2], lines[j, 3])[1]
-                < limit
-            ):
+            if project_onto_row(lines, j, u, v)[1] < limit:
                 return True
             i, j = j, i
     return False

@@ -1,4 +1,8 @@
-"""Cut triangles with planes. A vertex on a plane counts as above it, so no cut is ambiguous."""
+"""Triangle-plane intersection, in one pass over the faces for each batch of planes.
+
+Each vertex is ranked among the heights, so a face visits only the planes that cut it (Minetto et
+al. 2017). A vertex on a plane counts as above it, so no cut is ambiguous.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -21,15 +25,18 @@ class Cuts(NamedTuple):
     faces: np.ndarray
 
 
-def survey(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The bounds of the faces that have area, and whether every edge is run equally both ways."""
+def inspect_mesh(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The (2, 3) bounds of the faces that have area, and whether the mesh is *balanced*.
+
+    It is if each edge is used equally often in both directions, as in a closed, oriented mesh.
+    """
     bounds = np.array([[np.inf] * 3, [-np.inf] * 3])
     codes = np.empty((len(vertices), 2), np.uint64)
-    return bounds, _survey(vertices, (vertices + 0.0).view(np.uint64), faces, codes, bounds)
+    return bounds, _inspect(vertices, (vertices + 0.0).view(np.uint64), faces, codes, bounds)
 
 
 def cut(vertices: np.ndarray, faces: np.ndarray, heights: np.ndarray) -> Iterator[Cuts]:
-    """Cut a mesh whose vertices are (u, v, height), some planes at a time."""
+    """Cut a mesh at the rising `heights`, yielding one batch of planes at a time."""
     ranks = heights.searchsorted(vertices[:, 2], side="right")
     changes = np.zeros(len(heights) + 1, np.int64)
     _count(ranks, faces, changes)
@@ -51,7 +58,7 @@ def cut(vertices: np.ndarray, faces: np.ndarray, heights: np.ndarray) -> Iterato
 
 
 @njit(cache=True, nogil=True)
-def _survey(
+def _inspect(
     vertices: np.ndarray, bits: np.ndarray, faces: np.ndarray, codes: np.ndarray, bounds: np.ndarray
 ) -> bool:
     for i in range(len(bits)):
@@ -129,9 +136,9 @@ def _cut(
             under, over, column = a, c, 2 if turned else 0
             for _ in range(2):
                 # Measured from the upper end, so both faces of an edge get the very same point.
-                part = (vertices[over, 2] - heights[k]) / (vertices[over, 2] - vertices[under, 2])
+                share = (vertices[over, 2] - heights[k]) / (vertices[over, 2] - vertices[under, 2])
                 for axis in range(2):
                     step = vertices[under, axis] - vertices[over, axis]
-                    lines[row, column + axis] = vertices[over, axis] + part * step + 0.0
+                    lines[row, column + axis] = vertices[over, axis] + share * step + 0.0
                 under, over = (a, b) if k < ranks[b] else (b, c)
                 column = 2 - column

@@ -11,10 +11,11 @@ from loopdraw.limits import MAX_PLANES
 _LEVEL = 2e-5  # of the shape's size: a face that rises less is flat
 _BESIDE = 1e-4  # of the shape's size: how far from a flat its planes are
 _LARGE = 0.002  # of the surface: smaller flats get no planes
-_MOST_FLATS = 64
+_MAX_FLATS = 64
 
 
 def even_heights(low: float, high: float, count: int) -> np.ndarray:
+    """The centres of `count` equal slabs from `low` to `high`."""
     return low + (np.arange(count) + 0.5) * ((high - low) / count)
 
 
@@ -29,7 +30,7 @@ def check_heights(heights: ArrayLike) -> np.ndarray:
 def with_flats(
     heights: np.ndarray, vertices: np.ndarray, faces: np.ndarray, bounds: np.ndarray
 ) -> np.ndarray:
-    """`heights`, and a plane on each side of the largest flats square to the axis."""
+    """`heights`, and a plane on each side of the largest horizontal faces within `bounds`."""
     size = (bounds[1] - bounds[0]).max()
     corners = vertices[:, 2][faces]
     flat = np.flatnonzero(np.ptp(corners, axis=1) <= _LEVEL * size)
@@ -39,7 +40,7 @@ def with_flats(
     levels, areas = corners[flat, 0], norms(area_vectors(vertices, faces))
     starts = np.flatnonzero(np.diff(levels, prepend=-np.inf) > 2.5 * _BESIDE * size)
     totals = np.add.reduceat(areas[flat], starts)
-    room = min(_MOST_FLATS, (MAX_PLANES - len(heights)) // 2)
+    room = min(_MAX_FLATS, (MAX_PLANES - len(heights)) // 2)
     largest = np.argsort(-totals, kind="stable")[:room]
     largest = largest[totals[largest] >= _LARGE * areas.sum()]
     below, above = levels[starts], np.maximum.reduceat(levels, starts)

@@ -1,4 +1,10 @@
-"""Find the closed parts of a triangle soup, and wind each one so that it bounds a solid."""
+"""Mesh repair: find the closed shells of a triangle soup, and orient each to bound a solid.
+
+A *shell* is a connected set of faces. Vertices are welded and repeated faces merged. Shells that
+are not closed as written then have their cracks stitched, their orientation propagated across
+manifold edges, and their small holes filled with fans. The sign of a shell's volume says which
+side is out. A face's *vote* is how many more times it was written one way round than the other.
+"""
 
 from typing import NamedTuple
 
@@ -8,60 +14,67 @@ from loopdraw.geometry.indexing import connect, label_rows, weld
 from loopdraw.geometry.surface.triangles import area_vectors, norms
 
 _CRACK = 1e-3  # of the shape's size: open edges this close are one
-_SMALL_HOLES = 0.08  # of a part's surface: holes that add up to less are capped
+_SMALL_HOLES = 0.08  # of a shell's surface: holes that add up to less are capped
 _PINHOLE = 0.001  # likewise, for one hole
-_LARGE_HOLES = 0.45  # a part with more than this has no inner side
-_NO_VOLUME = 1e-6  # of the shape's size: a part that is thinner is a sheet
-_MEANT = 0.6  # the net share of a part's faces that must agree for its winding to be meant
+_LARGE_HOLES = 0.45  # a shell with more than this has no inner side
+_NO_VOLUME = 1e-6  # of the shape's size: a shell that is thinner is a sheet
+_MAJORITY = 0.6  # the net share of a shell's faces that must agree for its orientation to count
+_CLOSED_SHARE = 0.95  # of the surface: with more in closed shells, the mesh is mostly closed
+_CLOSED_SHARE_IF_BALANCED = 0.5
 
 
-class Parts(NamedTuple):
-    """Distinct triangles, each either on a closed part or loose."""
+class RepairedMesh(NamedTuple):
+    """Distinct triangles, each either on a closed shell or *loose*."""
 
     vertices: np.ndarray
     faces: np.ndarray
     windings: np.ndarray  # how the winding number rises behind each face; 0 if it is loose
-    leanings: np.ndarray  # the same for a part with a wide opening, such as a bottomless box
-    parts: np.ndarray
-    sound: bool  # so nearly closed that what the winding leaves empty is meant to be
+    open_windings: np.ndarray  # the same for a wide-open shell, such as a box with no bottom
+    shells: np.ndarray  # of each face
+    mostly_closed: bool  # so that space with winding number 0 can be trusted to be empty
     assembled: bool  # of several pieces, and not closed as it was written
 
 
-def find_parts(vertices: np.ndarray, faces: np.ndarray, size: float, balanced: bool) -> Parts:
+def repair_mesh(
+    vertices: np.ndarray, faces: np.ndarray, size: float, balanced: bool
+) -> RepairedMesh:
+    """Repair a mesh whose longest side is `size`. `balanced` is from `inspect_mesh`."""
     vertices, faces = weld(vertices, faces)
     faces, votes = _distinct(faces, np.ones(len(faces), np.int8))
-    windings, parts = _closed_as_written(faces, votes, len(vertices))
-    gaping = np.zeros(len(faces), bool)
+    windings, shells = _closed_as_written(faces, votes, len(vertices))
+    wide_open = np.zeros(len(faces), bool)
     if len(rest := np.flatnonzero(windings == 0)):
         loose, loose_votes = _distinct(_close_cracks(vertices, faces[rest], size), votes[rest])
-        vertices, loose, loose_windings, patches, loose_gaping = _close_patches(vertices, loose)
+        vertices, loose, loose_windings, patches, loose_wide_open = _close_patches(vertices, loose)
         keep = windings != 0
         caps = np.zeros(len(loose) - len(loose_votes), votes.dtype)
         faces = np.concatenate([faces[keep], loose])
         votes = np.concatenate([votes[keep], loose_votes, caps])
-        parts = np.concatenate([parts[keep], patches + len(vertices)])
+        shells = np.concatenate([shells[keep], patches + len(vertices)])
         windings = np.concatenate([windings[keep], loose_windings])
-        gaping = np.concatenate([gaping[keep], loose_gaping])
-    parts, _ = label_rows(parts[:, None])
-    areas, volumes = _measure(vertices, faces, windings, parts)
-    windings[(np.abs(volumes) <= _NO_VOLUME * size * areas)[parts]] = 0
-    closed = areas[np.bincount(parts, (windings != 0) & ~gaping) > 0].sum() / max(
-        areas.sum(), 1e-300
-    )
-    sound = bool(closed > (0.5 if balanced and votes.any() else 0.95))
+        wide_open = np.concatenate([wide_open[keep], loose_wide_open])
+    shells, _ = label_rows(shells[:, None])
+    areas, volumes = _measure(vertices, faces, windings, shells)
+    windings[(np.abs(volumes) <= _NO_VOLUME * size * areas)[shells]] = 0
+    closed = areas[np.bincount(shells, (windings != 0) & ~wide_open) > 0].sum()
+    closed /= max(areas.sum(), 1e-300)
+    needed = _CLOSED_SHARE_IF_BALANCED if balanced and votes.any() else _CLOSED_SHARE
+    mostly_closed = bool(closed > needed)
     outward = np.sign(volumes).astype(np.int8)
-    if sound:
-        meant = np.bincount(parts, np.sign(votes * windings)) / np.bincount(parts)
-        facing = outward * np.sign(meant) * (np.abs(meant) > _MEANT)
-        outward[_cavities(vertices, faces, parts, np.abs(volumes), facing)] *= -1
-    assembled = len(rest) > 0 and (len(areas) > 1 or not sound)
-    windings *= outward[parts]
-    leanings = (np.sign(windings) * gaping).astype(np.int8)
-    return Parts(vertices, faces, windings * ~gaping, leanings, parts, sound, assembled)
+    if mostly_closed:
+        agreement = np.bincount(shells, np.sign(votes * windings)) / np.bincount(shells)
+        facing = outward * np.sign(agreement) * (np.abs(agreement) > _MAJORITY)
+        outward[_cavities(vertices, faces, shells, np.abs(volumes), facing)] *= -1
+    assembled = len(rest) > 0 and (len(areas) > 1 or not mostly_closed)
+    windings *= outward[shells]
+    open_windings = (np.sign(windings) * wide_open).astype(np.int8)
+    return RepairedMesh(
+        vertices, faces, windings * ~wide_open, open_windings, shells, mostly_closed, assembled
+    )
 
 
 def _distinct(faces: np.ndarray, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each triangle once, and how many more times it was written that way round than the other."""
+    """Each triangle once, with its vertices in rising order, and its vote for that order."""
     a, b, c = faces.T
     proper = (a != b) & (b != c) & (c != a)
     rising = (a < b) ^ (b < c) ^ (c < a)
@@ -90,7 +103,7 @@ def _ends(faces: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 def _closed_as_written(
     faces: np.ndarray, votes: np.ndarray, vertex_count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The votes of the connected parts that they close, else 0; and each face's part."""
+    """Each face's vote if its shell is closed by the votes, else 0; and each face's shell."""
     edges, directions, firsts = _edges(faces)
     open_sides = firsts[np.bincount(edges, directions * votes.repeat(3)) != 0]
     del edges, directions, firsts
@@ -98,8 +111,8 @@ def _closed_as_written(
     roots, _ = connect(vertex_count, voted[:, :2].ravel(), voted[:, 1:].ravel())
     broken = np.zeros(vertex_count, bool)
     broken[roots[faces.ravel()[open_sides]]] = True
-    parts = roots[faces[:, 0]]
-    return np.where(broken[parts], 0, votes), parts
+    shells = roots[faces[:, 0]]
+    return np.where(broken[shells], 0, votes), shells
 
 
 def _close_cracks(vertices: np.ndarray, faces: np.ndarray, size: float) -> np.ndarray:
@@ -125,9 +138,10 @@ def _close_cracks(vertices: np.ndarray, faces: np.ndarray, size: float) -> np.nd
 
 
 def _close_patches(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Wind each patch of faces one way, and cap its holes if they are small.
+    """Orient each manifold patch of faces consistently, and fill its holes if they are small.
 
-    Gives the vertices and faces, and each face's winding, its patch, and whether that gapes.
+    Returns:
+        The vertices and faces, and each face's winding, patch, and whether that is wide open.
     """
     edges, directions, firsts = _edges(faces)
     sharing = np.bincount(edges)
@@ -148,36 +162,36 @@ def _close_patches(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray,
     net = np.bincount(groups, directions[sides] * windings[sides // 3])
     closed[patches[sides[net[groups] != 0] // 3]] = False
 
-    rim = firsts[sharing == 1]
+    border = firsts[sharing == 1]
     del edges, directions, firsts, sharing
-    rim = rim[closed[patches[rim // 3]]]
-    centres, caps = _caps(vertices, *_ends(faces, rim), patches[rim // 3])
+    border = border[closed[patches[border // 3]]]
+    centres, caps = _caps(vertices, *_ends(faces, border), patches[border // 3])
     capped = np.concatenate([vertices, centres])
     holes = norms(area_vectors(capped, caps))
     areas = np.bincount(patches, norms(area_vectors(vertices, faces)), len(faces))
-    # One lost triangle, or a pinhole, is no opening, so it counts for less.
+    # A missing triangle or a pinhole is probably damage, not design, so it counts for less.
     hole = caps[:, 2] - len(vertices)
-    pinhole = np.bincount(hole, holes)[hole] < _PINHOLE * areas[patches[rim // 3]]
+    pinhole = np.bincount(hole, holes)[hole] < _PINHOLE * areas[patches[border // 3]]
     holes[pinhole | (np.bincount(hole)[hole] == 3)] /= 4
-    holes = np.bincount(patches[rim // 3], holes, len(faces))
+    holes = np.bincount(patches[border // 3], holes, len(faces))
     closed &= holes <= _LARGE_HOLES * areas
     windings *= closed[patches]
-    gaping = closed & (holes > _SMALL_HOLES * areas)
-    small = (closed & ~gaping)[patches[rim // 3]]
-    beside = rim[small] // 3
+    wide_open = closed & (holes > _SMALL_HOLES * areas)
+    small = (closed & ~wide_open)[patches[border // 3]]
+    beside = border[small] // 3
     return (
         capped,
         np.concatenate([faces, caps[small]]),
         np.concatenate([windings, windings[beside]]),
         np.concatenate([patches, patches[beside]]),
-        np.concatenate([gaping[patches], np.zeros(len(beside), bool)]),
+        np.concatenate([wide_open[patches], np.zeros(len(beside), bool)]),
     )
 
 
 def _caps(
     vertices: np.ndarray, a: np.ndarray, b: np.ndarray, patches: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A new vertex amid each hole with the rim from `a` to `b`, and a fan of faces round it."""
+    """A new vertex amid each hole with the border from `a` to `b`, and a fan of faces round it."""
     corners, firsts = label_rows(np.column_stack([np.concatenate([a, b]), np.tile(patches, 2)]))
     roots, _ = connect(len(firsts), corners[: len(a)], corners[len(a) :])
     holes, _ = label_rows(roots[corners[: len(a)], None])
@@ -187,36 +201,36 @@ def _caps(
 
 
 def _measure(
-    vertices: np.ndarray, faces: np.ndarray, windings: np.ndarray, parts: np.ndarray
+    vertices: np.ndarray, faces: np.ndarray, windings: np.ndarray, shells: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The area and the signed volume of each part."""
+    """The area and the signed volume of each shell."""
     normals = area_vectors(vertices, faces)
-    apexes = np.empty(int(parts.max(initial=0)) + 1, np.int64)  # on the part, in case it is open
-    apexes[parts] = faces[:, 0]
+    apexes = np.empty(int(shells.max(initial=0)) + 1, np.int64)  # on the shell, in case it is open
+    apexes[shells] = faces[:, 0]
     cones = np.zeros(len(faces))
     for axis, places in enumerate(vertices.T):
-        cones += normals[:, axis] * (places[faces[:, 0]] - places[apexes][parts]) / 3
-    return np.bincount(parts, norms(normals)), np.bincount(parts, cones * windings)
+        cones += normals[:, axis] * (places[faces[:, 0]] - places[apexes][shells]) / 3
+    return np.bincount(shells, norms(normals)), np.bincount(shells, cones * windings)
 
 
 def _cavities(
     vertices: np.ndarray,
     faces: np.ndarray,
-    parts: np.ndarray,
+    shells: np.ndarray,
     volumes: np.ndarray,
     facing: np.ndarray,
 ) -> np.ndarray:
-    """The parts that were wound against the largest part whose box holds them."""
+    """The shells that were oriented opposite to the largest shell whose box holds them."""
     if not facing.min() < 0 < facing.max():
         return np.empty(0, np.int64)
     low, high = np.full((3, len(volumes)), np.inf), np.full((3, len(volumes)), -np.inf)
     for axis in range(3):
         for corner in faces.T:
-            np.minimum.at(low[axis], parts, vertices[corner, axis])
-            np.maximum.at(high[axis], parts, vertices[corner, axis])
+            np.minimum.at(low[axis], shells, vertices[corner, axis])
+            np.maximum.at(high[axis], shells, vertices[corner, axis])
     slack = 1e-6 * (high - low).max()
     around = np.zeros(len(volumes))
-    for part in np.argsort(volumes)[-1000:]:  # each larger one overrules the last
-        held = (low >= low[:, [part]] - slack) & (high <= high[:, [part]] + slack)
-        around[held.all(axis=0) & (volumes < volumes[part])] = facing[part]
+    for shell in np.argsort(volumes)[-1000:]:  # each larger one overrules the last
+        held = (low >= low[:, [shell]] - slack) & (high <= high[:, [shell]] + slack)
+        around[held.all(axis=0) & (volumes < volumes[shell])] = facing[shell]
     return np.flatnonzero(around * facing < 0)

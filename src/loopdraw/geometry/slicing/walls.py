@@ -1,15 +1,18 @@
-"""Offset outlines: to give sheets a thickness, and to close slits between parts."""
+"""Polygon offsetting, to give sheets a thickness and to close slits between shells.
+
+A raw offset curve may cross itself, and winding numbers pick out its valid region (Chen and
+McMains, "Polygon offsetting by computing winding numbers", 2005).
+"""
 
 import numpy as np
 from numba import njit
 
 from loopdraw.geometry.indexing import offsets, owners, successors
-from loopdraw.geometry.polygons import project_onto_segment
+from loopdraw.geometry.slicing.arrangement import BRIDGE, LOOSE, SOLID, Segments, arrange
 from loopdraw.geometry.slicing.cells import Cells
 from loopdraw.geometry.slicing.clean import TOUCHING
-from loopdraw.geometry.slicing.drawing import BRIDGE, LOOSE, SOLID, Strokes, draw
-from loopdraw.geometry.slicing.loops import Loops
-from loopdraw.geometry.spatial.segments import near_pairs
+from loopdraw.geometry.slicing.loop_table import LoopTable
+from loopdraw.geometry.spatial.segments import near_pairs, project_onto_row
 from loopdraw.geometry.surface.triangles import norms
 
 WALL = 0.005  # of the shape's size: how thick a sheet becomes
@@ -18,47 +21,49 @@ _CROSSED = 0.03  # likewise: a wider inside-out cell is no wall
 _DENSE = 200  # points in a loop
 
 
-def crossed_walls(cells: Cells) -> Strokes:
+def crossed_walls(cells: Cells) -> Segments:
     """Outlines along thin walls whose two sides have crossed, to hold them in one piece."""
     narrow = 2 * cells.areas < _CROSSED * cells.size * cells.total(cells.lengths)
     crossed = (cells.windings < 0) & narrow
     return _along(cells, crossed[cells.left[::2]] | crossed[cells.left[1::2]], shortest=0.0)
 
 
-def sheet_walls(cells: Cells, solid: np.ndarray, outlines: Loops, sound: bool) -> Strokes:
-    """Outlines around the sheets among `cells`, but for those that only hug a solid."""
-    strokes, wall = cells.strokes, WALL * cells.size
-    real = strokes.kinds & LOOSE != 0 if sound else strokes.kinds != BRIDGE
+def sheet_walls(
+    cells: Cells, solid: np.ndarray, outlines: LoopTable, mostly_closed: bool
+) -> Segments:
+    """Outlines round the sheets: segments with no `solid` cell beside them, nor `outlines` near."""
+    segments, wall = cells.segments, WALL * cells.size
+    real = segments.kinds & LOOSE != 0 if mostly_closed else segments.kinds != BRIDGE
     bare = real & ~solid[cells.left[::2]] & ~solid[cells.left[1::2]]
     if not bare.any():
-        return strokes.pick(np.empty(0, np.int64))
+        return segments.pick(np.empty(0, np.int64))
     rows = np.flatnonzero(bare)
     lines, owner = outlines.lines()
-    lines = np.concatenate([strokes.lines[rows], lines])
-    pairs = near_pairs(lines, np.concatenate([strokes.planes[rows], outlines.planes[owner]]), wall)
+    lines = np.concatenate([segments.lines[rows], lines])
+    pairs = near_pairs(lines, np.concatenate([segments.planes[rows], outlines.planes[owner]]), wall)
     near = np.zeros((len(rows), 3), bool)
     _mark_near(lines, pairs, wall**2, near)
     bare[rows[near.all(axis=1)]] = False
     return _along(cells, bare, shortest=wall)
 
 
-def _along(cells: Cells, chosen: np.ndarray, shortest: float) -> Strokes:
-    """The outlines of walls along the `chosen` strokes."""
+def _along(cells: Cells, chosen: np.ndarray, shortest: float) -> Segments:
+    """The outlines of walls along the `chosen` segments."""
     both_sides = cells.trace(chosen.repeat(2), chosen.repeat(2))
     long = np.flatnonzero(both_sides.lengths > 2 * shortest)
     return _offset(both_sides.pick(long), WALL * cells.size / 2)
 
 
-def close_slits(loops: Loops, size: float) -> Loops:
-    """Fill the gaps narrower than `_SLIT`, by growing the solid and shrinking it back."""
+def close_slits(loops: LoopTable, size: float) -> LoopTable:
+    """Fill gaps narrower than `_SLIT` by morphological closing: dilate, then erode."""
     inside_out = loops.pick(np.arange(len(loops.areas)), reverse=True)
-    cells = Cells(draw(_offset(inside_out, _SLIT * size / 2), TOUCHING * size), size)
+    cells = Cells(arrange(_offset(inside_out, _SLIT * size / 2), TOUCHING * size), size)
     grown = cells.outlines(cells.windings > 0)
-    cells = Cells(draw(_offset(grown, _SLIT * size / 2), TOUCHING * size), size)
+    cells = Cells(arrange(_offset(grown, _SLIT * size / 2), TOUCHING * size), size)
     return cells.outlines(cells.windings < 0)
 
 
-def _thinned(loops: Loops, step: float) -> tuple[np.ndarray, np.ndarray]:
+def _decimated(loops: LoopTable, step: float) -> tuple[np.ndarray, np.ndarray]:
     """Points and starts with about one point per `step` left in dense loops, as scans have.
 
     Otherwise the offsets of all the points within a step would cross each other.
@@ -70,9 +75,9 @@ def _thinned(loops: Loops, step: float) -> tuple[np.ndarray, np.ndarray]:
     return loops.points[keep], offsets(keep)[loops.starts]
 
 
-def _offset(loops: Loops, distance: float) -> Strokes:
+def _offset(loops: LoopTable, distance: float) -> Segments:
     """Lines `distance` to the left of `loops`, wound so that what they sweep counts as solid."""
-    points, starts = _thinned(loops, distance)
+    points, starts = _decimated(loops, distance)
     ahead = successors(starts)
     leaving = points[ahead] - points
     leaving *= distance / np.maximum(norms(leaving), 1e-300)[:, None]
@@ -88,7 +93,7 @@ def _offset(loops: Loops, distance: float) -> Strokes:
     after = points + leaving[:, ::-1] * [-1, 1] - mitre * leaving
     path = np.stack([before, np.where(outer, before, points), after], axis=1).reshape(-1, 2)
     lines = np.concatenate([path[successors(3 * starts)], path], axis=1)
-    return Strokes.of_kind(lines, loops.planes[owners(3 * starts)], SOLID)
+    return Segments.of_kind(lines, loops.planes[owners(3 * starts)], SOLID)
 
 
 @njit(cache=True, nogil=True)
@@ -102,10 +107,5 @@ def _mark_near(lines: np.ndarray, pairs: np.ndarray, slack: float, near: np.ndar
             for step in range(3):
                 u = lines[i, 0] + step / 2 * (lines[i, 2] - lines[i, 0])
                 v = lines[i, 1] + step / 2 * (lines[i, 3] - lines[i, 1])
-                if (
-                    project_onto_segment(u, v, lines[j, 0], lines[j, 1], lines[j, 2], lines[j, 3])[
-                        1
-                    ]
-                    < slack
-                ):
+                if project_onto_row(lines, j, u, v)[1] < slack:
                     near[i, step] = True

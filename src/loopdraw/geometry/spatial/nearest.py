@@ -1,7 +1,8 @@
-"""Nearest points in 3D. Every call releases the GIL, so threads share the cores.
+"""Exact nearest neighbours in 3D. Every call releases the GIL, so threads share the cores.
 
-Both sets go into k-d trees. Each leaf of queries then walks the other tree as one packet, a
-query to a SIMD lane, so the cost of the walk is shared and far-apart sets stay cheap.
+Both sets go into k-d trees (Bentley 1975), split at the middle of the longest side. Each leaf of
+queries then traverses the other tree as one packet, with a query in each SIMD lane, as rays do in
+Wald et al., "Interactive rendering with coherent ray tracing" (2001).
 """
 
 import numpy as np
@@ -20,10 +21,11 @@ from loopdraw.geometry.spatial.simd import (
     where_less,
 )
 
-Matches = tuple[np.ndarray, np.ndarray]  # squared distances, and indices of the nearest points
+Neighbours = tuple[np.ndarray, np.ndarray]  # squared distances, and indices of the nearest points
 
 
 def as_points(points: ArrayLike) -> np.ndarray:
+    """`points` as a non-empty (n, 3) array of their own type."""
     array = np.asarray(points)
     if array.ndim != 2 or array.shape[1] != 3 or not len(array):
         raise InputError(f"points must be one or more (x, y, z), but have shape {array.shape}")
@@ -44,7 +46,7 @@ class PointTree:
         count = _build(self._rows, self._rows.view(np.int64), boxes, nodes)
         self._boxes, self._nodes = boxes[:count].copy(), nodes[:count].copy()
 
-    def nearest_in(self, other: "PointTree") -> Matches:
+    def nearest_in(self, other: "PointTree") -> Neighbours:
         """For each of these points, the squared distance to and index of its nearest in `other`."""
         squared = np.empty(len(self._rows), np.float32)
         indices = np.empty(len(self._rows), np.int64)
@@ -56,19 +58,22 @@ class PointTree:
         return float(self.nearest_in(other)[0].sum()) / len(self._rows)
 
 
-def nearest(queries: ArrayLike, points: ArrayLike) -> Matches:
-    """For each of the (n, 3) `queries`: the squared distance to the nearest of the (m, 3)
-    `points`, and that point's index. A query with NaN gets an infinite or NaN distance."""
-    return _match(queries, points, both=False)[0]
+def nearest(queries: ArrayLike, points: ArrayLike) -> Neighbours:
+    """The nearest of the (m, 3) `points` to each of the (n, 3) `queries`.
+
+    Returns:
+        (n,) squared distances, infinite or NaN for a query with NaN, and (n,) indices of `points`.
+    """
+    return _find_neighbours(queries, points, both=False)[0]
 
 
-def nearest_both(a: ArrayLike, b: ArrayLike) -> tuple[Matches, Matches]:
+def nearest_both(a: ArrayLike, b: ArrayLike) -> tuple[Neighbours, Neighbours]:
     """`nearest(a, b)` and `nearest(b, a)`, sharing the work."""
-    forward, backward = _match(a, b, both=True)
+    forward, backward = _find_neighbours(a, b, both=True)
     return forward, backward
 
 
-def _match(first: ArrayLike, second: ArrayLike, both: bool) -> list[Matches]:
+def _find_neighbours(first: ArrayLike, second: ArrayLike, both: bool) -> list[Neighbours]:
     sets = as_points(first), as_points(second)
     directions = [(0, 1), (1, 0)][: 1 + both]
     if all(points.dtype == np.float32 for points in sets):
@@ -78,12 +83,12 @@ def _match(first: ArrayLike, second: ArrayLike, both: bool) -> list[Matches]:
     origin = np.nan_to_num(sets[1][0].astype(np.float64), posinf=0, neginf=0)
     local = [points - origin for points in sets]
     trees = [PointTree(points) for points in local]
-    matches = []
+    found = []
     for i, j in directions:
         indices = trees[i].nearest_in(trees[j])[1]
         gaps = local[i] - local[j].take(indices, axis=0)
-        matches.append((np.einsum("ij,ij->i", gaps, gaps), indices))
-    return matches
+        found.append((np.einsum("ij,ij->i", gaps, gaps), indices))
+    return found
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -164,13 +169,13 @@ def _search(
                 continue
             child = np.uint32(nodes[node, 2])
             if child:
-                lean = np.float32(0)  # positive if the second child is nearer to the first query
+                nearer = np.float32(0)  # positive if the second child is nearer to the first query
                 for axis in range(3):
                     at = leader[axis]
                     a = at - min(max(at, boxes[child, axis]), boxes[child, axis + 3])
                     b = at - min(max(at, boxes[child + 1, axis]), boxes[child + 1, axis + 3])
-                    lean += a * a - b * b
-                pending[depth], pending[depth + 1] = child + (not lean > 0), child + (lean > 0)
+                    nearer += a * a - b * b
+                pending[depth], pending[depth + 1] = child + (not nearer > 0), child + (nearer > 0)
                 depth += 2
                 continue
             for i in range(np.uint64(nodes[node, 0]), np.uint64(nodes[node, 1])):

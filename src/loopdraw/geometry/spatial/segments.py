@@ -1,22 +1,27 @@
 """Find which line segments come near each other, on many planes at once.
 
-A line is a row (u0, v0, u1, v1). The sweep runs along a slanted direction, because real shapes
-put long runs of segments on lines of equal u or v.
+A line is a row (u0, v0, u1, v1). The method is sweep and prune (Baraff 1992; Cohen et al. 1995):
+boxes are sorted along one direction, and only those that overlap along it are compared. That
+direction is oblique, because real shapes put long runs of segments on lines of equal u or v.
 """
 
 import numpy as np
 from numba import njit
 
 from loopdraw.errors import InputError
+from loopdraw.geometry.polygons import project_onto_segment
 from loopdraw.limits import MAX_CONTACTS
 
-COS, SIN = 0.9171208228166051, 0.3986093279844229
-DOWN = np.array([SIN, -COS])  # square to the sweep, so a ray this way meets few candidates
+COS, SIN = 0.9171208228166051, 0.3986093279844229  # the direction of the sweep
 _TRIES_PER_CONTACT = 200
 
 
 def near_pairs(lines: np.ndarray, planes: np.ndarray, reach: float) -> np.ndarray:
-    """(n, 2) indices that include every pair of lines on one plane within `reach`."""
+    """Candidate pairs among (n, 4) `lines`, which lie on the (n,) `planes`.
+
+    Returns:
+        (m, 2) indices that include every pair on one plane within the distance `reach`.
+    """
     count = len(lines)
     if not count:
         return np.empty((0, 2), np.int64)
@@ -39,17 +44,33 @@ def near_pairs(lines: np.ndarray, planes: np.ndarray, reach: float) -> np.ndarra
 def lines_below(
     lines: np.ndarray, planes: np.ndarray, groups: np.ndarray, count: int, size: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Look `DOWN` from the lowest point of each of `count` groups of lines that do not cross.
+    """Cast a ray downwards from the lowest point of each group of lines, to see what it lies in.
 
-    Gives the first line met, or -1, and whether it is seen from its left.
+    Down is perpendicular to the sweep, so that a ray has few candidates.
+
+    Args:
+        lines: (n, 4) lines that do not cross.
+        planes: (n,) the plane of each.
+        groups: (n,) the group of each, from 0 to `count` - 1.
+        count: The number of groups.
+        size: The longest side of the shape.
+
+    Returns:
+        For each group, the first line hit, or -1, and whether it is hit from its left.
     """
     rays, ray_planes = np.empty((count, 4)), np.empty(count, np.int64)
-    _aim(lines, planes, groups, 2.0 * size, np.full(count, np.inf), rays, ray_planes)
+    _make_rays(lines, planes, groups, 2.0 * size, np.full(count, np.inf), rays, ray_planes)
     lines = np.concatenate([lines, rays])
     pairs = near_pairs(lines, np.concatenate([planes, ray_planes]), 1e-9 * size)
     met, from_left = np.full(count, -1), np.zeros(count, bool)
-    _meet(lines, groups, pairs, np.full(count, np.inf), met, from_left)
+    _first_hits(lines, groups, pairs, np.full(count, np.inf), met, from_left)
     return met, from_left
+
+
+@njit(inline="always")
+def project_onto_row(lines: np.ndarray, i: int, u: float, v: float) -> tuple[float, float]:
+    """`project_onto_segment` of (u, v), for the segment `lines[i]`."""
+    return project_onto_segment(u, v, lines[i, 0], lines[i, 1], lines[i, 2], lines[i, 3])
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -72,7 +93,7 @@ def _sort(
     planes: np.ndarray,
     pad: float,
     bins: np.ndarray,
-    loose: np.ndarray,
+    unsorted: np.ndarray,
     boxes: np.ndarray,
     order: np.ndarray,
     ends: np.ndarray,
@@ -82,8 +103,11 @@ def _sort(
         s0, s1 = COS * lines[i, 0] + SIN * lines[i, 1], COS * lines[i, 2] + SIN * lines[i, 3]
         t0, t1 = COS * lines[i, 1] - SIN * lines[i, 0], COS * lines[i, 3] - SIN * lines[i, 2]
         low, high = (s0 if s0 < s1 else s1) - pad, (s1 if s0 < s1 else s0) + pad
-        loose[i, 0], loose[i, 1] = low, high
-        loose[i, 2], loose[i, 3] = (t0 if t0 < t1 else t1) - pad, (t1 if t0 < t1 else t0) + pad
+        unsorted[i, 0], unsorted[i, 1] = low, high
+        unsorted[i, 2], unsorted[i, 3] = (
+            (t0 if t0 < t1 else t1) - pad,
+            (t1 if t0 < t1 else t0) + pad,
+        )
         k = planes[i]
         if bins[k, 2] == 0 or low < bins[k, 0]:
             bins[k, 0] = low
@@ -97,17 +121,17 @@ def _sort(
     for i in range(len(lines)):
         k = planes[i]
         for side in range(2):
-            loose[i, 4 + side] = bins[k, 3] + (loose[i, side] - bins[k, 0]) * bins[k, 1]
-        ends[int(loose[i, 4]) + 2] += 1
+            unsorted[i, 4 + side] = bins[k, 3] + (unsorted[i, side] - bins[k, 0]) * bins[k, 1]
+        ends[int(unsorted[i, 4]) + 2] += 1
     for i in range(2, len(ends)):
         ends[i] += ends[i - 1]
     for i in range(len(lines)):
-        slot = int(loose[i, 4]) + 1
+        slot = int(unsorted[i, 4]) + 1
         place = ends[slot]
         ends[slot] += 1
         order[place] = i
         for column in range(6):
-            boxes[place, column] = loose[i, column]
+            boxes[place, column] = unsorted[i, column]
 
 
 @njit(cache=True, nogil=True)
@@ -130,7 +154,7 @@ def _scan(
 
 
 @njit(cache=True, nogil=True)
-def _aim(
+def _make_rays(
     lines: np.ndarray,
     planes: np.ndarray,
     groups: np.ndarray,
@@ -149,7 +173,7 @@ def _aim(
 
 
 @njit(cache=True, nogil=True)
-def _meet(
+def _first_hits(
     lines: np.ndarray,
     groups: np.ndarray,
     pairs: np.ndarray,

@@ -1,7 +1,8 @@
 """A short vector of float32 for numba kernels, kept in the processor's SIMD registers.
 
 Numba does not vectorise short loops with early exits, which is all that a tree search has.
-LLVM maps these operations to whatever the processor offers: AVX-512, AVX2, SSE or NEON.
+These intrinsics emit only LLVM's generic vector instructions, which it maps to whatever the
+processor offers: AVX-512, AVX2, SSE or NEON.
 """
 
 from collections.abc import Callable
@@ -54,6 +55,8 @@ def load(_: Any, array: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, lanes: Any) -> Any:
+    """Write `lanes` to the start of a contiguous float32 array."""
+
     def build(context: Any, builder: Any, _: Any, values: Any) -> None:
         builder.store(values[1], _address(builder, values[0], array, context), align=4)
 
@@ -74,11 +77,14 @@ def splat(_: Any, value: Any) -> Any:
 
 @intrinsic
 def minus(_: Any, a: Any, b: Any) -> Any:
+    """Lane by lane, `a - b`."""
     return _emit(_lanes(_lanes, _lanes), lambda builder, a, b: builder.fsub(a, b))
 
 
 @intrinsic
 def squared_length(_: Any, x: Any, y: Any, z: Any) -> Any:
+    """Lane by lane, x² + y² + z²."""
+
     def build(builder: Any, *parts: Any) -> Any:
         fused = ["contract"]
         x, y, z = (builder.fmul(part, part, flags=fused) for part in parts)
@@ -99,6 +105,8 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def any_less(_: Any, a: Any, b: Any) -> Any:
+    """Whether `a < b` in any lane."""
+
     def build(builder: Any, a: Any, b: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES))
         return builder.icmp_unsigned("!=", bits, bits.type(0))

@@ -5,17 +5,26 @@ from typing import Any
 import numpy as np
 
 from loopdraw.errors import InputError, check_count, check_seed
+from loopdraw.geometry.indexing import successors
+from loopdraw.geometry.spatial.visibility import Occluder
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.limits import MAX_SAMPLED_POINTS
 
-_MOST_ROUNDS = 20
+_MOST_ROUNDS = 20  # of rejection sampling
 _CLEARANCE = 1e-4  # of the shape's size: doubled faces do not hide one another
 
 
 def sample_surface(mesh: Any, count: int, seed: int = 0, visible: bool = False) -> np.ndarray:
-    """(count, 3) independent points, spread over the faces by area; any prefix is a fair sample.
+    """Independent points, uniform over a mesh's area. Any prefix of them is uniform too.
 
-    With `visible`, only over what can be seen from outside: a soup's buried faces get none.
+    Args:
+        mesh: Anything with `vertices` and `faces`.
+        count: How many points.
+        seed: The same seed gives the same points.
+        visible: Reject points that cannot be seen from outside, such as those on buried faces.
+
+    Returns:
+        (count, 3) points in the mesh's coordinates.
     """
     count = check_count("count", count, 1, MAX_SAMPLED_POINTS)
     random = np.random.default_rng(check_seed(seed))
@@ -35,8 +44,6 @@ def sample_surface(mesh: Any, count: int, seed: int = 0, visible: bool = False) 
     if not visible:
         return draw(count)[0]
 
-    from loopdraw.geometry.spatial.visibility import Occluder
-
     occluder = Occluder(np.array(vertices, order="C"), faces)
     clearance = _CLEARANCE * np.ptp(corners, axis=(0, 1)).max()
     kept, drawn = np.empty((0, 3)), 0
@@ -53,13 +60,11 @@ def sample_surface(mesh: Any, count: int, seed: int = 0, visible: bool = False) 
 
 
 def sample_loops(stack: LoopStack, count: int, seed: int = 0) -> np.ndarray:
-    """(count, 3) independent points, spread along the loops by length."""
+    """(count, 3) independent (x, y, z) points, uniform over the length of `stack`'s loops."""
     count = check_count("count", count, 1, MAX_SAMPLED_POINTS)
     random = np.random.default_rng(check_seed(seed))
     vertices, starts = stack.vertices, stack.packed.loop_starts
-    following = np.arange(1, len(vertices) + 1)
-    following[starts[1:] - 1] = starts[:-1]
-    edges = vertices[following] - vertices
+    edges = vertices[successors(starts)] - vertices
     lengths = np.linalg.norm(edges, axis=1)
     if not lengths.sum() > 0:
         raise InputError("the stack has no loops to sample")

@@ -17,6 +17,7 @@ class Triangles(NamedTuple):
 
 
 def check_face_count(count: int) -> None:
+    """Raise `InputError` if a mesh of `count` faces is too large."""
     if count > MAX_FACES:
         raise InputError(f"{count:,} faces is past the limit of {MAX_FACES:,}")
 
@@ -63,11 +64,12 @@ def check_triangles(mesh: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 def area_vectors(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """Each face's normal, as long as the face is large."""
+    """(m, 3) normals of the `faces`, each with its face's area as its length."""
     corner = vertices.take(faces[:, 0], axis=0)
     a, b = (vertices.take(faces[:, i], axis=0) - corner for i in (1, 2))
     return np.cross(a, b) / 2
 
 
 def norms(vectors: np.ndarray) -> np.ndarray:
+    """The (n,) lengths of (n, k) `vectors`; faster than `np.linalg.norm`."""
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))

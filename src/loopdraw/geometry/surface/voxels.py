@@ -18,9 +18,16 @@ STEP = 0.4  # in cells: short enough that a face leaves no gap for the outside t
 
 
 def voxelise(mesh: Any, resolution: int = 32) -> np.ndarray:
-    """The cells that the surface passes through or seals in, as booleans.
+    """The cells that a surface passes through or encloses, by a flood fill from outside.
 
     Winding, overlaps and cracks finer than a cell do not matter, and thin sheets survive.
+
+    Args:
+        mesh: Anything with `vertices` and `faces`, within [-0.5, 0.5]³.
+        resolution: Cells along each side.
+
+    Returns:
+        A (resolution, resolution, resolution) array of booleans.
     """
     from scipy import ndimage
 
@@ -40,7 +47,10 @@ def cell_centres(resolution: int) -> np.ndarray:
 
 
 def voxels_to_mesh(grid: ArrayLike, isovalue: float = 0.5) -> "trimesh.Trimesh":
-    """The closed surface round the cells whose values are above `isovalue`."""
+    """The closed surface round the cells of `grid` above `isovalue`, by marching cubes.
+
+    The grid's longest side spans [-0.5, 0.5].
+    """
     import trimesh
     from skimage.measure import marching_cubes
 

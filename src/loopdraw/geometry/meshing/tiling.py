@@ -1,42 +1,56 @@
-"""Triangulate the wall between two matched stretches of loop, corner to corner."""
+"""Contour tiling by dynamic programming (Keppel 1975; Fuchs, Kedem and Uselton 1977).
+
+A strip of triangles between polylines a and b is a monotone path through the grid of vertex pairs
+(i, j), where each move adds one triangle. The cheapest path satisfies
+
+    C(i, j) = min(C(i - 1, j) + w(a[i - 1], a[i], b[j]), C(i, j - 1) + w(b[j - 1], b[j], a[i]))
+
+with the weight w of `_cost`. A large grid is searched only in a band round the path of a coarser
+one, as in FastDTW (Salvador and Chan 2007).
+"""
 
 import numba
 import numpy as np
 
-from loopdraw.geometry.meshing.outlines import Outlines, common_shift
+from loopdraw.geometry.meshing.boundary import Boundary, common_shift
 
 FULL_TABLE = 10_000  # larger tables are searched only near the path of a coarser one
-TWIST_COST = 4.0
+BAND = 3  # how near, in steps of the coarser table
+TWIST_COST = 4.0  # makes corners join corners
 
 
-def stitch_ring(outlines: Outlines, lower: int, upper: int) -> np.ndarray:
-    """The triangles between two whole loops, given a vertex of each that lie about opposite."""
-    a, b = _run(outlines, lower, lower), _run(outlines, upper, upper)
-    below, above = outlines.points[a], outlines.points[b]
+def tile_ring(boundary: Boundary, lower: int, upper: int) -> np.ndarray:
+    """The (m, 3) faces between two whole loops, given matching `lower` and `upper` vertices."""
+    a, b = _run(boundary, lower, lower), _run(boundary, upper, upper)
+    below, above = boundary.points[a], boundary.points[b]
     shift = common_shift(above.min(0) - below.min(0), above.max(0) - below.max(0))
     i, j = _path(below + shift, above, closed=True)
-    # The start was a guess, but half way round the path has found its own way.
+    # The start was a guess, so solve again from the middle of the path, which it affects least.
     lower, upper = a[i[len(i) // 2]], b[j[len(j) // 2]]
-    a, b = _run(outlines, lower, lower), _run(outlines, upper, upper)
-    return _triangles(a, b, *_path(outlines.points[a] + shift, outlines.points[b], closed=True))
+    a, b = _run(boundary, lower, lower), _run(boundary, upper, upper)
+    return _triangles(a, b, *_path(boundary.points[a] + shift, boundary.points[b], closed=True))
 
 
-def stitch_arc(outlines: Outlines, ends: np.ndarray, middles: np.ndarray) -> np.ndarray:
-    """The triangles between a first and a last (lower, upper) rung, each with a middle vertex."""
-    a, b = _run(outlines, *ends[:, 0]), _run(outlines, *ends[:, 1])
-    faces = _triangles(a, b, *_path(outlines.points[a], outlines.points[b], closed=False))
+def tile_arc(boundary: Boundary, ends: np.ndarray, middles: np.ndarray) -> np.ndarray:
+    """The (m, 3) faces between two stretches of loop.
+
+    `ends` are the first and the last (lower, upper) pair of vertices. The edge that joins each
+    pair is split at a vertex from `middles`, where the caps meet it.
+    """
+    a, b = _run(boundary, *ends[:, 0]), _run(boundary, *ends[:, 1])
+    faces = _triangles(a, b, *_path(boundary.points[a], boundary.points[b], closed=False))
     halves = []
-    for face, rung, middle in zip((faces[0], faces[-1]), ends, middles):
-        halves += [np.where(face == corner, middle, face) for corner in rung]
+    for face, match, middle in zip((faces[0], faces[-1]), ends, middles):
+        halves += [np.where(face == corner, middle, face) for corner in match]
     return np.vstack([faces[1:-1], halves])
 
 
-def _run(outlines: Outlines, first: int, last: int) -> np.ndarray:
+def _run(boundary: Boundary, first: int, last: int) -> np.ndarray:
     """The vertices from `first` to `last`; all the way round if they are the same."""
     if first < last:
         return np.arange(first, last + 1)
-    loop = outlines.loop[first]
-    start, end = outlines.loop_starts[loop : loop + 2]
+    loop = boundary.loop[first]
+    start, end = boundary.loop_starts[loop : loop + 2]
     return np.concatenate([np.arange(first, end), np.arange(start, last + 1)])
 
 
@@ -46,31 +60,31 @@ def _triangles(a: np.ndarray, b: np.ndarray, i: np.ndarray, j: np.ndarray) -> np
 
 
 def _path(a: np.ndarray, b: np.ndarray, closed: bool) -> np.ndarray:
-    """The cheapest rungs (i, j) from the first points to the last, each one step on in a or b."""
+    """The cheapest monotone path, as (2, steps) pairs (i, j), from the first points to the last."""
     n, m = len(a) - 1, len(b) - 1
     low, high = np.zeros(n + 1, dtype=np.int64), np.full(n + 1, m)
     if n * m > FULL_TABLE:
         rows, columns = (np.linspace(0, k, max(k // 3, min(k, 48)) + 1, dtype=int) for k in (n, m))
         i, j = _path(a[rows], b[columns], closed)
-        early = np.searchsorted(rows[np.minimum(i + 3, len(rows) - 1)], np.arange(n + 1))
-        late = np.searchsorted(rows[np.maximum(i - 3, 0)], np.arange(n + 1), side="right") - 1
-        low = columns[np.maximum(j[early] - 3, 0)]
-        high = columns[np.minimum(j[late] + 3, len(columns) - 1)]
-    if closed:  # a path that went right round one vertex would use a rung twice
+        early = np.searchsorted(rows[np.minimum(i + BAND, len(rows) - 1)], np.arange(n + 1))
+        late = np.searchsorted(rows[np.maximum(i - BAND, 0)], np.arange(n + 1), side="right") - 1
+        low = columns[np.maximum(j[early] - BAND, 0)]
+        high = columns[np.minimum(j[late] + BAND, len(columns) - 1)]
+    if closed:  # a path that went right round one vertex would use an edge twice
         high[0], low[n] = min(high[0], m // 2), max(low[n], m // 2 + 1)
         high[: n // 2 + 1] = np.minimum(high[: n // 2 + 1], m - 1)
         low[n // 2 + 1 :] = np.maximum(low[n // 2 + 1 :], 1)
     cells = np.cumsum(high - low + 1)
     path = np.empty((2, n + m + 1), dtype=np.int64)
     costs, tables = np.empty((2, cells[-1])), np.empty((2, max(n, m) + 1, 7))
-    _describe(a, closed, tables[0])
-    _describe(b, closed, tables[1])
+    _tabulate(a, closed, tables[0])
+    _tabulate(b, closed, tables[1])
     _cheapest(tables, low, high, cells - high - 1, costs, path)
     return path
 
 
 @numba.njit(cache=True, nogil=True)
-def _describe(points: np.ndarray, closed: bool, table: np.ndarray) -> None:
+def _tabulate(points: np.ndarray, closed: bool, table: np.ndarray) -> None:
     """A row for each point: itself, the directions in and out, and the length of the edge in."""
     last = len(points) - 1
     for i in range(last + 1):
@@ -87,9 +101,10 @@ def _describe(points: np.ndarray, closed: bool, table: np.ndarray) -> None:
 
 @numba.njit(cache=True, nogil=True)
 def _cost(tables: np.ndarray, side: int, i: int, j: int) -> float:
-    """For the triangle from the edge into point `i` of one side to point `j` of the other.
+    """The weight of the triangle from the edge into point `i` of one side to point `j` opposite.
 
-    It is dearer the further it reaches, and the more it twists against the wall at its tip.
+    w = size (reach + TWIST_COST (1 - cos θ) (reach + size)), where size is the edge's length, reach
+    is from its middle to the tip, and θ is its least angle to the two edges at the tip.
     """
     size, x, y, tip = tables[side, i, 6], tables[side, i, 2], tables[side, i, 3], 1 - side
     dx = tables[side, i, 0] - x * size / 2 - tables[tip, j, 0]

@@ -1,14 +1,15 @@
-"""Decide which cells of a soup's cross-sections are solid.
+"""Classify the cells of a soup's cross-sections as solid or empty.
 
-Closed parts say so by their winding. Any other cell is solid if it is hidden from the sky, or if
-it lies just behind a loose surface and is more shut in than not, as in a box with no bottom.
+A cell with a non-zero winding number is solid. Others are judged by ray casting, much as in
+Nooruddin and Turk (2003): a cell is solid if almost no rays from it reach the sky, or if it lies
+just behind a loose surface and too few do, as in a box with no bottom.
 """
 
 import numpy as np
 from numba import njit
 
+from loopdraw.geometry.slicing.arrangement import BRIDGE, LOOSE
 from loopdraw.geometry.slicing.cells import Cells
-from loopdraw.geometry.slicing.drawing import BRIDGE, LOOSE
 from loopdraw.geometry.spatial.segments import crossing
 from loopdraw.geometry.spatial.visibility import Occluder
 
@@ -16,50 +17,59 @@ _PROBES = 4
 # The share of the sky that a cell must see to be empty:
 _SKY = 0.03
 _SKY_IN_A_SLIT = 0.2
-_SKY_BEHIND_SKIN = 0.6
+_SKY_BEHIND_SURFACE = 0.6
 _SKY_BEHIND_PIECES = 0.3
-_SLIT = 0.004  # of the shape's size
-_SPECK = 0.0005  # of the shape's size: a narrower cell is solid, with no rays cast
-_SKIN = 0.1  # of a cell's rim
+_SLIT_WIDTH = 0.004  # of the shape's size
+_MIN_WIDTH = 0.0005  # of the shape's size: a narrower cell is solid, with no rays cast
+_MIN_BORDER = 0.1  # of a cell's perimeter: a shorter stretch of loose surface or gap is ignored
 
 
-def solid_cells(cells: Cells, heights: np.ndarray, occluder: Occluder, sound: bool) -> np.ndarray:
-    kinds = cells.strokes.kinds.repeat(2)
-    rims = cells.total(cells.lengths)
+def solid_cells(
+    cells: Cells, heights: np.ndarray, occluder: Occluder, mostly_closed: bool
+) -> np.ndarray:
+    """One boolean for each of `cells`, which lie on planes at `heights`.
+
+    `occluder` holds the mesh. If it is `mostly_closed`, rays are cast only from cells that
+    border a loose face or a bridge.
+    """
+    kinds = cells.segments.kinds.repeat(2)
+    perimeters = cells.total(cells.lengths)
     loose = cells.lengths * (kinds & LOOSE != 0) * (cells.left != cells.right)
     gaps = cells.total(cells.lengths * (kinds == BRIDGE))
     solid = cells.windings != 0
-    among_parts = _among_parts(cells)
-    unsure = ~solid & ((cells.total(loose) + gaps > 0) | (among_parts & (not sound)))
+    among_shells = _among_shells(cells)
+    unsure = ~solid & ((cells.total(loose) + gaps > 0) | (among_shells & (not mostly_closed)))
     unsure[0] = False
 
-    widths = 2 * cells.areas / np.maximum(rims, 1e-300) / cells.size
-    solid |= unsure & (widths < _SPECK)
+    widths = 2 * cells.areas / np.maximum(perimeters, 1e-300) / cells.size
+    solid |= unsure & (widths < _MIN_WIDTH)
     unsure &= ~solid
     origins = _probes(cells, unsure, heights)
-    inner = cells.total(cells.lengths * (np.outer(cells.strokes.leanings, [1, -1]).ravel() > 0))
-    one_skin = (inner > rims / 2) | (~among_parts & (gaps <= _SKIN * rims))
-    behind_skin = np.where(one_skin, _SKY_BEHIND_SKIN, _SKY_BEHIND_PIECES)
+    inner = cells.total(
+        cells.lengths * (np.outer(cells.segments.open_windings, [1, -1]).ravel() > 0)
+    )
+    one_surface = (inner > perimeters / 2) | (~among_shells & (gaps <= _MIN_BORDER * perimeters))
+    sky_needed = np.where(one_surface, _SKY_BEHIND_SURFACE, _SKY_BEHIND_PIECES)
 
     def sees(asked: np.ndarray, shares: np.ndarray) -> np.ndarray:
         answer = np.zeros(cells.count, bool)
         answer[asked] = occluder.sees_sky(origins[asked], shares[asked])
         return answer
 
-    visible = sees(unsure, np.where(widths < _SLIT, _SKY_IN_A_SLIT, _SKY))
+    visible = sees(unsure, np.where(widths < _SLIT_WIDTH, _SKY_IN_A_SLIT, _SKY))
     solid |= unsure & ~visible
-    # Where open parts overlap, a cell has their inner sides all round.
-    solid |= visible & among_parts & (inner > (1 - _SKIN) * rims)
+    # Where open shells overlap, a cell has their inner sides all round.
+    solid |= visible & among_shells & (inner > (1 - _MIN_BORDER) * perimeters)
     visible &= ~solid
-    # From the outside inwards, since a cell is behind a skin only if the next one out is empty.
+    # Work inwards, since a cell is just behind a surface only if the next one out is empty.
     empty = ~solid & ~visible
     while visible.any():
-        asked = visible & (cells.total(loose * empty[cells.right]) > _SKIN * rims)
+        asked = visible & (cells.total(loose * empty[cells.right]) > _MIN_BORDER * perimeters)
         if not asked.any():
             asked = visible & (cells.total(solid[cells.right] | empty[cells.right]) > 0)
             empty |= asked
         else:
-            open_ = sees(asked, behind_skin)
+            open_ = sees(asked, sky_needed)
             empty |= open_
             solid |= asked & ~open_
         if not asked.any():
@@ -68,12 +78,12 @@ def solid_cells(cells: Cells, heights: np.ndarray, occluder: Occluder, sound: bo
     return solid
 
 
-def _among_parts(cells: Cells) -> np.ndarray:
-    """The cells that more than one part borders. A bridge belongs to no part."""
-    parts = cells.strokes.parts.repeat(2)
+def _among_shells(cells: Cells) -> np.ndarray:
+    """The cells that more than one shell borders. A bridge belongs to no shell."""
+    shells = cells.segments.shells.repeat(2)
     some = np.full(cells.count, -1)
-    some[cells.left[parts >= 0]] = parts[parts >= 0]
-    return cells.total((parts >= 0) & (parts != some[cells.left])) > 0
+    some[cells.left[shells >= 0]] = shells[shells >= 0]
+    return cells.total((shells >= 0) & (shells != some[cells.left])) > 0
 
 
 def _probes(cells: Cells, wanted: np.ndarray, heights: np.ndarray) -> np.ndarray:
@@ -93,15 +103,15 @@ def _probes(cells: Cells, wanted: np.ndarray, heights: np.ndarray) -> np.ndarray
 def _probe(
     lines: np.ndarray, lengths: np.ndarray, starts: np.ndarray, far: float, origins: np.ndarray
 ) -> None:
-    """Go half way across each cell from places spread along its rim. The last line is spare."""
+    """Put `origins` half way across each cell from its border. The last line is scratch space."""
     ray, probes = len(lines) - 1, origins.shape[1]
     for cell in range(len(starts) - 1):
-        rim = 0.0
+        perimeter = 0.0
         for side in range(starts[cell], starts[cell + 1]):
-            rim += lengths[side]
+            perimeter += lengths[side]
         side, passed = starts[cell], 0.0
-        for probe in range(probes if rim > 0 else 0):
-            while passed + lengths[side] < rim * (probe + 0.43) / probes:
+        for probe in range(probes if perimeter > 0 else 0):
+            while passed + lengths[side] < perimeter * (probe + 0.43) / probes:
                 passed += lengths[side]
                 side += 1
             du, dv = lines[side, 2] - lines[side, 0], lines[side, 3] - lines[side, 1]
@@ -113,5 +123,5 @@ def _probe(
                 along = crossing(lines, ray, other)
                 if 1e-8 < along < nearest:
                     nearest = along
-            part = nearest / 2 if nearest < 1 else 0.0
-            origins[cell, probe, 0], origins[cell, probe, 1] = u + part * du, v + part * dv
+            share = nearest / 2 if nearest < 1 else 0.0
+            origins[cell, probe, 0], origins[cell, probe, 1] = u + share * du, v + share * dv

@@ -1,4 +1,14 @@
-"""The compiled loops of the rasteriser. Arrays are C-ordered and writable: one signature each."""
+"""A compiled scanline rasteriser with a z-buffer and deferred shading.
+
+`rasterise` records the nearest face at each sample, and `shade` then lights only those. Lighting
+is Lambert's diffuse term and Blinn's (1977) highlight, with gamma 2:
+
+    value² = colour² (ambient + Σ_k visible_k light_k max(n · l_k, 0)) + GLOSS (n · h)^SHININESS
+
+`visible_k` comes from a shadow map (Williams 1978), with percentage-closer filtering (Reeves et al.
+1987). A z-buffer holds values that grow towards the viewer, such as 1 / depth, and 0 where empty.
+Arrays are C-ordered and writable, so that each function is compiled only once.
+"""
 
 import math
 
@@ -8,8 +18,8 @@ from numba import njit
 compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 CREASE_COSINE = math.cos(math.radians(38))
-MOST_NEIGHBOURS = 48  # keeps the hub of a huge fan from costing its valence squared
-GLOSS, SHININESS = 0.16, 36
+MOST_NEIGHBOURS = 48  # averaged at one corner, so that high valence is not quadratic
+GLOSS, SHININESS = 0.16, 36  # the strength and exponent of the highlight
 
 
 @compiled
@@ -43,8 +53,8 @@ def smooth_corners(
 
 
 @compiled
-def rasterise(screen: np.ndarray, faces: np.ndarray, nearness: np.ndarray, ids: np.ndarray) -> None:
-    """Keep the nearest face at each sample. `screen` rows are (column, row, nearness > 0)."""
+def rasterise(screen: np.ndarray, faces: np.ndarray, z_buffer: np.ndarray, ids: np.ndarray) -> None:
+    """Keep the nearest face at each sample in `ids`. `screen` rows are (column, row, z > 0)."""
     side = len(ids) - 1.0
     for f in range(len(faces)):
         a, b, c = faces[f, 0], faces[f, 1], faces[f, 2]
@@ -73,20 +83,22 @@ def rasterise(screen: np.ndarray, faces: np.ndarray, nearness: np.ndarray, ids: 
                 right = bx + (cx - bx) * (y - by) / (cy - by)
             if left > right:
                 left, right = right, left
-            # The hair's breadth closes cracks that rounding would open along shared edges.
+            # The 1e-7 closes cracks that rounding would open along shared edges.
             for x in range(math.ceil(max(left - 1e-7, 0.0)), math.floor(min(right, side)) + 1):
                 near = az + per_x * (x - ax) + per_y * (y - ay)
-                if near > nearness[y, x]:
-                    nearness[y, x] = near
+                if near > z_buffer[y, x]:
+                    z_buffer[y, x] = near
                     ids[y, x] = f
 
 
 @compiled
-def reach(maps: np.ndarray, casts: np.ndarray, k: int, x: float, y: float, z: float) -> float:
-    """How much of light k, whose depth map is `maps[k]`, gets to a point: from 0 to 1."""
-    u = casts[k, 0, 0] * x + casts[k, 0, 1] * y + casts[k, 0, 2] * z + casts[k, 0, 3]
-    v = casts[k, 1, 0] * x + casts[k, 1, 1] * y + casts[k, 1, 2] * z + casts[k, 1, 3]
-    near = casts[k, 2, 0] * x + casts[k, 2, 1] * y + casts[k, 2, 2] * z + casts[k, 2, 3]
+def light_reaching(
+    maps: np.ndarray, to_maps: np.ndarray, k: int, x: float, y: float, z: float
+) -> float:
+    """The share of light k that reaches (x, y, z), by its shadow map `maps[k]`."""
+    u = to_maps[k, 0, 0] * x + to_maps[k, 0, 1] * y + to_maps[k, 0, 2] * z + to_maps[k, 0, 3]
+    v = to_maps[k, 1, 0] * x + to_maps[k, 1, 1] * y + to_maps[k, 1, 2] * z + to_maps[k, 1, 3]
+    near = to_maps[k, 2, 0] * x + to_maps[k, 2, 1] * y + to_maps[k, 2, 2] * z + to_maps[k, 2, 3]
     last = maps.shape[1] - 1
     if u < 0 or v < 0 or u >= last or v >= last:
         return 1.0
@@ -100,11 +112,13 @@ def reach(maps: np.ndarray, casts: np.ndarray, k: int, x: float, y: float, z: fl
 
 
 @compiled
-def shadow_at(points: np.ndarray, maps: np.ndarray, casts: np.ndarray, out: np.ndarray) -> None:
+def shadow_at(points: np.ndarray, maps: np.ndarray, to_maps: np.ndarray, out: np.ndarray) -> None:
     """Fill `out[i, k]` with how much of light k is kept from point i."""
     for i in range(len(points)):
         for k in range(len(maps)):
-            out[i, k] = 1 - reach(maps, casts, k, points[i, 0], points[i, 1], points[i, 2])
+            out[i, k] = 1 - light_reaching(
+                maps, to_maps, k, points[i, 0], points[i, 1], points[i, 2]
+            )
 
 
 @compiled
@@ -115,20 +129,19 @@ def shade(
     vertices: np.ndarray,
     faces: np.ndarray,
     normals: np.ndarray,
-    turn: np.ndarray,
+    rotation: np.ndarray,
     colours: np.ndarray,
     lights: np.ndarray,
     ambient: float,
     maps: np.ndarray,
-    casts: np.ndarray,
-    lift: float,
+    to_maps: np.ndarray,
+    bias: float,
     out: np.ndarray,
 ) -> None:
-    """Light each face once per pixel, on the side that the camera sees.
+    """Fill the RGBA samples `out`, lighting each face once per pixel on the side that is seen.
 
-    All is in the camera's frame but `normals`, which `turn` takes there. A light is
-    (x, y, z, red, green, blue), the first of them glossy. Shadows are looked up `lift`
-    above the surface.
+    Everything is in the camera's frame but `normals`, which `rotation` takes there. `focal` is in
+    samples, and the arguments from `lights` to `bias` are a `Lighting`.
     """
     middle = (len(ids) - 1) / 2
     for row in range(len(ids)):
@@ -163,11 +176,11 @@ def shade(
             depth = depth / total if total != 0 else 0.0
             scale = 1 / math.sqrt(nx * nx + ny * ny + nz * nz + 1e-200)
             nx, ny, nz = (
-                (turn[0, 0] * nx + turn[0, 1] * ny + turn[0, 2] * nz) * scale,
-                (turn[1, 0] * nx + turn[1, 1] * ny + turn[1, 2] * nz) * scale,
-                (turn[2, 0] * nx + turn[2, 1] * ny + turn[2, 2] * nz) * scale,
+                (rotation[0, 0] * nx + rotation[0, 1] * ny + rotation[0, 2] * nz) * scale,
+                (rotation[1, 0] * nx + rotation[1, 1] * ny + rotation[1, 2] * nz) * scale,
+                (rotation[2, 0] * nx + rotation[2, 1] * ny + rotation[2, 2] * nz) * scale,
             )
-            x, y, z = dx * depth + lift * nx, dy * depth + lift * ny, lift * nz - depth
+            x, y, z = dx * depth + bias * nx, dy * depth + bias * ny, bias * nz - depth
 
             red = green = blue = ambient
             gloss = 0.0
@@ -175,7 +188,7 @@ def shade(
                 power = nx * lights[k, 0] + ny * lights[k, 1] + nz * lights[k, 2]
                 if power <= 0:
                     continue
-                lit = reach(maps, casts, k, x, y, z) if len(maps) else 1.0
+                lit = light_reaching(maps, to_maps, k, x, y, z) if len(maps) else 1.0
                 red += power * lit * lights[k, 3]
                 green += power * lit * lights[k, 4]
                 blue += power * lit * lights[k, 5]
@@ -183,24 +196,24 @@ def shade(
                     hx, hy, hz = lights[0, 0] - dx, lights[0, 1] - dy, lights[0, 2] + 1
                     facing = (nx * hx + ny * hy + nz * hz) ** 2 / (hx * hx + hy * hy + hz * hz)
                     gloss = GLOSS * lit * facing ** (SHININESS // 2)
-            paint = f if len(colours) > 1 else 0
+            colour = f if len(colours) > 1 else 0
             for channel, light in enumerate((red, green, blue)):
-                value = min(colours[paint, channel] ** 2 * light + gloss, 1.0)
+                value = min(colours[colour, channel] ** 2 * light + gloss, 1.0)
                 out[row, column, channel] = int(255 * math.sqrt(value) + 0.5)
             out[row, column, 3] = 255
 
 
 @compiled
-def stroke(
+def draw_lines(
     screen: np.ndarray,
     ends: np.ndarray,
-    inks: np.ndarray,
+    colours: np.ndarray,
     radii: np.ndarray,
     slack: float,
-    nearness: np.ndarray,
+    z_buffer: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Draw a round-ended line from each point i to point `ends[i]`, in the RGBA `inks[i]`.
+    """Draw a round-ended line from each point i to point `ends[i]`, in the RGBA `colours[i]`.
 
     A line shows where it is at most `slack` radii behind what is drawn, and then hides
     what is behind it, itself included, so translucent joints are not painted twice.
@@ -226,10 +239,10 @@ def stroke(
                 if (x - ax - t * dx) ** 2 + (y - ay - t * dy) ** 2 > radius * radius:
                     continue
                 near = (screen[a, 2] + t * (screen[b, 2] - screen[a, 2])) * (1 + slack * radius)
-                if near > nearness[y, x]:
-                    nearness[y, x] = near * (1 + slack * radius * 0.5)
-                    opacity = inks[a, 3] if out[y, x, 3] else 1.0
+                if near > z_buffer[y, x]:
+                    z_buffer[y, x] = near * (1 + slack * radius * 0.5)
+                    opacity = colours[a, 3] if out[y, x, 3] else 1.0
                     for channel in range(3):
                         under = out[y, x, channel] * (1 - opacity)
-                        out[y, x, channel] = int(under + 255 * inks[a, channel] * opacity)
+                        out[y, x, channel] = int(under + 255 * colours[a, channel] * opacity)
                     out[y, x, 3] = 255

@@ -8,10 +8,12 @@ from numba import njit
 from loopdraw.geometry.indexing import offsets, owners, successors
 from loopdraw.geometry.polygons import project_onto_segment
 
-STRAIGHT = 2e-7  # of the shape's size: a point this near its neighbours' line is no corner
+STRAIGHT = 2e-7  # of the shape's size: a point this near its neighbours' line is dropped
 
 
-class Loops(NamedTuple):
+class LoopTable(NamedTuple):
+    """Loops in any order: (n, 2) `points`, offsets, and each loop's plane, area and perimeter."""
+
     points: np.ndarray
     starts: np.ndarray
     planes: np.ndarray  # of each loop
@@ -23,7 +25,7 @@ class Loops(NamedTuple):
         ahead = self.points.take(successors(self.starts), axis=0)
         return np.concatenate([self.points, ahead], axis=1), owners(self.starts)
 
-    def pick(self, chosen: np.ndarray, reverse: bool = False) -> "Loops":
+    def pick(self, chosen: np.ndarray, reverse: bool = False) -> "LoopTable":
         """The loops with the indices `chosen`, in that order."""
         sizes = (self.starts[1:] - self.starts[:-1])[chosen]
         starts = offsets(sizes)
@@ -34,27 +36,31 @@ class Loops(NamedTuple):
             rows = (self.starts[chosen] - starts[:-1]).repeat(sizes) + step
         areas = -self.areas[chosen] if reverse else self.areas[chosen]
         points = self.points.take(rows, axis=0)
-        return Loops(points, starts, self.planes[chosen], areas, self.lengths[chosen])
+        return LoopTable(points, starts, self.planes[chosen], areas, self.lengths[chosen])
 
 
-def join_loops(parts: list[Loops]) -> Loops:
-    points, _, planes, areas, lengths = map(np.concatenate, zip(*parts))
-    starts = offsets(np.concatenate([np.diff(part.starts) for part in parts]))
-    return Loops(points, starts, planes, areas, lengths)
+def join_loops(tables: list[LoopTable]) -> LoopTable:
+    """One table with the loops of all `tables`, in order."""
+    points, _, planes, areas, lengths = map(np.concatenate, zip(*tables))
+    starts = offsets(np.concatenate([np.diff(table.starts) for table in tables]))
+    return LoopTable(points, starts, planes, areas, lengths)
 
 
 def gather_loops(
     lines: np.ndarray, planes: np.ndarray, order: np.ndarray, starts: np.ndarray, size: float
-) -> Loops:
-    """Loops through the starts of `lines`, taken in `order`, with only their corners.
+) -> LoopTable:
+    """Chain (n, 4) `lines` on (n,) `planes` into loops, without their collinear points.
 
-    Loops that shrink to a point are left out; those that shrink to a line have no area.
+    `order` lists the lines loop by loop, with the offsets `starts`. `size` is the shape's longest
+    side. Loops that shrink to a point are left out; those that shrink to a line have no area.
     """
     points, kept = np.empty((len(order), 2)), np.zeros_like(starts)
     measures, firsts = np.zeros((2, len(starts))), np.empty_like(starts)
     count = _gather(lines, order, starts, (STRAIGHT * size) ** 2, points, kept, firsts, measures)
     areas, lengths = measures[0, :count], measures[1, :count]
-    return Loops(points[: kept[count]], kept[: count + 1], planes[firsts[:count]], areas, lengths)
+    return LoopTable(
+        points[: kept[count]], kept[: count + 1], planes[firsts[:count]], areas, lengths
+    )
 
 
 @njit(cache=True, nogil=True)
@@ -71,7 +77,7 @@ def _gather(
     count = 0
     for loop in range(len(starts) - 1):
         begin, end = starts[loop], starts[loop + 1]
-        corner, farthest = begin, -np.inf  # begin at a point that is surely a corner
+        corner, farthest = begin, -np.inf  # an extreme point in an oblique direction is a corner
         for i in range(begin, end):
             reach = lines[order[i], 0] + 0.37 * lines[order[i], 1]
             if reach > farthest:
@@ -82,10 +88,8 @@ def _gather(
         area = length = 0.0
         for step in range(corner + 1, corner + end - begin):
             i = order[step if step < end else step - end + begin]
-            if (
-                project_onto_segment(lines[i, 0], lines[i, 1], u, v, lines[i, 2], lines[i, 3])[1]
-                > slack
-            ):
+            off = project_onto_segment(lines[i, 0], lines[i, 1], u, v, lines[i, 2], lines[i, 3])[1]
+            if off > slack:
                 du, dv = lines[i, 0] - u, lines[i, 1] - v
                 area += (u - u0) * dv - (v - v0) * du
                 length += np.sqrt(du * du + dv * dv)

@@ -1,29 +1,29 @@
-"""Find the nearest edge that faces a given way."""
+"""Nearest-edge queries, restricted to edges that face a given way."""
 
 from typing import NamedTuple
 
 import numba
 import numpy as np
 
-from loopdraw.geometry.meshing.outlines import Outlines
+from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.polygons import project_onto_segment
 
-LEAST_AGREEMENT = 0.55  # the cosine between normals that face the same way
+MIN_NORMAL_COSINE = 0.55  # the cosine between normals that face the same way
 
 
-class Feet(NamedTuple):
+class NearestEdges(NamedTuple):
     edge: np.ndarray  # -1 where none was found
-    share: np.ndarray
+    share: np.ndarray  # how far along the edge its nearest point is
     distance: np.ndarray  # infinite where none was found
 
 
 class EdgeSearch:
-    """A binary tree of boxes over the edges in their own order, which keeps neighbours together."""
+    """An implicit bounding volume hierarchy over the edges, in their order along the loops."""
 
-    def __init__(self, outlines: Outlines) -> None:
-        count = len(outlines.points)
-        ends = outlines.points, outlines.points[outlines.after]
-        self._edges = np.column_stack([*ends, outlines.normals])
+    def __init__(self, boundary: Boundary) -> None:
+        count = len(boundary.points)
+        ends = boundary.points, boundary.points[boundary.after]
+        self._edges = np.column_stack([*ends, boundary.normals])
         # Node i has children 2i and 2i + 1. Upper corners are negated, so one minimum joins boxes.
         self._boxes = boxes = np.zeros((2 * count, 4))
         boxes[count:] = np.column_stack([np.minimum(*ends), -np.maximum(*ends)])
@@ -41,18 +41,25 @@ class EdgeSearch:
         labels: tuple[np.ndarray, np.ndarray] | None = None,
         toward: float = 0.0,
         reach: float = np.inf,
-    ) -> Feet:
-        """For each point, the nearest edge in its (first, end) span whose normal is like its own.
+    ) -> NearestEdges:
+        """The nearest edge to each point whose normal is like the point's own.
 
-        `labels` holds one for each point and one for each edge, and they must be equal.
-        `toward` is 1 to look only along the point's normal, and -1 to look only against it.
+        Args:
+            points: (n, 2) query points.
+            normals: (n, 2) their unit normals.
+            spans: (n, 2) the first and the end index of the edges to search.
+            labels: One for each point and one for each edge; only equal ones are paired.
+            toward: 1 to look only along the point's normal, -1 only against it, 0 both ways.
+            reach: The greatest distance.
         """
         wanted, held = labels or (np.zeros(len(points), int), np.zeros(len(self._edges), int))
-        feet = Feet(np.full(len(points), -1), np.zeros(len(points)), np.full(len(points), np.inf))
+        found = NearestEdges(
+            np.full(len(points), -1), np.zeros(len(points)), np.full(len(points), np.inf)
+        )
         queries, filters = np.column_stack([points, normals]), np.column_stack([spans, wanted])
         stack = np.empty(192, dtype=np.int64)
-        _search(self._boxes, self._edges, held, queries, filters, toward, reach, stack, *feet)
-        return feet
+        _search(self._boxes, self._edges, held, queries, filters, toward, reach, stack, *found)
+        return found
 
 
 @numba.njit(cache=True, nogil=True)
@@ -100,7 +107,10 @@ def _search(
                 top += 2
                 continue
             e = node - count
-            if labels[e] != filters[q, 2] or edges[e, 4] * nx + edges[e, 5] * ny < LEAST_AGREEMENT:
+            if (
+                labels[e] != filters[q, 2]
+                or edges[e, 4] * nx + edges[e, 5] * ny < MIN_NORMAL_COSINE
+            ):
                 continue
             x0, y0, x1, y1 = edges[e, 0], edges[e, 1], edges[e, 2], edges[e, 3]
             along, squared = project_onto_segment(x, y, x0, y0, x1, y1)

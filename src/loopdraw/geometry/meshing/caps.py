@@ -1,42 +1,43 @@
-"""Close the rims with level faces: treads, undersides, floors and lids.
+"""Caps: the horizontal faces that close a solid at its ends, steps and branches.
 
-Every choice here only decides how the rims' edges are shared out among patches, and each patch
-has exactly its share as its border. So rounding can misshape a sliver but never open the surface.
+The borders are split where they cross, regrouped into simple cycles, nested into polygons with
+holes, and triangulated by manifold3d. Each border edge goes to exactly one polygon whatever the
+geometry, so rounding can misshape a sliver but never open the surface.
 """
 
 import numpy as np
 import shapely
 from manifold3d import triangulate
 
-from loopdraw.geometry.meshing.crossings import crossings, lay_out
-from loopdraw.geometry.meshing.ledges import Rims
-from loopdraw.geometry.meshing.outlines import GRAIN
+from loopdraw.geometry.meshing.boundary import TOLERANCE
+from loopdraw.geometry.meshing.crossings import crossings, side_by_side
+from loopdraw.geometry.meshing.extrusion import CapBorders
 from loopdraw.geometry.polygons import signed_area
 
 Patch = list[np.ndarray]  # cycles of vertices: the outer one, then its holes
 
 
-def close_rims(vertices: np.ndarray, rims: Rims) -> tuple[np.ndarray, np.ndarray]:
-    """`vertices` with more added, and the faces of the carried walls and of the flats."""
-    laid = lay_out(vertices[:, :2], rims.edges, rims.slab)
-    crossed, shares = crossings(laid, rims.edges)
-    start, end = rims.edges[crossed[0]].T
+def triangulate_caps(vertices: np.ndarray, borders: CapBorders) -> tuple[np.ndarray, np.ndarray]:
+    """The (n, 3) `vertices` with more added, and the faces of the extruded walls and the caps."""
+    laid = side_by_side(vertices[:, :2], borders.edges, borders.slab)
+    crossed, shares = crossings(laid, borders.edges)
+    start, end = borders.edges[crossed[0]].T
     first_new = len(vertices)
     vertices, laid = (
         np.vstack([points, points[start] + (points[end] - points[start]) * shares[0, :, None]])
         for points in (vertices, laid)
     )
-    pieces, edge, following = _cut(rims.edges, crossed, shares, first_new)
+    pieces, edge, following = _cut(borders.edges, crossed, shares, first_new)
     walls = np.vstack(
         [
-            np.column_stack([rims.bases, rims.edges[:, 1]]),
-            np.column_stack([rims.bases[edge, 0], pieces[:, ::-1]]),
+            np.column_stack([borders.bases, borders.edges[:, 1]]),
+            np.column_stack([borders.bases[edge, 0], pieces[:, ::-1]]),
         ]
     )
     patches = _nest(laid, _cycles(pieces[:, 0], following))
     fills = [_fill(vertices, patch) for patch in patches]
     centres: list[np.ndarray] = []
-    for i in _clashing(walls, fills):  # a fan round a new vertex shares no edge with anything
+    for i in _non_manifold(walls, fills):  # a fan round a new vertex shares no edge with anything
         fans = []
         for cycle in patches[i]:
             centre = np.full(len(cycle), len(vertices) + len(centres))
@@ -67,7 +68,7 @@ def _cut(
 
 
 def _cycles(starts: np.ndarray, following: np.ndarray) -> list[np.ndarray]:
-    """The closed paths, cut wherever one meets itself. There and back again needs no face."""
+    """The closed paths, split wherever one meets itself. Those of two vertices are dropped."""
     cycles, vertex_of, next_of = [], starts.tolist(), following.tolist()
     for piece in range(len(next_of)):
         path: dict[int, None] = {}
@@ -85,7 +86,7 @@ def _cycles(starts: np.ndarray, following: np.ndarray) -> list[np.ndarray]:
 
 
 def _nest(points: np.ndarray, cycles: list[np.ndarray]) -> list[Patch]:
-    """A cycle is a hole in the least one around it, if that is no hole and runs the other way."""
+    """A cycle is a hole of the smallest round it, if that is no hole and is wound the other way."""
     areas = np.array([signed_area(points[cycle]) for cycle in cycles])
     order = np.argsort(-np.abs(areas), kind="stable")
     cycles, upward = [cycles[i] for i in order], areas[order] > 0
@@ -107,11 +108,11 @@ def _nest(points: np.ndarray, cycles: list[np.ndarray]) -> list[Patch]:
 def _fill(vertices: np.ndarray, patch: Patch) -> np.ndarray:
     mirror = [1, 1] if signed_area(vertices[patch[0], :2]) > 0 else [-1, 1]
     loops = [vertices[cycle, :2] * mirror for cycle in patch]
-    return np.concatenate(patch)[triangulate(loops, GRAIN / 100, allow_convex=False)]
+    return np.concatenate(patch)[triangulate(loops, TOLERANCE / 100, allow_convex=False)]
 
 
-def _clashing(walls: np.ndarray, fills: list[np.ndarray]) -> list[int]:
-    """The fills with an edge that another face has too, in the same direction, or no length."""
+def _non_manifold(walls: np.ndarray, fills: list[np.ndarray]) -> list[int]:
+    """The fills with a directed edge that another face has too, or whose two ends are one."""
     faces = np.vstack([walls, *fills])
     start, end = faces, np.roll(faces, -1, axis=1)
     _, index, counts = np.unique(
