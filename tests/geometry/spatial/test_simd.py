@@ -6,7 +6,7 @@ from numba import njit
 from loopdraw.geometry.spatial import simd
 
 
-@njit
+@njit(_nrt=False)  # numba's own reference counting is specific to the host
 def every_operation(values, limit):
     lanes, limits = simd.load(values), simd.splat(limit)
     squared = simd.squared_length(lanes, simd.minus(lanes, limits), limits)
