@@ -19,4 +19,3 @@ MeshFormat = Annotated[
 Method = Literal["loft", "poisson"]
 PriorName = Literal["fitted", "normal"]
 HeadName = Literal["voxels", "points", "mesh", "loops"]
-Prior = PriorName  # until cli/sample.py uses the name above
