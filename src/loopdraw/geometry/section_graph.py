@@ -15,7 +15,7 @@ import numpy as np
 import shapely
 from numba import njit
 
-from loopdraw.geometry.indexing import connect, enumerate_runs, offsets
+from loopdraw.geometry.indexing import connect, offsets
 from loopdraw.geometry.polygons import as_polygon, winding_number
 
 DOWN, UP = 0, 1  # the two sides of a plane
@@ -67,8 +67,13 @@ class Sections:
     def near(self, chosen: np.ndarray, step: int, reach: np.ndarray | float = 0.0) -> np.ndarray:
         """(2, m) pairs of a `chosen` section and one `step` planes on with a box within `reach`."""
         asked = self.boxes[chosen] + np.multiply.outer(reach, [-1, -1, 1, 1])
-        own, other = _box_pairs(asked, self.planes[chosen] + step, self.boxes, self.planes)
-        return np.array([chosen[own], other])
+        order = np.lexsort((self.boxes[:, 0], self.planes))
+        boxes = self.boxes[order].astype(np.float64, copy=False)
+        runs = self.planes.searchsorted(self.planes[chosen] + [[step], [step + 1]])
+        pairs = np.empty((2, 4 * len(chosen)), np.int64)
+        while (count := _box_pairs(asked, runs, boxes, self.planes, pairs)) > pairs.shape[1]:
+            pairs = np.empty((2, count), np.int64)
+        return np.array([chosen[pairs[0, :count]], order[pairs[1, :count]]])
 
     def overlapping(self, step: int) -> np.ndarray:
         """(2, m) pairs of a section and another that it overlaps, `step` planes on."""
@@ -173,24 +178,34 @@ class SectionGraph:
         return replace(self, links=np.hstack([self.links, added[:, ~apart]]))
 
 
+@njit(cache=True, nogil=True)
 def _box_pairs(
-    asked: np.ndarray, asked_planes: np.ndarray, boxes: np.ndarray, planes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The indices of the `asked` boxes and the `boxes` on the same plane that meet.
+    asked: np.ndarray, runs: np.ndarray, boxes: np.ndarray, planes: np.ndarray, pairs: np.ndarray
+) -> int:
+    """Count the `asked` boxes and `boxes` that meet, and list as many as fit in the (2, m) `pairs`.
 
-    Sweep and prune: sorted by their low u, the candidates are one run, which ends at the asked
-    box's high u and begins where some earlier box first reaches its low u. Complex numbers sort
-    by plane and then by u.
+    Sweep and prune: `boxes` are sorted by plane and then by low u, and `runs` holds the range
+    on each asked box's plane. The candidates begin where some earlier box first reaches the asked
+    box's low u, and end at its high u.
     """
-    order = np.lexsort((boxes[:, 0], planes))
-    lows, highs = (planes[order] + 1j * boxes[order, side] for side in (0, 2))
-    first = np.maximum.accumulate(highs).searchsorted(asked_planes + 1j * asked[:, 0])
-    end = lows.searchsorted(asked_planes + 1j * asked[:, 2], side="right")
-    own, rank = enumerate_runs(np.maximum(end - first, 0))
-    other = order[first[own] + rank]
-    a, b = asked[own], boxes[other]
-    met = (a[:, 0] <= b[:, 2]) & (a[:, 1] <= b[:, 3]) & (b[:, 1] <= a[:, 3])
-    return own[met], other[met]
+    reached, count = np.empty(len(boxes)), 0
+    for j in range(len(boxes)):
+        behind = j > 0 and planes[j] == planes[j - 1] and boxes[j, 2] < reached[j - 1]
+        reached[j] = reached[j - 1] if behind else boxes[j, 2]
+    for i in range(len(asked)):
+        first, end = runs[0, i], runs[1, i]
+        while first < end:
+            middle = (first + end) // 2
+            first, end = (middle + 1, end) if reached[middle] < asked[i, 0] else (first, middle)
+        for j in range(first, runs[1, i]):
+            if boxes[j, 0] > asked[i, 2]:
+                break
+            across = asked[i, 1] <= boxes[j, 3] and boxes[j, 1] <= asked[i, 3]
+            if across and asked[i, 0] <= boxes[j, 2]:
+                if count < pairs.shape[1]:
+                    pairs[0, count], pairs[1, count] = i, j
+                count += 1
+    return count
 
 
 @njit(cache=True, nogil=True)
