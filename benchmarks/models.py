@@ -18,8 +18,8 @@ from occupancy import OccupancyModel, train_occupancy
 from PIL import Image
 
 import loopdraw as ld
-from loopdraw.evaluation.evaluating import DEFAULT_LIMIT, examine
-from loopdraw.evaluation.figures import Examiner
+from loopdraw.evaluation.evaluating import DEFAULT_LIMIT, evaluate_against
+from loopdraw.evaluation.figures import Evaluator
 from loopdraw.evaluation.reference import Reference, read_reference
 from loopdraw.evaluation.report import Report, format_figure
 from loopdraw.files import read_json, write_json
@@ -82,8 +82,8 @@ def measure(name: str, folder: Path, reference: Reference, count: int) -> tuple[
     if name != "occupancy":
         model = ld.load_model(folder, device)
         samples = model.sample(count, seed=0)
-        return examine(model, samples, reference, LABELS[name]), samples
-    baseline, examiner = OccupancyModel(folder, device), Examiner(LABELS[name], reference)
+        return evaluate_against(model, samples, reference, LABELS[name]), samples
+    baseline, examiner = OccupancyModel(folder, device), Evaluator(LABELS[name], reference)
     examiner.reconstructions([baseline.reconstruct(real.shape) for real in reference.held_out])
     examiner.samples(samples := baseline.sample(count, seed=0))
     return examiner.report, samples

@@ -8,7 +8,7 @@ import trimesh
 
 import loopdraw as ld
 from loopdraw.cli.app import main
-from loopdraw.evaluation.figures import DEFINITIONS, Examiner
+from loopdraw.evaluation.figures import DEFINITIONS, Evaluator
 from loopdraw.evaluation.pointnet import FOLDER, bundled_pointnet
 from loopdraw.evaluation.reference import read_reference
 from loopdraw.evaluation.report import Report
@@ -46,7 +46,7 @@ def reference(data):
 
 
 def examined(reference, reconstructions=None, samples=None):
-    examiner = Examiner("Boxes", reference, ("y", 8))
+    examiner = Evaluator("Boxes", reference, ("y", 8))
     if reconstructions:
         examiner.reconstructions(reconstructions)
     if samples:

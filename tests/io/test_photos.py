@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from loopdraw.errors import InputError
-from loopdraw.io.photos import load_image, load_mask
+from loopdraw.io.photos import load_mask, load_photo
 
 GREY = np.kron([[0, 60, 120], [180, 240, 255]], np.ones((16, 16))).astype(np.uint8)
 
@@ -21,7 +21,7 @@ GREY = np.kron([[0, 60, 120], [180, 240, 255]], np.ones((16, 16))).astype(np.uin
 )
 def test_every_way_of_storing_gives_the_same_picture(tmp_path, name, image):
     image.save(tmp_path / name)
-    pixels = np.asarray(load_image(tmp_path / name), int)
+    pixels = np.asarray(load_photo(tmp_path / name), int)
     assert np.abs(pixels[..., :3] - GREY[..., None]).max() <= 2
     assert (pixels[..., 3] == 255).all()
 
@@ -30,7 +30,7 @@ def test_exif_turns_a_photo_upright(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.fromarray(np.rot90(GREY)).save(tmp_path / "phone.jpg", exif=exif)
-    assert np.abs(np.asarray(load_image(tmp_path / "phone.jpg"), int)[..., 0] - GREY).max() <= 2
+    assert np.abs(np.asarray(load_photo(tmp_path / "phone.jpg"), int)[..., 0] - GREY).max() <= 2
 
 
 @pytest.mark.parametrize(
@@ -38,12 +38,12 @@ def test_exif_turns_a_photo_upright(tmp_path):
 )
 def test_a_transparent_colour_becomes_alpha(tmp_path, image):
     image.save(tmp_path / "keyed.png", transparency=0)
-    assert np.array_equal(np.asarray(load_image(tmp_path / "keyed.png"))[..., 3] > 0, GREY > 0)
+    assert np.array_equal(np.asarray(load_photo(tmp_path / "keyed.png"))[..., 3] > 0, GREY > 0)
 
 
 @pytest.mark.parametrize("array", [GREY, GREY / 255, GREY.astype(int), np.dstack([GREY] * 3)])
 def test_arrays(array):
-    assert np.array_equal(np.asarray(load_image(array))[..., 1], GREY)
+    assert np.array_equal(np.asarray(load_photo(array))[..., 1], GREY)
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_arrays(array):
 )
 def test_bad_arrays(array):
     with pytest.raises(InputError, match="picture"):
-        load_image(array)
+        load_photo(array)
 
 
 def test_bad_files_are_named(tmp_path):
@@ -59,9 +59,9 @@ def test_bad_files_are_named(tmp_path):
     (tmp_path / "cut.png").write_bytes(whole.read_bytes()[:60])
     (tmp_path / "text.png").write_text("not a picture")
     with pytest.raises(InputError, match=r"cut\.png: is damaged"):
-        load_image(tmp_path / "cut.png")
+        load_photo(tmp_path / "cut.png")
     with pytest.raises(InputError, match=r"text\.png: is not a picture"):
-        load_image(tmp_path / "text.png")
+        load_photo(tmp_path / "text.png")
 
 
 def test_masks_may_be_labels_at_another_size_but_not_another_shape():

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from loopdraw.errors import InputError, check_choice, check_count, check_seed
-from loopdraw.evaluation.figures import Examiner
+from loopdraw.evaluation.figures import Evaluator
 from loopdraw.evaluation.reference import Reference, read_reference
 from loopdraw.evaluation.report import Report
 from loopdraw.files import PathLike
@@ -80,10 +80,10 @@ def evaluate(
         data, up or opened.up, limit or DEFAULT_LIMIT, training_limit, seed, unseen
     )
     drawn = opened.sample(samples, seed, prior) if samples else []
-    return examine(opened, drawn, reference, title, method, seed)
+    return evaluate_against(opened, drawn, reference, title, method, seed)
 
 
-def examine(
+def evaluate_against(
     model: LoopModel,
     samples: list[Any],
     reference: Reference,
@@ -98,7 +98,7 @@ def examine(
         method: How loops become meshes.
         seed: Seeds the points that are sampled on each shape.
     """
-    examiner = Examiner(title, reference, (model.axis, model.planes), method, seed)
+    examiner = Evaluator(title, reference, (model.axis, model.planes), method, seed)
     reconstructions = []
     for real in track(reference.held_out, "Reconstructing"):
         try:

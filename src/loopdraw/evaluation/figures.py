@@ -84,7 +84,7 @@ def _float32(points: np.ndarray) -> np.ndarray:
     return points.astype(np.float32)
 
 
-class Examiner:
+class Evaluator:
     """Adds figures to `report`. `method` meshes stacks; `planes` (axis, count) cut true loops."""
 
     def __init__(

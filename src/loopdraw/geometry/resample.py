@@ -12,7 +12,7 @@ from loopdraw.errors import InputError, check_count
 from loopdraw.geometry.indexing import owners
 from loopdraw.geometry.polygons import project_onto_segment
 from loopdraw.geometry.spatial.segments import crossing, near_pairs
-from loopdraw.geometry.stack import LoopStack, Packed, as_loop
+from loopdraw.geometry.stack import LoopStack, PackedLoops, as_loop
 from loopdraw.limits import MAX_POINTS_PER_LOOP, MAX_STACK_POINTS
 
 _CORNER_COSINE = np.cos(np.radians(28))  # a sharper turn than this is kept
@@ -38,7 +38,7 @@ def resample_loop(loop: ArrayLike, points: int) -> np.ndarray:
         (points, 2) vertices, wound the same way, beginning on the loop's +u side.
     """
     outline = as_loop(loop, "the loop")
-    alone = Packed(outline, np.array([0, len(outline)]), np.array([0, 1]))
+    alone = PackedLoops(outline, np.array([0, len(outline)]), np.array([0, 1]))
     return resample_packed(alone, check_points(points)).points
 
 
@@ -47,7 +47,7 @@ def resample_stack(stack: LoopStack, points: int) -> LoopStack:
     return stack.replace(loops=resample_packed(stack.packed, check_points(points)))
 
 
-def resample_packed(packed: Packed, count: int) -> Packed:
+def resample_packed(packed: PackedLoops, count: int) -> PackedLoops:
     """Give every loop of `packed` `count` points.
 
     They lie on the loop, except where the two sides of a thin wall would then cross.
@@ -69,7 +69,7 @@ def resample_packed(packed: Packed, count: int) -> Packed:
                 lines, depths, near_pairs(lines, planes, 0.0), count
             ):
                 break
-    return Packed(lines[:, :2].copy(), np.arange(loops + 1) * count, packed.plane_starts)
+    return PackedLoops(lines[:, :2].copy(), np.arange(loops + 1) * count, packed.plane_starts)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 FORMAT, VERSION = "loopdraw-stack", 1
 
 
-class Packed(NamedTuple):
+class PackedLoops(NamedTuple):
     """Every loop of a stack in flat arrays, for compiled code."""
 
     points: np.ndarray  # (n, 2) float64
@@ -50,7 +50,7 @@ def as_loop(points: Any, name: str) -> np.ndarray:
     return loop[:-1] if len(loop) > 3 and (loop[0] == loop[-1]).all() else loop
 
 
-def _pack(planes: Iterable[Iterable[ArrayLike]]) -> Packed:
+def _pack(planes: Iterable[Iterable[ArrayLike]]) -> PackedLoops:
     try:
         checked = [
             [as_loop(loop, f"loop {i} of plane {k}") for i, loop in enumerate(plane)]
@@ -59,7 +59,7 @@ def _pack(planes: Iterable[Iterable[ArrayLike]]) -> Packed:
     except TypeError as error:
         raise InputError("loops must hold one list of loops for each plane") from error
     flat = [loop for plane in checked for loop in plane]
-    return Packed(
+    return PackedLoops(
         np.concatenate(flat) if flat else np.empty((0, 2)),
         np.cumsum([0, *map(len, flat)], dtype=np.int64),
         np.cumsum([0, *map(len, checked)], dtype=np.int64),
@@ -94,7 +94,7 @@ class LoopStack:
 
     axis: str
     heights: np.ndarray
-    packed: Packed
+    packed: PackedLoops
     extent: tuple[float, float]
     up: str
 
@@ -102,7 +102,7 @@ class LoopStack:
         self,
         axis: str,
         heights: ArrayLike,
-        loops: Iterable[Iterable[ArrayLike]] | Packed,
+        loops: Iterable[Iterable[ArrayLike]] | PackedLoops,
         extent: Sequence[float] | np.ndarray | None = None,
         up: str = "y",
     ) -> None:
@@ -111,7 +111,7 @@ class LoopStack:
             raise InputError(f"heights must list 1 to {MAX_PLANES:,} planes, not {levels.size:,}")
         if (np.diff(levels) <= 0).any():
             raise InputError("heights must rise from each plane to the next")
-        packed = loops if isinstance(loops, Packed) else _pack(loops)
+        packed = loops if isinstance(loops, PackedLoops) else _pack(loops)
         if (planes := len(packed.plane_starts) - 1) != len(levels):
             raise InputError(f"there are {len(levels)} heights but loops for {planes} planes")
         if len(packed.points) > MAX_STACK_POINTS:

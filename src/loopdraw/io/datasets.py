@@ -19,25 +19,25 @@ _HOLD_OUT_EVERY = 10
 
 
 @dataclass(frozen=True)
-class Dataset:
+class DataSplit:
     spec: authors.PlaneSpec | None  # only the authors' layout has one
     train: list[Source]
     held_out: list[Source]
 
 
-def read_dataset(folder: PathLike) -> Dataset:
+def read_dataset(folder: PathLike) -> DataSplit:
     """The shapes of `folder`, in the authors' layout or as `split_files` finds them."""
     root = Path(folder)
     if not authors.is_authors_layout(root):
         files, held_files = split_files(root)
-        return Dataset(None, list(files), list(held_files))
+        return DataSplit(None, list(files), list(held_files))
     spec = authors.read_plane_spec(root / "train" / authors.PLANE_SPEC)
     if not (train := authors.read_split(root / "train")):
         raise InputError(
             f"{root / 'train'}: holds no meshes, and no usable shape in a {authors.CACHE}"
         )
     held_out = authors.read_split(root / "test") or authors.read_split(root / "val")
-    return Dataset(spec, *hold_out(train, held_out))
+    return DataSplit(spec, *hold_out(train, held_out))
 
 
 def open_source(source: Source, up: str | None) -> "trimesh.Trimesh | LoopStack":

@@ -22,7 +22,7 @@ IMAGE_SUFFIXES = (
 _MAX_ASPECT_ERROR = 0.02  # between the proportions of a mask and of its photograph
 
 
-def load_image(picture: Picture, enough: int | None = None) -> Image.Image:
+def load_photo(picture: Picture, enough: int | None = None) -> Image.Image:
     """A photograph as 8-bit RGBA, turned upright as its EXIF says.
 
     Args:
@@ -44,7 +44,7 @@ def load_mask(mask: Picture, size: tuple[int, int]) -> Image.Image:
     The object is the opaque part of `mask` or, if all of it is opaque, the light part.
     """
     with about(mask if isinstance(mask, str | os.PathLike) else "the mask"):
-        image = load_image(mask)
+        image = load_photo(mask)
         if abs(image.width * size[1] / (image.height * size[0]) - 1) > _MAX_ASPECT_ERROR:
             raise InputError(
                 f"is {image.width} x {image.height}, not in the proportions of its picture"

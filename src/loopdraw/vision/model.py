@@ -15,7 +15,7 @@ from torch import Tensor
 from loopdraw.errors import InputError, about, check_choice
 from loopdraw.files import PathLike, check_free
 from loopdraw.geometry.stack import as_numbers
-from loopdraw.io.photos import Picture, load_image, load_mask
+from loopdraw.io.photos import Picture, load_mask, load_photo
 from loopdraw.locating import BUNDLED, BUNDLED_NAMES
 from loopdraw.model.base import LoopModel
 from loopdraw.model.kinds import open_loop_model
@@ -103,7 +103,7 @@ class ImageModel:
 
     def see(self, image: Picture, mask: Picture | None = None) -> Crop:
         """The crop that the network is shown, as `.image`, and the object's `.silhouette` in it."""
-        picture = load_image(image, ENOUGH_PIXELS)
+        picture = load_photo(image, ENOUGH_PIXELS)
         cover = None if mask is None else load_mask(mask, picture.size)
         with about(image) if isinstance(image, str | os.PathLike) else nullcontext():
             return crop_object(picture, self.config.size, cover)

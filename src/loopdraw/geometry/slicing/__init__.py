@@ -18,7 +18,7 @@ from loopdraw.geometry.slicing.cutting import cut, inspect_mesh
 from loopdraw.geometry.slicing.heights import check_heights, even_heights, with_flats
 from loopdraw.geometry.slicing.loop_table import LoopTable, join_loops
 from loopdraw.geometry.slicing.soups import soup_sections
-from loopdraw.geometry.stack import LoopStack, Packed
+from loopdraw.geometry.stack import LoopStack, PackedLoops
 from loopdraw.geometry.surface.triangles import check_triangles
 from loopdraw.limits import MAX_PLANES
 
@@ -87,10 +87,12 @@ def _clean(
     return join_loops(batches)
 
 
-def _pack(loops: LoopTable, planes: int, points: int | None) -> Packed:
+def _pack(loops: LoopTable, planes: int, points: int | None) -> PackedLoops:
     """The loops plane by plane, each plane's largest first."""
     loops = loops.pick(np.lexsort((-np.abs(loops.areas), loops.planes)))
-    packed = Packed(loops.points, loops.starts, loops.planes.searchsorted(np.arange(planes + 1)))
+    packed = PackedLoops(
+        loops.points, loops.starts, loops.planes.searchsorted(np.arange(planes + 1))
+    )
     return packed if points is None else resample_packed(packed, points)
 
 

@@ -17,7 +17,7 @@ from loopdraw.errors import InputError, check_choice
 from loopdraw.files import PathLike
 from loopdraw.geometry.frames import to_planes
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.io.datasets import Dataset, Source, open_source, read_dataset
+from loopdraw.io.datasets import DataSplit, Source, open_source, read_dataset
 from loopdraw.model.config import ModelConfig
 from loopdraw.model.inputs import Shape, frame_of, slab_centres
 from loopdraw.model.paper import network as paper
@@ -149,7 +149,7 @@ def _resumed(run: Run, options: dict[str, Any]) -> ModelConfig:
     return config
 
 
-def _configure(preset: ModelConfig, dataset: Dataset, options: dict[str, Any]) -> ModelConfig:
+def _configure(preset: ModelConfig, dataset: DataSplit, options: dict[str, Any]) -> ModelConfig:
     """The preset, overridden by the dataset's plane spec, overridden by `options`."""
     spec, settings = dataset.spec, asdict(Settings(**preset.network))
     if spec:
@@ -165,7 +165,7 @@ def _configure(preset: ModelConfig, dataset: Dataset, options: dict[str, Any]) -
     return replace(config, network=settings | {"lowest": lowest, "highest": highest} | sizes)
 
 
-def _outer_planes(dataset: Dataset, config: ModelConfig) -> tuple[float, float]:
+def _outer_planes(dataset: DataSplit, config: ModelConfig) -> tuple[float, float]:
     """A plane spec's own, or those of equal slabs that cover the dataset's longest shape."""
     spec = dataset.spec
     if spec and spec.axis == config.axis and isinstance(dataset.train[0], Path):

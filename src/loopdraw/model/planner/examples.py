@@ -11,7 +11,7 @@ from numba import njit
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.polygons import points_along, signed_area
-from loopdraw.geometry.stack import LoopStack, Packed
+from loopdraw.geometry.stack import LoopStack, PackedLoops
 from loopdraw.model.inputs import slab_centres
 from loopdraw.training.task import Batch
 
@@ -71,7 +71,7 @@ def assemble(
         count: The number of planes, which are spread over a centred `length` along `axis`.
     """
     wound = upright(np.where(holes[:, None, None], loops[:, ::-1], loops), axis, back=True)
-    packed = Packed(
+    packed = PackedLoops(
         np.ascontiguousarray(wound.reshape(-1, 2)),
         np.arange(len(loops) + 1) * loops.shape[1],
         np.searchsorted(planes, np.arange(count + 1)),

@@ -15,7 +15,7 @@ from loopdraw.errors import InputError, about
 from loopdraw.files import PathLike
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.io.datasets import split_files
-from loopdraw.io.photos import load_image
+from loopdraw.io.photos import load_photo
 from loopdraw.io.r2n2 import is_r2n2, read_r2n2
 from loopdraw.io.shapes import load_shape
 from loopdraw.parallel import on_all_cores
@@ -75,7 +75,7 @@ class R2N2Folder:
         self, path: Path, mesh: trimesh.Trimesh, numbers: range, rng: np.random.Generator
     ) -> Views:
         chosen = islice(cycle(self.entries[path].views()), numbers.start, numbers.stop)
-        return [(load_image(image), Viewpoint(*camera)) for image, *camera in chosen]
+        return [(load_photo(image), Viewpoint(*camera)) for image, *camera in chosen]
 
 
 ViewSource = MeshFolder | R2N2Folder
