@@ -13,7 +13,8 @@ from loopdraw.geometry.surface.welding import keep_apart
 if TYPE_CHECKING:
     import trimesh
 
-METHODS = ("loft", "poisson")
+METHODS = ("loft", "ruled", "smooth", "poisson")
+OPTIONS = {"smooth": {"tolerance"}, "poisson": {"resolution"}}
 
 
 def mesh_stack(stack: LoopStack, method: str = "loft", **options: Any) -> "trimesh.Trimesh":
@@ -21,8 +22,11 @@ def mesh_stack(stack: LoopStack, method: str = "loft", **options: Any) -> "trime
 
     Args:
         stack: The loops.
-        method: "loft" passes through the loops. "poisson" is the paper's way, and smooths them.
-        **options: For "poisson", `resolution`: the number of grid cells along the longest side.
+        method: "loft" joins the loops by flat faces, and finds steps. "ruled" joins them by
+            straight lines, with no steps. "smooth" curves through them, and keeps what is sharp.
+            "poisson" is the paper's way, on a grid.
+        **options: For "smooth", `tolerance`: how far a face may lie from the curved surface, in
+            the stack's units. For "poisson", `resolution`: the cells along the longest side.
     """
     import trimesh
 
@@ -35,7 +39,7 @@ def mesh_triangles(stack: LoopStack, method: str = "loft", **options: Any) -> Tr
     from loopdraw.geometry.meshing.boundary import stack_boundary
 
     check_choice("method", method, METHODS)
-    if unknown := options.keys() - ({"resolution"} if method == "poisson" else set()):
+    if unknown := options.keys() - OPTIONS.get(method, set()):
         raise InputError(f"method {method!r} has no option {min(unknown)!r}")
     boundary, frame = stack_boundary(stack)
     if method == "poisson":
@@ -45,7 +49,7 @@ def mesh_triangles(stack: LoopStack, method: str = "loft", **options: Any) -> Tr
     else:
         from loopdraw.geometry.meshing.loft import loft
 
-        vertices, faces = loft(boundary)
+        vertices, faces = loft(boundary, steps=method != "ruled")
     return Triangles(from_planes(frame.from_unit(vertices), stack.axis), faces, {"up": stack.up})
 
 

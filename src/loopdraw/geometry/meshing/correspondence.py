@@ -36,7 +36,7 @@ class Correspondence(NamedTuple):
     arcs: np.ndarray  # (n, 2, 2): the first and the last match of each shorter stretch
 
 
-def match_walls(boundary: Boundary) -> Correspondence:
+def match_walls(boundary: Boundary, steps: bool = True) -> Correspondence:
     """The stretches of `boundary` that continue from each plane to the next."""
     links, search = link_sections(boundary), EdgeSearch(boundary)
     down, down_slopes = _find_matches(boundary, links, search, DOWN)
@@ -44,7 +44,9 @@ def match_walls(boundary: Boundary) -> Correspondence:
     slopes = np.array([down_slopes, up_slopes])
     matches = np.vstack([down, up])
     matches = matches[np.argsort(matches[:, 0], kind="stable")]
-    matches = _monotone(boundary, matches[~_steps(boundary, links, matches, slopes)])
+    if steps:
+        matches = matches[~_steps(boundary, links, matches, slopes)]
+    matches = _monotone(boundary, matches)
     following, joined = _joins(boundary, matches)
     for end in (0, 1):
         joined &= _stays_close(boundary, matches, matches[following], end, slopes[end])

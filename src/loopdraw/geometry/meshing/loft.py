@@ -14,12 +14,12 @@ from loopdraw.geometry.meshing.extrusion import extrude_walls
 from loopdraw.geometry.meshing.tiling import tile_arc, tile_ring
 
 
-def loft(boundary: Boundary) -> tuple[np.ndarray, np.ndarray]:
+def loft(boundary: Boundary, steps: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """(n, 3) vertices as (u, v, height) in the unit frame, and (m, 3) faces.
 
     Each edge of a loop gets exactly one face above it and one below, so the mesh is closed.
     """
-    rings, arcs = match_walls(boundary)
+    rings, arcs = match_walls(boundary, steps)
     boundary, places = boundary.split(np.r_[np.floor(rings).ravel(), arcs.ravel()])
     rings, arcs = places[: rings.size].reshape(-1, 2), places[rings.size :].reshape(-1, 2, 2)
     ends = arcs.reshape(-1, 2)
