@@ -20,6 +20,18 @@ class Prior:
     anchors: np.ndarray  # (n, latent)
     spread: float = 0.9  # the length of a step, as a share of the distance to a neighbour
 
+    @property
+    def mean(self) -> np.ndarray:
+        """The (latent,) mean of the family's latents."""
+        return self.anchors.mean(axis=0)
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """(latent, latent) principal directions as rows, longest first, each one deviation long."""
+        centred = (self.anchors - self.mean).astype(np.float64)
+        variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+        return (np.sqrt(variances.clip(0)) * axes).T[::-1].astype(np.float32)
+
     @cached_property
     def _neighbours(self) -> np.ndarray:
         anchors = torch.from_numpy(self.anchors)
