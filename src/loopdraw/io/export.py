@@ -1,47 +1,70 @@
-"""Mesh a stack for export: as it is, or scaled and hollowed for printing."""
+"""Write a stack or a mesh as a mesh file: as it is, or scaled and hollowed for printing."""
+
+from typing import Any
 
 from loopdraw.files import PathLike, check_free, write_bytes
 from loopdraw.geometry.stack import LoopStack, check_stack
 from loopdraw.io.meshes.writing import format_of, mesh_bytes
 
 
-def stack_bytes(
-    stack: LoopStack,
+def shape_bytes(
+    shape: Any,
     format: str,
     *,
-    method: str = "loft",
+    method: str | None = None,
     height_mm: float | None = None,
     wall_mm: float | None = None,
 ) -> bytes:
-    """The file that `export_stack` would write, in a `format` such as "stl"."""
-    from loopdraw.geometry.meshing.printing import printable
+    """The file that `export_shape` would write, in a `format` such as "stl"."""
+    from loopdraw.geometry.printing import printable
 
-    check_stack(stack)
-    mesh = printable(stack, height_mm, wall_mm, method)
+    mesh = printable(shape, height_mm, wall_mm, method or "loft")
     for_printer = height_mm is not None and format.lower().removeprefix(".") == "stl"
     return mesh_bytes(mesh, format, "z" if for_printer else None)
 
 
-def export_stack(
-    stack: LoopStack,
+def export_shape(
+    shape: Any,
     path: PathLike,
     *,
-    method: str = "loft",
+    method: str | None = None,
     height_mm: float | None = None,
     wall_mm: float | None = None,
     force: bool = False,
 ) -> None:
-    """Mesh a stack, and write the watertight solid.
+    """Write a mesh, or the watertight solid of a stack, ready to print.
 
     Args:
-        stack: The loops. Without `height_mm`, the solid keeps their position and units.
+        shape: A stack, or a mesh with Y up. A mesh keeps its own faces, and its colours where the
+            format holds them. Without `height_mm`, the solid keeps its position and size.
         path: Its suffix picks the format: .obj, .stl, .ply, .glb or .3mf.
-        method: "loft" or "poisson", as for `LoopStack.to_mesh`.
+        method: How to mesh a stack, as for `LoopStack.to_mesh`. By default "smooth" with
+            `height_mm`, and otherwise "loft".
         height_mm: Scale the solid to this height. STL and 3MF then stand on a Z-up print bed.
         wall_mm: Make a vessel, open at the top, with walls and a floor this thick.
         force: Replace a file that exists.
     """
     format = format_of(path)
     check_free(path, force=force)
-    data = stack_bytes(stack, format, method=method, height_mm=height_mm, wall_mm=wall_mm)
+    data = shape_bytes(shape, format, method=method, height_mm=height_mm, wall_mm=wall_mm)
     write_bytes(path, data, force=force)
+
+
+def stack_bytes(stack: LoopStack, format: str, **options: Any) -> bytes:
+    """`shape_bytes` for a stack."""
+    check_stack(stack)
+    return shape_bytes(stack, format, **options)
+
+
+def export_stack(
+    stack: LoopStack,
+    path: PathLike,
+    *,
+    method: str | None = None,
+    height_mm: float | None = None,
+    wall_mm: float | None = None,
+    force: bool = False,
+) -> None:
+    """`export_shape` for a stack, with the same arguments."""
+    check_stack(stack)
+    export_shape(stack, path, method=method, height_mm=height_mm, wall_mm=wall_mm, force=force)

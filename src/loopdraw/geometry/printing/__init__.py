@@ -24,11 +24,11 @@ NECK_WALL_SHARE = 0.7  # of a narrow neck's radius: the least that is left to it
 
 
 def printable(
-    stack: LoopStack,
+    stack: "LoopStack | trimesh.Trimesh | Triangles",
     height_mm: float | None = None,
     wall_mm: float | None = None,
     method: str = "loft",
-) -> Triangles:
+) -> "Triangles | trimesh.Trimesh":
     """`stack` as a Y-up solid for printing.
 
     Args:
@@ -41,13 +41,20 @@ def printable(
     for name, value in (("height_mm", height_mm), ("wall_mm", wall_mm)):
         if value is not None and not (isinstance(value, Real) and 0 < float(value) < 1e9):
             raise InputError(f"{name} must be a length above 0, not {value!r}")
-    if wall_mm is not None and stack.axis == "y":
-        stack = stack.replace(loops=[_without_inside(loops) for loops in stack.loops])
-    vertices, faces, metadata = mesh_triangles(stack, method)
+    if isinstance(stack, LoopStack):
+        if wall_mm is not None and stack.axis == "y":
+            stack = stack.replace(loops=[_without_inside(loops) for loops in stack.loops])
+        vertices, faces, metadata = mesh_triangles(stack, method)[:3]
+    else:
+        vertices, faces, metadata = stack.vertices, stack.faces, stack.metadata
     if height_mm is not None:
         low, high = vertices.min(axis=0), vertices.max(axis=0)
         foot = np.where([False, True, False], low, (low + high) / 2)
         vertices = (vertices - foot) * (height_mm / (high - low)[1])
+    if wall_mm is None and hasattr(stack, "visual"):
+        scaled = cast("trimesh.Trimesh", stack).copy()
+        scaled.vertices = vertices
+        return scaled
     solid = Triangles(keep_apart(vertices), faces, metadata)
     return solid if wall_mm is None else _vessel(solid, wall_mm)
 
