@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 from loopdraw.progress import track
@@ -21,8 +22,9 @@ def on_all_cores(work: Callable[[S], T], items: Sequence[S], label: str) -> list
 
     A progress bar shows `label`. An error or Ctrl-C cancels the items not yet begun.
     """
-    pool = ThreadPoolExecutor(cores())
+    pool, context = ThreadPoolExecutor(cores()), copy_context()  # it holds where warnings go
     try:
-        return list(track(pool.map(work, items), label, len(items)))
+        results = pool.map(lambda item: context.copy().run(work, item), items)
+        return list(track(results, label, len(items)))
     finally:
         pool.shutdown(cancel_futures=True)

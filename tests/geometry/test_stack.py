@@ -68,7 +68,7 @@ def test_frames_follow_the_conventions():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "version 2, newer"),
+        ({"version": 3}, "version 3, newer"),
         ({"format": "other"}, "not a loopdraw-stack"),
         ({"axis": "w"}, "axis must be"),
         ({"heights": [1, 0]}, "must rise"),

@@ -5,12 +5,15 @@ import io
 import os
 import re
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
+from typing import Any
 
 from cyclopts import App
 
-from loopdraw.errors import InputError
+from loopdraw.errors import InputError, InputWarning, escape_controls
 
 # Each command is the function `run` of the module with its name.
 COMMANDS = (
@@ -63,9 +66,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.freeze()
 
 
+@contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    """Show each `InputWarning` once, as a plain line."""
+    shown, show_other = set(), warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
+        if not issubclass(category, InputWarning):
+            show_other(message, category, *place)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            print(f"loopdraw: warning: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings(action="always", category=InputWarning):
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield
+
+
 def _run(words: list[str]) -> int:
     try:
-        build(words)(words)
+        with _warnings_as_lines():
+            build(words)(words)
         print(end="", flush=True)
     except BrokenPipeError:  # as after `| head`; the flush at exit must not fail too
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -86,5 +107,5 @@ def _run(words: list[str]) -> int:
 
 
 def _fail(message: object) -> int:
-    print(f"loopdraw: {message}", file=sys.stderr)
+    print(f"loopdraw: {escape_controls(message)}", file=sys.stderr)
     return 1

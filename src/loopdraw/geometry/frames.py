@@ -1,6 +1,7 @@
-"""Coordinate conventions: slicing axes, up axes, and the model's unit frame."""
+"""Coordinate conventions: slicing axes, up axes, units, and the model's unit frame."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,40 @@ UP_TURNS = {
     "y": np.eye(3),
     "z": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
 }
+
+# Millimetres in each unit that a shape can have.
+MILLIMETRES = {"um": 0.001, "mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, "ft": 304.8}
+# The spellings of 3MF and of `trimesh.Trimesh.units`.
+_UNIT_NAMES = {
+    **{"micron": "um", "millimeter": "mm", "centimeter": "cm", "meter": "m"},
+    **{"inch": "in", "inche": "in", "foot": "ft", "feet": "ft"},
+}
+
+
+def unit_symbol(units: object) -> str | None:
+    """The key of `MILLIMETRES` for a name such as "mm" or "inches"; None if there is none."""
+    name = str(units).lower().removesuffix("s").replace("metre", "meter")
+    return name if name in MILLIMETRES else _UNIT_NAMES.get(name)
+
+
+def unit_scale(units: str | None, target: str | None) -> float:
+    """What turns lengths in `units` into `target` units; 1 if either is unknown."""
+    return MILLIMETRES[units] / MILLIMETRES[target] if units and target else 1.0
+
+
+def conventions(shape: Any) -> dict[str, Any]:
+    """What a mesh or a stack remembers of its coordinates, for anything made from it.
+
+    Returns:
+        `up`, `units` and `patient`, as `LoopStack` describes them. They serve as its keyword
+        arguments, and as the `metadata` of a mesh.
+    """
+    metadata = getattr(shape, "metadata", {})
+    return {
+        "up": metadata.get("up", "y"),
+        "units": unit_symbol(metadata.get("units")),
+        "patient": bool(metadata.get("patient")),
+    }
 
 
 def check_axis(axis: object, name: str = "axis") -> str:

@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loopdraw.errors import InputError
+from loopdraw.errors import InputError, check_choice
 from loopdraw.files import PathLike, check_format, write_json
-from loopdraw.geometry.frames import Frame, check_axis, from_planes, to_planes
+from loopdraw.geometry.frames import MILLIMETRES, Frame, check_axis, from_planes, to_planes
 from loopdraw.limits import MAX_COORDINATE, MAX_PLANES, MAX_STACK_POINTS
 
 if TYPE_CHECKING:
     import trimesh
 
-FORMAT, VERSION = "loopdraw-stack", 1
+FORMAT, VERSION = "loopdraw-stack", 2
+# What a stack remembers besides its geometry. A document leaves out those that are not set.
+_REMEMBERED = ("up", "units", "patient", "method", "name")
 
 
 class PackedLoops(NamedTuple):
@@ -90,6 +92,10 @@ class LoopStack:
         extent: Where the solid begins and ends along `axis`; by default half a gap beyond the
             outer planes.
         up: The up axis of the file that it came from, so that exports can turn it back.
+        units: "um", "mm", "cm", "m", "in" or "ft", so that exports can convert; None if unknown.
+        patient: The coordinates are DICOM's patient coordinates (LPS), which no export turns.
+        method: The meshing method to use when none is asked for; None for the usual one.
+        name: The name of the structure or label that it came from.
     """
 
     axis: str
@@ -97,6 +103,10 @@ class LoopStack:
     packed: PackedLoops
     extent: tuple[float, float]
     up: str
+    units: str | None
+    patient: bool
+    method: str | None
+    name: str | None
 
     def __init__(
         self,
@@ -105,7 +115,16 @@ class LoopStack:
         loops: Iterable[Iterable[ArrayLike]] | PackedLoops,
         extent: Sequence[float] | np.ndarray | None = None,
         up: str = "y",
+        units: str | None = None,
+        patient: bool = False,
+        method: str | None = None,
+        name: str | None = None,
     ) -> None:
+        if not isinstance(patient, bool):
+            raise InputError(f"patient must be true or false, not {patient!r}")
+        for field, text in ("method", method), ("name", name):
+            if not isinstance(text, str | None):
+                raise InputError(f"{field} must be text, not {text!r}")
         levels = as_numbers(heights, "heights")
         if levels.ndim != 1 or not 1 <= len(levels) <= MAX_PLANES:
             raise InputError(f"heights must list 1 to {MAX_PLANES:,} planes, not {levels.size:,}")
@@ -131,7 +150,20 @@ class LoopStack:
             packed=packed,
             extent=(float(ends[0]), float(ends[1])),
             up=check_axis(up, "up"),
+            units=None if units is None else check_choice("units", units, MILLIMETRES),
+            patient=patient,
+            method=method,
+            name=name,
         )
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """`up`, `units` and `patient`, as the `metadata` of a mesh made from the stack."""
+        return {"up": self.up, "units": self.units, "patient": self.patient}
+
+    @property
+    def _remembered(self) -> dict[str, Any]:
+        return {field: getattr(self, field) for field in _REMEMBERED}
 
     def __setattr__(self, name: str, value: object = None) -> NoReturn:
         raise AttributeError("a LoopStack is immutable; replace() makes a changed copy")
@@ -139,12 +171,14 @@ class LoopStack:
     __delattr__ = __setattr__
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LoopStack, (self.axis, self.heights, self.packed, self.extent, self.up)
+        geometry = self.axis, self.heights, self.packed, self.extent
+        return LoopStack, (*geometry, *self._remembered.values())
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, LoopStack)
-            and (self.axis, self.extent, self.up) == (other.axis, other.extent, other.up)
+            and (self.axis, self.extent) == (other.axis, other.extent)
+            and self._remembered == other._remembered
             and np.array_equal(self.heights, other.heights)
             and all(map(np.array_equal, self.packed, other.packed))
         )
@@ -182,10 +216,10 @@ class LoopStack:
         return from_planes(np.column_stack([points, levels]), self.axis)
 
     def replace(self, **changes: Any) -> "LoopStack":
-        """A copy with other `axis`, `heights`, `loops`, `extent` or `up`."""
+        """A copy with other values for any of the constructor's arguments."""
         extent = None if "heights" in changes else self.extent
-        kept = {"axis": self.axis, "heights": self.heights, "loops": self.packed, "up": self.up}
-        return LoopStack(**{**kept, "extent": extent, **changes})
+        kept = {"axis": self.axis, "heights": self.heights, "loops": self.packed, "extent": extent}
+        return LoopStack(**{**kept, **self._remembered, **changes})
 
     def transformed(self, scale: float = 1.0, offset: ArrayLike = (0, 0, 0)) -> "LoopStack":
         """The stack scaled about the origin, then moved by an (x, y, z) `offset`."""
@@ -198,17 +232,24 @@ class LoopStack:
 
     def to_unit(self, frame: Frame) -> "LoopStack":
         """The stack moved and scaled from its own coordinates into the unit `frame`."""
-        return self.transformed(offset=-frame.centre).transformed(scale=1 / frame.size)
+        scaled = self.transformed(offset=-frame.centre).transformed(scale=1 / frame.size)
+        return scaled.replace(units=None)
 
     def from_unit(self, frame: Frame) -> "LoopStack":
-        """The inverse of `to_unit`."""
+        """The inverse of `to_unit`, except that the units stay unknown."""
         return self.transformed(frame.size, frame.centre)
 
-    def to_mesh(self, method: str = "loft", **options: Any) -> "trimesh.Trimesh":
-        """A watertight solid through the loops; `method="poisson"` is the paper's way."""
+    def to_mesh(self, method: str | None = None, **options: Any) -> "trimesh.Trimesh":
+        """A watertight solid through the loops, in the stack's position and units.
+
+        Args:
+            method: "loft", "ruled", "smooth", or "poisson", which is the paper's way. By default
+                the stack's own `method`, or else "loft".
+            **options: Those of the method; see `mesh_stack`.
+        """
         from loopdraw.geometry.meshing import mesh_stack
 
-        return mesh_stack(self, method, **options)
+        return mesh_stack(self, method or self.method or "loft", **options)
 
     def to_document(self) -> dict[str, Any]:
         """The stack as JSON values; `from_document` gives it back exactly."""
@@ -216,7 +257,7 @@ class LoopStack:
             "format": FORMAT,
             "version": VERSION,
             "axis": self.axis,
-            "up": self.up,
+            **{field: value for field, value in self._remembered.items() if value},
             "extent": list(self.extent),
             "heights": self.heights.tolist(),
             "loops": [[loop.tolist() for loop in plane] for plane in self.loops],
@@ -228,7 +269,7 @@ class LoopStack:
         fields = dict(check_format(document, FORMAT, VERSION))
         del fields["format"], fields["version"]
         required = {"axis", "heights", "loops"}
-        if unknown := fields.keys() - required - {"extent", "up"}:
+        if unknown := fields.keys() - required - {"extent", *_REMEMBERED}:
             raise InputError(f"a stack has no field {min(unknown)!r}")
         if missing := required - fields.keys():
             raise InputError(f"the stack lacks its {min(missing)!r}")

@@ -13,7 +13,7 @@ class Triangles(NamedTuple):
 
     vertices: np.ndarray
     faces: np.ndarray
-    metadata: dict[str, str]
+    metadata: dict[str, Any]  # see `frames.conventions`
 
 
 def check_face_count(count: int) -> None:

@@ -57,4 +57,6 @@ def load_triangles(path: PathLike, up: str | None = None) -> Triangles:
 
     vertices, faces = weld(vertices, faces)
     up = fixed_up or up
-    return Triangles(turn_to_y_up(vertices, up), faces, {"up": up, "source": str(file)})
+    units = {"gltf": "m", "threemf": "mm"}.get(module)
+    metadata = {"up": up, "units": units, "source": str(file)}
+    return Triangles(turn_to_y_up(vertices, up), faces, metadata)

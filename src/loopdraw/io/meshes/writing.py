@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from loopdraw.errors import InputError, check_choice
 from loopdraw.files import PathLike, write_bytes
-from loopdraw.geometry.frames import check_axis, turn_from_y_up
+from loopdraw.geometry.frames import check_axis, conventions, turn_from_y_up, unit_scale
 from loopdraw.geometry.stack import as_numbers
 from loopdraw.geometry.surface.triangles import Triangles, area_vectors, norms
 from loopdraw.geometry.surface.welding import keep_apart
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MESH_FORMATS = ("obj", "stl", "ply", "glb", "3mf")
 POINT_FORMATS = ("ply", "obj", "xyz")
 FIXED_UP = {"glb": "y", "3mf": "z"}  # by their specifications
+FIXED_UNITS = {"glb": "m", "3mf": "mm", "stl": "mm"}  # STL has none, but print slicers assume mm
 
 _FAR_FROM_ORIGIN = 10  # in lengths of the shape; past it, float32 positions lose detail
 
@@ -55,10 +56,15 @@ def mesh_bytes(mesh: "trimesh.Trimesh | Triangles", format: str, up: str | None 
         raise InputError(
             f"a mesh is needed, not {type(mesh).__name__}; export_stack writes a stack"
         )
-    up = FIXED_UP.get(format, check_axis(up or mesh.metadata.get("up", "y"), "up"))
+    own = conventions(mesh)
+    if own["patient"] and up is None:
+        up = "y"  # no turn
+    else:
+        up = FIXED_UP.get(format, check_axis(up or own["up"], "up"))
     if not len(mesh.faces):
         raise InputError("the mesh has no faces to write")
     vertices = turn_from_y_up(as_numbers(mesh.vertices, "the mesh's vertices"), up)
+    vertices *= unit_scale(own["units"], FIXED_UNITS.get(format))
     writer = {"obj": _obj, "stl": _stl, "ply": _ply, "glb": _glb, "3mf": _3mf}[format]
     return writer(vertices, np.asarray(mesh.faces))
 
