@@ -8,6 +8,7 @@ from typing import Any
 
 _MODULE_OF = {
     "InputError": "errors",
+    "InputWarning": "errors",
     "LoopStack": "geometry.stack",
     "slice_mesh": "geometry.slicing",
     "render": "geometry.rendering",
@@ -26,6 +27,7 @@ _MODULE_OF = {
     "load_mesh": "io.meshes",
     "save_mesh": "io.meshes.writing",
     "export_stack": "io.export",
+    "export_shape": "io.export",
     "load_stack": "io.stacks",
     "save_stack": "io.stacks",
     "load_outlines": "io.svg",
