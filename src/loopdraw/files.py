@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from loopdraw.errors import InputError
+from loopdraw.errors import InputError, about
 from loopdraw.limits import MAX_JSON_BYTES
 
 PathLike = str | os.PathLike[str]
@@ -166,12 +166,25 @@ def write_json(
 def read_json(path: PathLike) -> Any:
     """The value in a JSON file. A syntax error is reported with its line and likely cause."""
     data = check_readable(path, MAX_JSON_BYTES).read_bytes()
+    with about(path):
+        return parse_json(data)
+
+
+def parse_json(data: bytes) -> Any:
+    """The value in the bytes of a JSON file; see `read_json`."""
     try:
         return json.loads(data)
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}: is not valid JSON: {_json_fault(error)}") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: is not valid JSON: {error}") from error
+        raise InputError(f"is not valid JSON: {_json_fault(error)}") from error
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"is not valid JSON: line {line} is not UTF-8 text; if it is JSON, save it as UTF-8"
+        ) from error
+    except RecursionError as error:
+        raise InputError("is not valid JSON: its lists are nested too deeply") from error
+    except ValueError as error:
+        raise InputError("is not valid JSON: a number has too many digits") from error
 
 
 def _json_fault(error: json.JSONDecodeError) -> str:

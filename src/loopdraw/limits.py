@@ -10,6 +10,7 @@ MAX_PICTURE_SIDE = 4_096
 MAX_ANIMATION_PIXELS = 2**28  # in all the frames of a turntable, or the cells of a sheet
 MAX_SAMPLED_POINTS = 10_000_000  # drawn from one surface
 MAX_MESH_BYTES = 4 * 2**30
+MAX_TEXTURE_BYTES = 512 * 2**20  # one texture or material file
 MAX_COORDINATE = 1e30
 MAX_CUTS = 20_000_000  # triangles cut, summed over the planes
 MAX_CONTACTS = 5_000_000  # pairs of cuts that touch or nearly do, in one batch of planes

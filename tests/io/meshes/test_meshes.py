@@ -187,7 +187,7 @@ BAD = [
     ("a.ply", PLY[:60], "truncated"),
     ("a.ply", ply("<", [(0, 1, 8)]), "out of range"),
     ("a.glb", (CASES / "instances.glb").read_bytes()[:-20], "truncated"),
-    ("a.gltf", gltf(extensionsRequired=["KHR_draco_mesh_compression"]), "draco"),
+    ("a.gltf", gltf(extensionsRequired=["EXT_meshopt_compression"]), "meshopt"),
     ("a.gltf", gltf(nodes=[{"children": [0]}]), "contain themselves"),
     ("a.gltf", gltf(nodes=DOUBLING), "limit"),
     ("a.gltf", gltf(buffers=[{"uri": "../a.bin"}]), "outside"),

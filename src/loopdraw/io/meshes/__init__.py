@@ -1,11 +1,11 @@
-"""Read the geometry of mesh files, as real programs write them. `writing` writes them.
+"""Read mesh files, as real programs write them. `writing` writes them.
 
-Each format's module has a `read(path)` that gives (n, 3) vertices and (m, 3) faces.
+Each format's module has a `read(path, appearance)` that gives the file's `Contents`.
 docs/formats.md says why trimesh's readers are not used.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,50 +13,73 @@ from loopdraw.errors import InputError, about
 from loopdraw.files import PathLike, check_readable
 from loopdraw.geometry.frames import check_axis, turn_to_y_up
 from loopdraw.geometry.surface.triangles import Triangles, check_triangles
+from loopdraw.io.meshes.contents import Appearance, Contents, noted_frame
 from loopdraw.limits import MAX_MESH_BYTES
 
 if TYPE_CHECKING:
     import trimesh
 
-# For each suffix, the module whose `read` gives vertices and faces, and any fixed up axis.
-_FORMATS = {
-    ".obj": ("obj", None),
-    ".off": ("off", None),
-    ".ply": ("ply", None),
-    ".stl": ("stl", None),
-    ".glb": ("gltf", "y"),
-    ".gltf": ("gltf", "y"),
-    ".3mf": ("threemf", "z"),
+_READERS = {
+    ".obj": "obj",
+    ".off": "off",
+    ".ply": "ply",
+    ".stl": "stl",
+    ".glb": "gltf",
+    ".gltf": "gltf",
+    ".3mf": "threemf",
 }
-MESH_SUFFIXES = tuple(_FORMATS)
+MESH_SUFFIXES = tuple(_READERS)
+_FIXED_FRAMES = {"gltf": {"up": "y", "units": "m"}, "threemf": {"up": "z", "units": "mm"}}
 
 
-def load_mesh(path: PathLike, up: str | None = None) -> "trimesh.Trimesh":
+def load_mesh(
+    path: PathLike, up: str | None = None, *, appearance: bool = True, assume_up: str = "y"
+) -> "trimesh.Trimesh":
     """The triangles of a file, turned so that +Y is up, with equal vertices merged.
 
     Args:
         path: An OBJ, OFF, PLY, STL, glTF or 3MF file. Its numbers are kept, but 3MF comes in mm.
-        up: The file's up axis, by default y. glTF and 3MF fix their own.
+        up: The file's up axis. glTF and 3MF fix their own, and our files in known units state it.
+        appearance: Keep the colours, UVs, materials and textures of OBJ, PLY and glTF in `visual`.
+            Vertices that differ in UV or colour then stay apart, but the mesh is still watertight.
+        assume_up: The up axis if neither `up` nor the file gives one.
+
+    Returns:
+        A mesh with its vertices in the file's order. Its `metadata` holds `up` and `units`.
     """
-    vertices, faces, metadata = load_triangles(path, up)
-    import trimesh
+    (vertices, faces, found), metadata = _read(path, up, assume_up, appearance)
+    from loopdraw.io.meshes.visuals import to_trimesh
 
-    return trimesh.Trimesh(vertices, faces, metadata=metadata, process=False)
+    return to_trimesh(vertices, faces, found or Appearance(), metadata)
 
 
-def load_triangles(path: PathLike, up: str | None = None) -> Triangles:
-    """`load_mesh` as plain arrays, which saves importing trimesh."""
-    up = "y" if up is None else check_axis(up, "up")
-    file = check_readable(path, MAX_MESH_BYTES)
-    with about(file), np.errstate(all="ignore"):
-        if file.suffix.lower() not in _FORMATS:
-            raise InputError(f"is not a mesh format that can be read: {', '.join(MESH_SUFFIXES)}")
-        module, fixed_up = _FORMATS[file.suffix.lower()]
-        vertices, faces = check_triangles(import_module(f"{__name__}.{module}").read(file))
+def load_triangles(path: PathLike, up: str | None = None, *, assume_up: str = "y") -> Triangles:
+    """The geometry of `load_mesh` as plain arrays, which saves importing trimesh."""
+    (vertices, faces, _), metadata = _read(path, up, assume_up, appearance=False)
     from loopdraw.geometry.indexing import weld
 
-    vertices, faces = weld(vertices, faces)
-    up = fixed_up or up
-    units = {"gltf": "m", "threemf": "mm"}.get(module)
-    metadata = {"up": up, "units": units, "source": str(file)}
-    return Triangles(turn_to_y_up(vertices, up), faces, metadata)
+    return Triangles(*weld(vertices, faces), metadata)
+
+
+def _read(
+    path: PathLike, up: str | None, assume_up: str, appearance: bool
+) -> tuple[Contents, dict[str, Any]]:
+    """The file's contents, checked and turned to Y up, and the metadata of its mesh."""
+    given = {} if up is None else {"up": check_axis(up, "up")}
+    metadata: dict[str, Any] = {"up": check_axis(assume_up, "up"), "units": None}
+    file = check_readable(path, MAX_MESH_BYTES)
+    with about(file), np.errstate(all="ignore"):
+        if not (reader := _READERS.get(file.suffix.lower())):
+            raise InputError(f"is not a mesh format that can be read: {', '.join(MESH_SUFFIXES)}")
+        read = import_module(f"{__name__}.{reader}").read
+        try:
+            contents = read(file, appearance)
+        except InputError as error:
+            if not appearance:
+                raise
+            # Sound geometry opens even if its colours or materials are damaged.
+            contents = read(file, False)._replace(appearance=Appearance(unread=[str(error)]))
+        vertices, faces = check_triangles(contents)
+        metadata |= _FIXED_FRAMES.get(reader) or noted_frame(file) | given
+        vertices = turn_to_y_up(vertices, metadata["up"])
+    return Contents(vertices, faces, contents.appearance), {**metadata, "source": str(file)}

@@ -7,6 +7,7 @@ import numpy as np
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.surface.triangles import check_face_count
+from loopdraw.io.meshes.contents import Contents
 from loopdraw.io.meshes.text import batches, columns, content, corner_lists, open_text
 from loopdraw.io.meshes.triangulation import triangulate
 
@@ -14,7 +15,7 @@ _KEYWORD = re.compile(r"(?:ST)?C?N?C?OFF", re.IGNORECASE)
 _COUNTS = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})(?:\s+\d+)?")
 
 
-def read(path: Path) -> tuple[np.ndarray, np.ndarray]:
+def read(path: Path, appearance: bool = False) -> Contents:
     with open_text(path) as file:
         lines = content(file)
         header = next(lines, "")
@@ -34,4 +35,4 @@ def read(path: Path) -> tuple[np.ndarray, np.ndarray]:
         for rows in batches(lines, int(counts[2]), "faces"):
             sizes.append(columns(rows, [0], int, "face")[:, 0])
             corners.append(corner_lists(rows, sizes[-1], 1))
-    return triangulate(np.concatenate(points), np.concatenate(corners), np.concatenate(sizes))
+    return Contents(*triangulate(*map(np.concatenate, (points, corners, sizes))))

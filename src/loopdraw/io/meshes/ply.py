@@ -5,6 +5,7 @@ import re
 import struct
 from array import array
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +13,9 @@ import numpy as np
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.surface.triangles import check_face_count
+from loopdraw.io.meshes.contents import Appearance, Contents, colour_bytes
 from loopdraw.io.meshes.text import batches, columns, content, corner_lists, truncated
-from loopdraw.io.meshes.triangulation import strip_triangles, triangulate
+from loopdraw.io.meshes.triangulation import strip_triangles, triangle_corners, triangulate
 
 _HEADER_END = re.compile(rb"(?<=[\r\n])\s{0,9}end_header[ \t]*")
 _ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
@@ -22,6 +24,14 @@ _CODES = {
     **dict(zip(("int8", "uint8", "int16", "uint16", "int32", "uint32"), "bBhHiI")),
     **dict(zip(("int64", "uint64", "float32", "float64"), "qQfd")),
 }
+_COLOUR_NAMES = [
+    ("red", "green", "blue"),
+    ("diffuse_red", "diffuse_green", "diffuse_blue"),
+    ("r", "g", "b"),
+]
+_UV_NAMES = [("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t")]
+_APPEARANCE_NAMES = {"alpha", "texnumber", *chain(*_COLOUR_NAMES, *_UV_NAMES)}
+_TEXTURE_FILE = re.compile(r"^\s*comment\s+TextureFile[ \t]+([^\r\n]*\S)", re.I | re.M)
 
 # For each property read, its values end to end, and how many each record has.
 PropertyValues = dict[str, tuple[np.ndarray, np.ndarray]]
@@ -37,23 +47,33 @@ class Element(NamedTuple):
     name: str
     records: int
     properties: list[Property]
+    appearance: bool  # whether colours and UVs are wanted
+
+    @property
+    def index_list(self) -> str:
+        lists = [each.name for each in self.properties if each.size_code]
+        return next(iter([name for name in lists if name.startswith("vertex_ind")] or lists), "")
 
     @property
     def wanted(self) -> set[str]:
+        singles = {each.name for each in self.properties if not each.size_code}
+        lists = {each.name for each in self.properties if each.size_code}
+        extra = singles & _APPEARANCE_NAMES if self.appearance else set()
         if self.name == "vertex":
-            return {each.name for each in self.properties if not each.size_code} & set("xyz")
-        lists = [each.name for each in self.properties if each.size_code]
-        indices = [name for name in lists if name.startswith("vertex_ind")] or lists
-        return set(indices[:1]) if self.name in ("face", "tristrips") else set()
+            return singles & set("xyz") | extra
+        if self.name not in ("face", "tristrips"):
+            return set()
+        return lists & {self.index_list, "texcoord" if self.appearance else ""} | extra
 
 
-def read(path: Path) -> tuple[np.ndarray, np.ndarray]:
+def read(path: Path, appearance: bool = False) -> Contents:
     data = path.read_bytes()
     if not data[:64].decode("utf-8-sig", "replace").lstrip().lower().startswith("ply"):
         raise InputError("is not a PLY file: it does not begin with 'ply'")
     if not (end := _HEADER_END.search(data, 0, 2**20)):
         raise InputError("is truncated: its header has no 'end_header'")
-    order, elements = _header(data[: end.start()].decode("latin-1").splitlines())
+    header = data[: end.start()].decode("utf-8", "replace")
+    order, elements = _header(header.splitlines(), appearance)
     while elements and not elements[-1].wanted:
         elements.pop()
     # In binary, a line feed after a carriage return is data unless the header's lines have both.
@@ -67,21 +87,84 @@ def read(path: Path) -> tuple[np.ndarray, np.ndarray]:
             tables[element.name], offset = _binary(data, offset, element, order)
         else:
             tables[element.name] = _text(batches(lines, element.records, _plural(element)), element)
-    if len(tables.get("vertex", ())) < 3:
+    if not set("xyz") <= tables.get("vertex", {}).keys():
         raise InputError("has no faces: it lacks vertices with x, y and z")
     vertices = np.column_stack([tables["vertex"][axis][0] for axis in "xyz"]).astype(np.float64)
-    for strips, sizes in tables.get("tristrips", {}).values():
-        faces = strip_triangles(np.insert(strips.astype(np.int64), sizes.cumsum(), -1))
-        return vertices, faces
-    corners, sizes = next(iter(tables.get("face", {}).values()), np.empty((2, 0), np.int64))
-    return triangulate(vertices, corners.astype(np.int64), sizes)
+    named = {element.name: element for element in elements}
+    lists = {name: tables[name].get(element.index_list) for name, element in named.items()}
+    if strips := lists.get("tristrips"):
+        joined = np.insert(strips[0].astype(np.int64), strips[1].cumsum(), -1)
+        corners = strip_triangles(joined).ravel()
+        sizes, tables["face"] = np.full(len(corners) // 3, 3), {}
+    else:
+        corners, sizes = lists.get("face") or np.empty((2, 0), np.int64)
+    corners = corners.astype(np.int64)
+    if not appearance:
+        return Contents(*triangulate(vertices, corners, sizes))
+    chosen, polygons = triangle_corners(vertices, corners, sizes)
+    found = Appearance(vertex_colours=_colours(tables["vertex"], named["vertex"]))
+    if tables["face"] and (colours := _colours(tables["face"], named["face"])) is not None:
+        found.face_colours = colours[polygons]
+    if (uv := _corner_uv(tables["vertex"], tables["face"], corners, sizes)) is not None:
+        found.corner_uv = uv[chosen]
+        numbers = tables["face"].get("texnumber", [np.zeros(len(sizes))])[0][polygons]
+        _add_textures(found, path.parent, _TEXTURE_FILE.findall(header), numbers)
+    return Contents(vertices, corners[chosen], found)
+
+
+def _colours(table: PropertyValues, element: Element) -> np.ndarray | None:
+    for names in _COLOUR_NAMES:
+        if set(names) <= table.keys():
+            values = np.column_stack([table[k][0] for k in (*names, "alpha") if k in table])
+            code = next(each.code for each in element.properties if each.name == names[0])
+            if code in "fd":
+                return colour_bytes(values, 255 if values.max(initial=0) > 2 else 1)
+            return colour_bytes(values, 65535 if values.max(initial=0) > 255 else 255)
+    return None
+
+
+def _corner_uv(
+    vertex: PropertyValues, face: PropertyValues, corners: np.ndarray, sizes: np.ndarray
+) -> np.ndarray | None:
+    """A UV for each of `corners`: from the faces' own lists, or else from the vertices."""
+    if "texcoord" in face:
+        values, counts = face["texcoord"]
+        if (whole := counts == 2 * sizes).any():
+            uv = np.zeros((len(corners), 2))
+            uv[whole.repeat(sizes)] = values[whole.repeat(counts)].reshape(-1, 2)
+            return uv
+    for names in _UV_NAMES:
+        if set(names) <= vertex.keys():
+            uv = np.column_stack([vertex[name][0] for name in names]).astype(np.float64)
+            return uv.take(corners, axis=0, mode="clip")
+    return None
+
+
+def _add_textures(found: Appearance, folder: Path, names: list[str], numbers: np.ndarray) -> None:
+    """Make a material of each texture file. `numbers` says which one each face has."""
+    from loopdraw.io.meshes.textures import find_beside, open_texture
+    from loopdraw.io.meshes.visuals import plain_material
+
+    known = np.where(np.isin(numbers, range(len(names))), numbers, -1).astype(int)
+    used, found.face_materials = np.unique(known, return_inverse=True)
+    for number in used:
+        found.materials.append(material := plain_material())
+        if number >= 0:
+            try:
+                path = find_beside(folder, names[number])
+                material.image, material.name = (
+                    open_texture(path.read_bytes(), path.name),
+                    path.stem,
+                )
+            except InputError as error:
+                found.unread.append(str(error))
 
 
 def _plural(element: Element) -> str:
     return {"vertex": "vertices", "face": "faces"}.get(element.name, f"{element.name!r} records")
 
 
-def _header(lines: list[str]) -> tuple[str, list[Element]]:
+def _header(lines: list[str], appearance: bool) -> tuple[str, list[Element]]:
     order, elements = None, []
     for line in lines:
         try:
@@ -89,7 +172,7 @@ def _header(lines: list[str]) -> tuple[str, list[Element]]:
                 case ["format", name, *_]:
                     order = _ORDERS[name]
                 case ["element", name, count] if count.isdigit():
-                    elements.append(Element(name, int(count), []))
+                    elements.append(Element(name, int(count), [], appearance))
                 case ["property", "list", size, kind, name] if _CODES[size] not in "fd":
                     elements[-1].properties.append(Property(name, _CODES[kind], _CODES[size]))
                 case ["property", kind, name, *_]:
@@ -116,7 +199,8 @@ def _text(blocks: Iterator[list[str]], element: Element) -> PropertyValues:
             if each.name in left:
                 left.remove(each.name)
                 if each.size_code:
-                    found[each.name][0].append(corner_lists(rows, sizes, column + 1))
+                    kind = int if each.name == element.index_list else float
+                    found[each.name][0].append(corner_lists(rows, sizes, column + 1, kind))
                     found[each.name][1].append(sizes)
                 else:
                     found[each.name][0].append(columns(rows, [column], float, element.name)[:, 0])

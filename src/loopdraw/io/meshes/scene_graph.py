@@ -21,7 +21,8 @@ class Node(NamedTuple):
 def flatten(roots: Placed, read_node: Callable[[Any], Node]) -> tuple[np.ndarray, np.ndarray]:
     """The vertices and faces of every instance under `roots`, each moved by its matrices.
 
-    `read_node` gives the node for a key, and is called once for each.
+    `read_node` gives the node for a key, and is called once for each. Columns that follow a
+    vertex's x, y and z are carried along.
     """
 
     @cache
@@ -44,22 +45,24 @@ def flatten(roots: Placed, read_node: Callable[[Any], Node]) -> tuple[np.ndarray
     check_face_count(sum(faces for faces, _ in totals))
     if sum(instances for _, instances in totals) > MAX_INSTANCES:
         raise InputError(f"is past the limit of {MAX_INSTANCES:,} placed objects")
-    points, triangles, first = [np.empty((0, 3))], [np.empty((0, 3), np.int64)], 0
+    points, triangles, first = [], [np.empty((0, 3), np.int64)], 0
     waiting = roots[::-1]
     while waiting:
         key, matrix = waiting.pop()
         waiting += [(child, matrix @ inner) for child, inner in node(key).children[::-1]]
         for vertices, faces in node(key).meshes:
-            points.append(vertices @ matrix[:3, :3].T + matrix[:3, 3])
+            moved = vertices[:, :3] @ matrix[:3, :3].T + matrix[:3, 3]
+            points.append(np.hstack([moved, vertices[:, 3:]]) if vertices.shape[1] > 3 else moved)
             mirrored = np.linalg.det(matrix[:3, :3]) < 0
             triangles.append((faces[:, ::-1] if mirrored else faces) + first)
             first += len(vertices)
-    return np.concatenate(points), np.concatenate(triangles)
+    return np.concatenate(points or [np.empty((0, 3))]), np.concatenate(triangles)
 
 
 def _used(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mesh, checked, and with no more vertices than its faces can name."""
-    check_corners(vertices, faces)
+    check_corners(vertices[:, :3], faces)
     if len(vertices) > faces.size:
-        return vertices[faces.ravel()], np.arange(faces.size).reshape(-1, 3)
+        used, corners = np.unique(faces.ravel(), return_inverse=True)
+        return vertices[used], corners.reshape(-1, 3)
     return vertices, faces

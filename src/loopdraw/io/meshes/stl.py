@@ -6,6 +6,7 @@ import numpy as np
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.surface.triangles import check_face_count
+from loopdraw.io.meshes.contents import Contents
 from loopdraw.io.meshes.text import batches, columns, content, open_text, truncated
 from loopdraw.io.meshes.triangulation import triangulate
 
@@ -13,13 +14,13 @@ _HEADER = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 
 
-def read(path: Path) -> tuple[np.ndarray, np.ndarray]:
+def read(path: Path, appearance: bool = False) -> Contents:
     with path.open("rb") as file:
         announced = int.from_bytes(file.read(_HEADER)[80:], "little")
     present, spare = divmod(path.stat().st_size - _HEADER, _FACET.itemsize)
     # Binary files may begin with "solid" too, so the length and the content decide.
     if (present, spare) != (announced, 0) and _is_text(path):
-        return _read_text(path)
+        return Contents(*_read_text(path))
     if present < 0:
         raise InputError("is truncated: it ends inside the header of an STL file")
     if present < announced:
@@ -27,12 +28,14 @@ def read(path: Path) -> tuple[np.ndarray, np.ndarray]:
     count = present if announced == spare == 0 else announced  # some programs never fill it in
     check_face_count(count)
     corners = np.fromfile(path, _FACET, count, offset=_HEADER)["corners"].reshape(-1, 3)
-    return corners, np.arange(3 * count).reshape(-1, 3)
+    return Contents(corners, np.arange(3 * count).reshape(-1, 3))
 
 
 def _is_text(path: Path) -> bool:
     with open_text(path) as file:
         start = file.read(1024).lower()
+    if "endsolid" in start and "vertex" in start:  # so short that its padding is here too
+        return True
     return "\0" not in start[80:] and ("solid" in start or "facet" in start)
 
 

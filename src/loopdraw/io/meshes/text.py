@@ -11,6 +11,7 @@ import numpy as np
 from loopdraw.errors import InputError
 
 _BATCH = 100_000  # lines held at once
+_BLANKS = " \t\r\n\f\v\xa0\0\x1a"  # old programs end a file with NUL or Ctrl-Z
 
 
 def open_text(path: Path) -> TextIO:
@@ -22,7 +23,7 @@ def open_text(path: Path) -> TextIO:
 
 def content(lines: Iterator[str]) -> Iterator[str]:
     """The `lines` without comments and outer spaces, and without those then empty."""
-    return filter(None, (line.partition("#")[0].strip() for line in lines))
+    return filter(None, (line.partition("#")[0].strip(_BLANKS) for line in lines))
 
 
 def batches(lines: Iterator[str], count: int | None = None, what: str = "") -> Iterator[list[str]]:
@@ -61,16 +62,16 @@ def columns(rows: list[str], wanted: Sequence[int], kind: type, what: str) -> np
         raise InputError(f"the {what} {rows[0][:60]!r} {cause}") from error
 
 
-def corner_lists(rows: list[str], sizes: np.ndarray, first: int) -> np.ndarray:
-    """One after another, the `sizes` vertex indices that each row has from column `first`."""
+def corner_lists(rows: list[str], sizes: np.ndarray, first: int, kind: type = int) -> np.ndarray:
+    """One after another, the `sizes` numbers that each row has from column `first`."""
     distinct = np.unique(sizes).tolist()
     if distinct and not 0 <= distinct[0] <= distinct[-1] <= max(map(len, rows)):
         wrong = distinct[0] if distinct[0] < 0 else distinct[-1]
         raise InputError(f"a face announces {wrong:,} corners but does not list them")
-    corners, starts = np.empty(sizes.sum(), np.int64), sizes.cumsum() - sizes
+    corners, starts = np.empty(sizes.sum(), kind), sizes.cumsum() - sizes
     for size in filter(None, distinct):
         chosen = np.flatnonzero(sizes == size)
         alike = rows if len(distinct) == 1 else [rows[i] for i in chosen]
-        indices = columns(alike, range(first, first + size), int, "face")
+        indices = columns(alike, range(first, first + size), kind, "face")
         corners[starts[chosen, None] + np.arange(size)] = indices
     return corners

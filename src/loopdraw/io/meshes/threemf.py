@@ -1,117 +1,150 @@
-"""3MF: the build's objects in mm, with components from any part of the package."""
+"""3MF: what its build would print, in mm, after boolean shapes and slicers' negative parts."""
 
-import posixpath
 import zipfile
 import zlib
-from array import array
 from functools import cache
 from pathlib import Path
-from urllib.parse import unquote
-from xml.parsers import expat
+from typing import Any
 
 import numpy as np
 
 from loopdraw.errors import InputError, check_choice
-from loopdraw.geometry.surface.triangles import check_face_count
+from loopdraw.geometry.frames import unit_scale, unit_symbol
+from loopdraw.geometry.surface.triangles import check_corners, check_face_count
+from loopdraw.io.meshes.contents import Contents
 from loopdraw.io.meshes.scene_graph import Node, Placed, flatten
-from loopdraw.limits import MAX_MESH_BYTES
+from loopdraw.io.meshes.threemf_package import Model, ModelObject, Package, SlicerPart
 
-_MILLIMETRES = {
-    "micron": 0.001,
-    "millimeter": 1.0,
-    "centimeter": 10.0,
-    "inch": 25.4,
-    "foot": 304.8,
-    "meter": 1000.0,
-}
+Mesh = tuple[np.ndarray, np.ndarray]
 _SUPPORTS = ("support", "solidsupport")
+_OPERATIONS = {"union": "Add", "difference": "Subtract", "intersection": "Intersect"}
 
 
-class _PackagePart:
-    """What one XML file of the package says, gathered as it streams past."""
-
-    def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
-        self.name, self.unit, self.main = name, "millimeter", "3d/3dmodel.model"
-        self.objects: dict[str, tuple[array[float], array[int], Placed]] = {}
-        self.build: Placed = []
-        self._object: tuple[array[float], array[int], Placed] = array("d"), array("q"), []
-        members = {_part_name(member.filename): member for member in archive.infolist()}
-        if name not in members:
-            raise InputError(f"is not a whole 3MF package: it lacks {name!r}")
-        if members[name].file_size > MAX_MESH_BYTES:
-            raise InputError(f"unpacks to more than the limit of {MAX_MESH_BYTES:,} bytes")
-        parser = expat.ParserCreate()
-        parser.StartElementHandler = self._start
-        parser.StartDoctypeDeclHandler = _refuse_doctype
-        with archive.open(members[name]) as file:
-            while chunk := file.read(2**20):
-                parser.Parse(chunk)
-                check_face_count(len(self._object[1]) // 3)
-        parser.Parse(b"", True)
-
-    def _start(self, tag: str, fields: dict[str, str]) -> None:
-        match tag.rpartition(":")[2]:
-            case "triangle":
-                self._object[1].extend((int(fields["v1"]), int(fields["v2"]), int(fields["v3"])))
-            case "vertex" if "z" in fields:  # those of the slice extension are flat
-                self._object[0].extend((float(fields["x"]), float(fields["y"]), float(fields["z"])))
-            case "object":
-                self._object = array("d"), array("q"), []
-                support = fields.get("type") in _SUPPORTS
-                self.objects[fields["id"]] = (
-                    (array("d"), array("q"), []) if support else self._object
-                )
-            case "component":
-                self._object[2].append(self._reference(fields))
-            case "item":
-                self.build.append(self._reference(fields))
-            case "model":
-                self.unit = fields.get("unit", self.unit)
-            case "Relationship" if fields.get("Type", "").endswith("/3dmodel"):
-                self.main = _part_name(fields["Target"])
-
-    def _reference(self, fields: dict[str, str]) -> tuple[tuple[str, str], np.ndarray]:
-        paths = [_part_name(value) for key, value in fields.items() if key.endswith(":path")]
-        matrix = np.eye(4)
-        if numbers := fields.get("transform", "").split():
-            matrix[:3] = np.array(numbers, dtype=np.float64).reshape(4, 3).T
-        return (paths[0] if paths else self.name, fields["objectid"]), matrix
-
-
-def _part_name(name: str) -> str:
-    return posixpath.normpath("/" + unquote(name).replace("\\", "/")).lstrip("/").lower()
-
-
-def _refuse_doctype(*_: object) -> None:
-    raise InputError("has an XML document type declaration, which 3MF forbids")
-
-
-def read(path: Path) -> tuple[np.ndarray, np.ndarray]:
+def read(path: Path, appearance: bool = False) -> Contents:
     try:
         with zipfile.ZipFile(path) as archive:
-            return _read_package(archive)
+            return Contents(*_Build(Package(archive)).mesh())
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
-        raise InputError(f"is truncated, or is not a 3MF (zip) package: {error}") from error
+        raise InputError("is truncated or damaged, or is not a 3MF (zip) package") from error
     except KeyError as error:
         raise InputError(f"is not valid 3MF: an element lacks its {error}") from error
-    except (expat.ExpatError, ValueError, OverflowError, LookupError) as error:
-        raise InputError(f"is not valid 3MF: {error}") from error
+    except (ValueError, OverflowError, LookupError) as error:
+        raise InputError("is not valid 3MF: a number, a matrix or a name is malformed") from error
 
 
-def _read_package(archive: zipfile.ZipFile) -> tuple[np.ndarray, np.ndarray]:
-    part = cache(lambda name: _PackagePart(archive, name))
+class _Build:
+    """Keys of its scene graph are (model file, object id)."""
 
-    def read_node(key: tuple[str, str]) -> Node:
+    def __init__(self, package: Package) -> None:
+        self._model = cache(lambda name: Model(package, name))
+        self._main = self._model(package.main_model())
+        self._slicer_parts = package.slicer_parts()
+        self._node = cache(self._read_node)
+        self._operand_faces = 0
+
+    def mesh(self) -> Mesh:
+        if not (units := unit_symbol(self._main.unit)):
+            raise InputError(f"its unit {self._main.unit[:20]!r} is not one that 3MF has")
+        vertices, faces = flatten(self._main.build or self._main.unprintable, self._node)
+        return vertices * unit_scale(units, "mm"), faces
+
+    def _object(self, key: Any) -> ModelObject:
         name, number = key
-        if number not in part(name).objects:
+        if number not in self._model(name).objects:
             raise InputError(f"it places object {number[:20]!r}, which it does not define")
-        points, corners, children = part(name).objects[number]
-        mesh = np.asarray(points).reshape(-1, 3), np.asarray(corners).reshape(-1, 3)
-        return Node([mesh], children)
+        return self._model(name).objects[number]
 
-    main = part(part("_rels/.rels").main)
-    scale = _MILLIMETRES[check_choice("its unit", main.unit.lower(), _MILLIMETRES)]
-    vertices, faces = flatten(main.build, read_node)
-    return vertices * scale, faces
+    def _read_node(self, key: tuple[str, str]) -> Node:
+        found = self._object(key)
+        if found.type in _SUPPORTS:
+            return Node([], [])
+        if found.operation:
+            check_choice("a boolean shape's operation", found.operation, _OPERATIONS)
+            return Node([_boolean(self._operands(found.components), found.operation)], [])
+        vertices = np.asarray(found.points).reshape(-1, 3)
+        faces = np.asarray(found.corners).reshape(-1, 3)
+        parts = self._slicer_parts.get(key[1], []) if key[0] == self._main.name else []
+        solid, cutters = np.ones(len(faces), bool), []
+        for part in parts:
+            if part.triangles and not part.is_solid:
+                solid[part.triangles] = False
+                if part.is_negative:
+                    cutters.append((vertices, faces[part.triangles]))
+        children: Placed = []
+        for component, role in zip(found.components, self._roles(found.components, parts)):
+            if role.is_solid:
+                children.append(component)
+            elif role.is_negative:
+                cutters += self._operands([component])
+        if not (cutters := [cutter for cutter in cutters if len(cutter[1])]):
+            return Node([(vertices, faces[solid])], children)
+        # A slicer's parts may overlap, so each is cut by itself.
+        ranges = [part.triangles for part in parts if part.triangles and part.is_solid]
+        pieces = [(vertices, faces[each]) for each in ranges or [solid]] + self._operands(children)
+        return Node([_cut(piece, cutters) for piece in pieces if len(piece[1])], [])
+
+    def _roles(self, components: Placed, parts: list[SlicerPart]) -> list[SlicerPart]:
+        """Each component's part. Parts that share a mesh share its id too, and come in order."""
+        waiting: dict[str | None, list[SlicerPart]] = {}
+        for part in parts[::-1]:
+            waiting.setdefault(part.component, []).append(part)
+        roles = []
+        for key, _ in components:
+            if named := waiting.get(key[1]):  # type: ignore[index]
+                roles.append(named.pop() if len(named) > 1 else named[0])
+            else:
+                unbuilt = self._object(key).type == "other"
+                roles.append(SlicerPart(None, None, "other" if unbuilt else "normal_part"))
+        return roles
+
+    def _operands(self, components: Placed) -> list[Mesh]:
+        meshes = []
+        for component in components:
+            meshes.append(flatten([component], self._node))
+            self._operand_faces += len(meshes[-1][1])
+            check_face_count(self._operand_faces)
+        return meshes
+
+
+def _cut(piece: Mesh, cutters: list[Mesh]) -> Mesh:
+    """`piece` less the `cutters`. One that none of them reaches need not be closed."""
+
+    def bounds(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+        check_corners(vertices, faces)
+        corners = vertices[faces.ravel()]
+        return np.array([corners.min(axis=0), corners.max(axis=0)])
+
+    low, high = bounds(*piece)
+    boxes = [bounds(*cutter) for cutter in cutters]
+    near = [
+        cutter for cutter, (a, b) in zip(cutters, boxes) if (a < high).all() and (b > low).all()
+    ]
+    return _boolean([piece, *near], "difference") if near else piece
+
+
+def _boolean(meshes: list[Mesh], operation: str) -> Mesh:
+    from manifold3d import Manifold, OpType
+
+    kind = getattr(OpType, _OPERATIONS[operation])
+    result = Manifold.batch_boolean([_solid(*mesh) for mesh in meshes], kind).to_mesh64()
+    return np.array(result.vert_properties)[:, :3], np.array(result.tri_verts, np.int64)
+
+
+def _solid(vertices: np.ndarray, faces: np.ndarray) -> Any:
+    from manifold3d import Manifold, Mesh64
+
+    def build(faces: np.ndarray) -> Any:
+        mesh = Mesh64(np.array(vertices, np.float64, order="C"), faces.astype(np.uint64, order="C"))
+        mesh.merge()
+        return Manifold(mesh)
+
+    if not len(faces):
+        return Manifold()
+    if (solid := build(faces)).is_empty():
+        raise InputError(
+            "it has a negative part or a boolean shape, but a mesh involved is not closed; "
+            "repair it, or export it as STL from the print slicer"
+        )
+    return solid if solid.volume() > 0 else build(faces[:, ::-1])

@@ -36,6 +36,17 @@ def triangulate(
     return vertices, np.concatenate(parts)
 
 
+def triangle_corners(
+    vertices: np.ndarray, corners: np.ndarray, sizes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The triangles of `triangulate` as (m, 3) indices into `corners`, and the face of each."""
+    drawn = np.flatnonzero((sizes >= 3).repeat(sizes))
+    check_corners(vertices, corners[drawn])
+    places = np.arange(len(drawn))
+    chosen = drawn[triangulate(vertices[corners[drawn]], places, sizes[sizes >= 3])[1]]
+    return chosen, np.arange(len(sizes)).repeat(sizes)[chosen[:, 0]]
+
+
 def _split(vertices: np.ndarray, polygons: np.ndarray) -> np.ndarray:
     """Triangles for polygons of one size: a fan, unless one of its triangles would be flipped."""
     size = polygons.shape[1]

@@ -1,31 +1,39 @@
-"""Write meshes as OBJ, STL, PLY, GLB or 3MF, and point clouds as PLY, OBJ or XYZ.
+"""Write meshes as OBJ, STL, PLY, glTF or 3MF, and point clouds as PLY, OBJ or XYZ.
 
-docs/formats.md says why only GLB is left to trimesh.
+docs/formats.md says why trimesh's writers are not used.
 """
 
 import io
+import re
 import zipfile
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loopdraw.errors import InputError, check_choice
-from loopdraw.files import PathLike, write_bytes
+from loopdraw.errors import InputError, check_choice, warn
+from loopdraw.files import PathLike, check_free, write_bytes
 from loopdraw.geometry.frames import check_axis, conventions, turn_from_y_up, unit_scale
+from loopdraw.geometry.indexing import weld
 from loopdraw.geometry.stack import as_numbers
 from loopdraw.geometry.surface.triangles import Triangles, area_vectors, norms
 from loopdraw.geometry.surface.welding import keep_apart
+from loopdraw.io.meshes.contents import Appearance, frame_note
+from loopdraw.io.meshes.gltf_writing import GltfWriter
 
 if TYPE_CHECKING:
     import trimesh
 
-MESH_FORMATS = ("obj", "stl", "ply", "glb", "3mf")
+MESH_FORMATS = ("obj", "stl", "ply", "glb", "gltf", "3mf")
 POINT_FORMATS = ("ply", "obj", "xyz")
-FIXED_UP = {"glb": "y", "3mf": "z"}  # by their specifications
-FIXED_UNITS = {"glb": "m", "3mf": "mm", "stl": "mm"}  # STL has none, but print slicers assume mm
+FIXED_UP = {"glb": "y", "gltf": "y", "3mf": "z"}  # by their specifications
+FIXED_UNITS = {"glb": "m", "gltf": "m", "3mf": "mm", "stl": "mm"}  # print slicers read STL as mm
 
+SideFiles = dict[str, bytes]  # materials and textures, by name
+_PLY_TYPES = {"<f8": "double", "|u1": "uchar", "<i4": "int"}
+_RGBA = ("red", "green", "blue", "alpha")
 _FAR_FROM_ORIGIN = 10  # in lengths of the shape; past it, float32 positions lose detail
 
 _PACKAGE = "http://schemas.openxmlformats.org/package/2006"
@@ -50,38 +58,80 @@ def format_of(path: PathLike, formats: tuple[str, ...] = MESH_FORMATS) -> str:
 
 
 def mesh_bytes(mesh: "trimesh.Trimesh | Triangles", format: str, up: str | None = None) -> bytes:
-    """The file that `save_mesh` would write, in one of the `MESH_FORMATS`."""
+    """The file that `save_mesh` would write, in one of the `MESH_FORMATS`.
+
+    OBJ and PLY then name no material or texture, since those would be other files.
+    """
     format = check_choice("format", format.lower().removeprefix("."), MESH_FORMATS)
+    return _encode(mesh, format, up, stem=None)[0]
+
+
+def save_mesh(
+    mesh: "trimesh.Trimesh | Triangles",
+    path: PathLike,
+    *,
+    up: str | None = None,
+    force: bool = False,
+) -> None:
+    """Write a mesh. OBJ, PLY and glTF also get the colours, UVs and textures of its `visual`.
+
+    If its units are known, STL and 3MF are converted to mm, and glTF to metres.
+
+    Args:
+        mesh: A mesh with Y up.
+        path: Its suffix picks the format: .obj, .stl, .ply, .glb, .gltf or .3mf. The materials
+            and textures of OBJ and PLY go beside it, as NAME.mtl and NAME_texture0.png.
+        up: The up axis in the file; by default, that of the file which the mesh came from.
+            glTF is always Y up, and 3MF always Z up. Patient coordinates are not turned.
+        force: Replace files that exist.
+    """
+    path, format = Path(path), format_of(path)
+    data, beside = _encode(mesh, format, up, stem=re.sub(r"[\s#]|^-", "_", path.stem))
+    check_free(path, *(path.with_name(name) for name in beside), force=force)
+    for name, content in beside.items():
+        write_bytes(path.with_name(name), content, force=force)
+    write_bytes(path, data, force=force)
+    if format not in ("stl", "3mf"):
+        for cause in dict.fromkeys(mesh.metadata.get("unread", ())):
+            warn(f"{path}: lacks some of its source's colours or textures: {cause}")
+
+
+def _encode(mesh: Any, format: str, up: str | None, stem: str | None) -> tuple[bytes, SideFiles]:
+    """The file, and those that go beside it if `stem` gives them a name."""
     if not hasattr(mesh, "faces"):
         raise InputError(
             f"a mesh is needed, not {type(mesh).__name__}; export_stack writes a stack"
         )
     own = conventions(mesh)
-    if own["patient"] and up is None:
-        up = "y"  # no turn
-    else:
-        up = FIXED_UP.get(format, check_axis(up or own["up"], "up"))
+    patient = own["patient"] and up is None
+    up = "y" if patient else FIXED_UP.get(format, check_axis(up or own["up"], "up"))
     if not len(mesh.faces):
         raise InputError("the mesh has no faces to write")
+    units = own["units"] and FIXED_UNITS.get(format, own["units"])
     vertices = turn_from_y_up(as_numbers(mesh.vertices, "the mesh's vertices"), up)
-    vertices *= unit_scale(own["units"], FIXED_UNITS.get(format))
-    writer = {"obj": _obj, "stl": _stl, "ply": _ply, "glb": _glb, "3mf": _3mf}[format]
-    return writer(vertices, np.asarray(mesh.faces))
+    vertices *= unit_scale(own["units"], units)
+    faces, note = np.asarray(mesh.faces), frame_note(up, units, patient)
+    has_visual = getattr(getattr(mesh, "visual", None), "kind", None) is not None
+    if format == "stl":
+        return _stl(vertices, faces, note), {}
+    if format == "3mf":
+        return _3mf(*weld(vertices, faces) if has_visual else (vertices, faces)), {}
+    appearance = Appearance()
+    if has_visual:
+        from loopdraw.io.meshes.visuals import appearance_of
 
+        appearance = appearance_of(mesh)
+    if format == "ply":
+        return _ply_mesh(vertices, faces, appearance, note, stem)
+    if appearance.face_colours is not None:  # the other formats colour only vertices
+        from loopdraw.io.meshes.visuals import split_at_seams
 
-def save_mesh(
-    mesh: "trimesh.Trimesh", path: PathLike, *, up: str | None = None, force: bool = False
-) -> None:
-    """Write the vertices and faces of a mesh, in its own units.
-
-    Args:
-        mesh: A mesh with Y up.
-        path: Its suffix picks the format: .obj, .stl, .ply, .glb or .3mf.
-        up: The up axis in the file; by default, that of the file which the mesh came from.
-            GLB is always Y up, and 3MF always Z up.
-        force: Replace a file that exists.
-    """
-    write_bytes(path, mesh_bytes(mesh, format_of(path), up), force=force)
+        source, colours, faces = split_at_seams(faces, appearance.face_colours.repeat(3, axis=0))
+        vertices, appearance = vertices[source], Appearance(vertex_colours=colours)
+    if format == "obj":
+        return _obj(vertices, faces, appearance, note, stem)
+    writer = _gltf(vertices, faces, appearance)
+    return writer.glb() if format == "glb" else writer.gltf(), {}
 
 
 def save_points(
@@ -104,7 +154,7 @@ def save_points(
         raise InputError("points, and their normals, must have shape (n, 3)")
     columns = [turn_from_y_up(column, up) for column in columns]
     if format == "ply":
-        data = _ply(np.hstack(columns))
+        data = _ply(dict(zip(("x", "y", "z", "nx", "ny", "nz"), np.hstack(columns).T)))
     elif format == "obj":
         data = "".join(map(_lines, ("v %r %r %r\n", "vn %r %r %r\n"), columns)).encode()
     else:
@@ -119,54 +169,115 @@ def _lines(template: str, rows: np.ndarray) -> str:
 
 def _single_precision(vertices: np.ndarray) -> np.ndarray:
     """`vertices` as float32, moved apart where rounding would merge distinct ones."""
-    distinct, index = np.unique(vertices, axis=0, return_inverse=True)
+    distinct, index = weld(vertices, np.arange(len(vertices)))
     if np.abs(distinct).max() > np.finfo(np.float32).max / 2:
         raise InputError("the shape is too large for this format's 32-bit numbers")
-    return keep_apart(distinct, np.float32)[index.ravel()]
+    return keep_apart(distinct, np.float32)[index]
 
 
-def _obj(vertices: np.ndarray, faces: np.ndarray) -> bytes:
-    return (_lines("v %r %r %r\n", vertices) + _lines("f %d %d %d\n", faces + 1)).encode()
+def _obj(
+    vertices: np.ndarray, faces: np.ndarray, appearance: Appearance, note: str, stem: str | None
+) -> tuple[bytes, SideFiles]:
+    table, vertex, face, uv_lines = vertices, "v %r %r %r", "f %d %d %d\n", ""
+    if appearance.vertex_colours is not None:
+        table = np.hstack([vertices, appearance.vertex_colours[:, :3] / 255])
+        vertex += " %.6g %.6g %.6g"
+    if appearance.corner_uv is not None:
+        corners = np.arange(faces.size).reshape(-1, 3)
+        uv, uv_faces = weld(appearance.corner_uv.reshape(-1, 2), corners)
+        table, faces = weld(table, faces)
+        faces, face = np.stack([faces, uv_faces], axis=2), "f %d/%d %d/%d %d/%d\n"
+        uv_lines = _lines("vt %r %r\n", uv)
+    head, body = f"# {note}\n" if note else "", [_lines(vertex + "\n", table), uv_lines]
+    if stem is None or (groups := appearance.face_materials) is None:
+        return "".join([head, *body, _lines(face, faces + 1)]).encode(), {}
+    from loopdraw.io.meshes.mtl import library_files
+
+    names, beside = library_files(appearance.materials, stem)
+    for start, end in pairwise([0, *(np.flatnonzero(np.diff(groups)) + 1), len(faces)]):
+        body += [f"usemtl {names[groups[start]]}\n", _lines(face, faces[start:end] + 1)]
+    return "".join([head, f"mtllib {stem}.mtl\n", *body]).encode(errors="surrogateescape"), beside
 
 
-def _stl(vertices: np.ndarray, faces: np.ndarray) -> bytes:
+def _stl(vertices: np.ndarray, faces: np.ndarray, note: str) -> bytes:
     stored = _single_precision(vertices)
     normals = area_vectors(stored.astype(np.float64), faces)
     rows = np.zeros(len(faces), [("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("", "<u2")])
     rows["normal"] = normals / np.maximum(norms(normals), 1e-300)[:, None]
     rows["corners"] = stored[faces]
-    return bytes(80) + len(faces).to_bytes(4, "little") + rows.tobytes()
+    return note.encode().ljust(80, b"\0") + len(faces).to_bytes(4, "little") + rows.tobytes()
 
 
-def _ply(columns: np.ndarray, faces: np.ndarray | None = None) -> bytes:
-    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(columns)}"]
-    names = ("x", "y", "z", "nx", "ny", "nz")[: columns.shape[1]]
-    header += [f"property double {name}" for name in names]
-    body = columns.astype("<f8").tobytes()
-    if faces is not None:
-        header += [f"element face {len(faces)}", "property list uchar int vertex_indices"]
-        rows = np.empty(len(faces), dtype=[("count", "u1"), ("corners", "<i4", 3)])
-        rows["count"], rows["corners"] = 3, faces
+def _ply_mesh(
+    vertices: np.ndarray, faces: np.ndarray, appearance: Appearance, note: str, stem: str | None
+) -> tuple[bytes, SideFiles]:
+    vertex, face = dict(zip("xyz", vertices.T)), {"vertex_indices": faces.astype("<i4")}
+    comments, beside, face_colours = [note] if note else [], {}, appearance.face_colours
+    if appearance.vertex_colours is not None:
+        vertex |= zip(_RGBA, appearance.vertex_colours.T)
+    if appearance.corner_uv is not None:
+        uv = np.zeros((len(vertices), 2))
+        uv[faces] = appearance.corner_uv
+        vertex |= zip("st", uv.T)
+    if (groups := appearance.face_materials) is not None:
+        from loopdraw.io.meshes.textures import TextureFiles
+        from loopdraw.io.meshes.visuals import base_colour, base_texture
+
+        # PLY has no materials, so faces get their colours, and textures are named as MeshLab does.
+        textures, images = TextureFiles(stem or ""), map(base_texture, appearance.materials)
+        names = [textures.add(image) if image and stem else None for image in images]
+        beside = textures.files
+        comments += [f"TextureFile {name}" for name in beside]
+        if beside and len(set(names)) > 1:
+            numbers = [list(beside).index(name) if name else -1 for name in names]
+            face["texnumber"] = np.array(numbers, "<i4")[groups]
+        if not all(names):
+            face_colours = np.array(list(map(base_colour, appearance.materials)))[groups]
+    if face_colours is not None:
+        face |= zip(_RGBA, face_colours.T)
+    return _ply(vertex, face, comments), beside
+
+
+def _ply(
+    vertex: dict[str, np.ndarray],
+    face: dict[str, np.ndarray] | None = None,
+    comments: list[str] | None = None,
+) -> bytes:
+    """A binary file of these properties. One with several columns is a list."""
+    header = ["ply", "format binary_little_endian 1.0", *(f"comment {c}" for c in comments or ())]
+    body = b""
+    for element, properties in ("vertex", vertex), ("face", face):
+        if not properties:
+            continue
+        header.append(f"element {element} {len(next(iter(properties.values())))}")
+        fields = {}
+        for name, values in properties.items():
+            listed = "list uchar " if values.ndim > 1 else ""
+            header.append(f"property {listed}{_PLY_TYPES[values.dtype.str]} {name}")
+            if listed:
+                fields["count"] = np.full(len(values), values.shape[1], np.uint8)
+            fields[name] = values
+        rows = np.empty(len(values), [(name, a.dtype, a.shape[1:]) for name, a in fields.items()])
+        for name, values in fields.items():
+            rows[name] = values
         body += rows.tobytes()
-    return "\n".join([*header, "end_header\n"]).encode() + body
+    return "\n".join([*header, "end_header\n"]).encode(errors="surrogateescape") + body
 
 
-def _glb(vertices: np.ndarray, faces: np.ndarray) -> bytes:
-    import trimesh
-
+def _gltf(vertices: np.ndarray, faces: np.ndarray, appearance: Appearance) -> GltfWriter:
     # Positions are float32 but a node's placement is not, so it carries any large offset.
     centre = (vertices.min(axis=0) + vertices.max(axis=0)) / 2
     offset = centre * (np.abs(centre).max() > _FAR_FROM_ORIGIN * np.ptp(vertices, axis=0).max())
-    scene = trimesh.Scene()
-    scene.add_geometry(
-        trimesh.Trimesh(_single_precision(vertices - offset), faces, process=False),
-        geom_name="shape",
-        transform=trimesh.transformations.translation_matrix(offset),
-    )
-    return trimesh.exchange.gltf.export_glb(scene)
+    writer = GltfWriter(offset)
+    writer.add_mesh(_single_precision(vertices - offset), faces, appearance)
+    return writer
 
 
 def _3mf(vertices: np.ndarray, faces: np.ndarray) -> bytes:
+    # Print slicers read float32, so vertices that would then merge are moved apart, as in STL.
+    stored = _single_precision(vertices)
+    moved = (stored != vertices.astype(np.float32)).any(axis=1, keepdims=True)
+    vertices = np.where(moved, stored, vertices)
     model = (
         '<model unit="millimeter" '
         'xmlns="http://schemas.microsoft.com/3dmanufacturing/core/2015/02">'
