@@ -1,40 +1,44 @@
 """`loopdraw mesh`"""
 
 from pathlib import Path
+from typing import Any
 
-from loopdraw.cli.options import Force, Method, Output
-from loopdraw.errors import InputError, about
+from loopdraw.cli.options import Force, Method, Output, Up
+from loopdraw.errors import InputError, about, warn
 from loopdraw.files import check_free
 
 
 def run(
-    loops: Path,
+    source: Path,
     /,
     *,
     out: Output,
-    method: Method = "loft",
+    method: Method | None = None,
     height_mm: float | None = None,
     wall_mm: float | None = None,
     name: str | None = None,
+    up: Up = None,
     cloud: Path | None = None,
     force: Force = False,
 ) -> None:
-    """Turn loops or contours into a watertight OBJ, STL, PLY, GLB or 3MF solid.
+    """Turn loops, contours or a mesh into an OBJ, STL, PLY, GLB or 3MF solid to print.
 
     Example: `loopdraw mesh vase.loops.json -o vase.stl --height-mm 120 --wall-mm 2`
 
     Args:
-        loops: A stack, a DICOM RTSTRUCT, a label volume or an SVG.
-        method: loft passes through the loops and keeps corners; poisson is the paper's way.
+        source: A stack, a contour file or an SVG; or a mesh, which keeps its own faces.
+        method: How to join loops. loft finds steps, ruled uses straight lines, smooth curves
+            through them, and poisson is the paper's way. By default smooth with --height-mm and
+            for label volumes, and otherwise loft.
         height_mm: Scale to this height; STL and 3MF then stand upright on a print bed.
         wall_mm: Make a vessel: hollow, open at the top, with walls and a floor this thick.
         name: The structure or label to take from a contour file.
         cloud: Also write the loops' oriented points, in the stack's own units, as PLY, OBJ or XYZ.
     """
-    from loopdraw.geometry.meshing import oriented_points
-    from loopdraw.io.export import export_stack
+    from loopdraw.geometry.stack import LoopStack
+    from loopdraw.io.export import export_shape
     from loopdraw.io.meshes.writing import POINT_FORMATS, format_of, save_points
-    from loopdraw.io.stacks import load_stack
+    from loopdraw.io.shapes import load_shape
 
     format_of(out)
     check_free(out, force=force)
@@ -43,9 +47,26 @@ def run(
         check_free(cloud, force=force)
         if cloud.resolve() == out.resolve():
             raise InputError(f"{cloud}: the points and the mesh need different files")
-    stack = load_stack(loops, name=name)
-    with about(loops):
-        export_stack(stack, out, method=method, height_mm=height_mm, wall_mm=wall_mm, force=force)
-        if cloud:
-            points, normals = oriented_points(stack)
-            save_points(points, cloud, normals=normals, up=stack.up, force=force)
+    shape = load_shape(source, up, name)
+    with about(source):
+        if cloud and not isinstance(shape, LoopStack):
+            raise InputError("--cloud writes the points of loops, but this is a mesh")
+        if up is None and (height_mm or wall_mm) and source.suffix.lower() == ".stl":
+            shape = _upright(shape)
+        export_shape(shape, out, method=method, height_mm=height_mm, wall_mm=wall_mm, force=force)
+        if cloud and isinstance(shape, LoopStack):
+            from loopdraw.geometry.meshing import oriented_points
+
+            points, normals = oriented_points(shape)
+            save_points(points, cloud, normals=normals, up=shape.up, force=force)
+
+
+def _upright(mesh: Any) -> Any:
+    """An STL does not say which way is up, and one made for a print bed has Z up."""
+    from loopdraw.geometry.frames import turn_to_y_up
+    from loopdraw.geometry.printing.standing import stands_on_z
+
+    if mesh.metadata["up"] == "y" and stands_on_z(mesh.vertices, mesh.faces):
+        warn("its flat foot is at the lowest z, so z is taken to be up; --up chooses the axis")
+        mesh.vertices, mesh.metadata["up"] = turn_to_y_up(mesh.vertices, "z"), "z"
+    return mesh

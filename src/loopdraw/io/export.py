@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from loopdraw.files import PathLike, check_free, write_bytes
+from loopdraw.files import PathLike, check_free
 from loopdraw.geometry.stack import LoopStack, check_stack
-from loopdraw.io.meshes.writing import format_of, mesh_bytes
+from loopdraw.io.meshes.writing import format_of, mesh_bytes, save_mesh
+
+_PRINTER_FORMATS = ("stl", "3mf")
 
 
 def shape_bytes(
@@ -16,11 +18,9 @@ def shape_bytes(
     wall_mm: float | None = None,
 ) -> bytes:
     """The file that `export_shape` would write, in a `format` such as "stl"."""
-    from loopdraw.geometry.printing import printable
-
-    mesh = printable(shape, height_mm, wall_mm, method or "loft")
-    for_printer = height_mm is not None and format.lower().removeprefix(".") == "stl"
-    return mesh_bytes(mesh, format, "z" if for_printer else None)
+    format = format.lower().removeprefix(".")
+    mesh, up = _prepared(shape, format, method, height_mm, wall_mm)
+    return mesh_bytes(mesh, format, up)
 
 
 def export_shape(
@@ -39,15 +39,25 @@ def export_shape(
             format holds them. Without `height_mm`, the solid keeps its position and size.
         path: Its suffix picks the format: .obj, .stl, .ply, .glb or .3mf.
         method: How to mesh a stack, as for `LoopStack.to_mesh`. By default "smooth" with
-            `height_mm`, and otherwise "loft".
+            `height_mm` and for label volumes, and otherwise "loft".
         height_mm: Scale the solid to this height. STL and 3MF then stand on a Z-up print bed.
         wall_mm: Make a vessel, open at the top, with walls and a floor this thick.
         force: Replace a file that exists.
     """
     format = format_of(path)
     check_free(path, force=force)
-    data = shape_bytes(shape, format, method=method, height_mm=height_mm, wall_mm=wall_mm)
-    write_bytes(path, data, force=force)
+    mesh, up = _prepared(shape, format, method, height_mm, wall_mm)
+    save_mesh(mesh, path, up=up, force=force)
+
+
+def _prepared(
+    shape: Any, format: str, method: str | None, height_mm: float | None, wall_mm: float | None
+) -> tuple[Any, str | None]:
+    """The mesh to write, and its up axis in the file if that is not the shape's own."""
+    from loopdraw.geometry.printing import printable
+
+    on_bed = height_mm is not None and format in _PRINTER_FORMATS
+    return printable(shape, height_mm, wall_mm, method, closed=on_bed), "z" if on_bed else None
 
 
 def stack_bytes(stack: LoopStack, format: str, **options: Any) -> bytes:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from loopdraw.errors import InputError, about, check_count
-from loopdraw.geometry.frames import check_axis, to_planes
+from loopdraw.geometry.frames import check_axis, conventions, to_planes
 from loopdraw.geometry.resample import check_points, resample_packed
 from loopdraw.geometry.slicing.clean import clean_loops
 from loopdraw.geometry.slicing.cutting import cut, inspect_mesh
@@ -72,7 +72,7 @@ def slice_mesh(
         if given is None and not len(packed.points):
             raise InputError("the planes meet no closed outline: it encloses no volume there")
         extent = _extent(levels, low, high, given is not None)
-        return LoopStack(axis, levels, packed, extent, metadata.get("up", "y"))
+        return LoopStack(axis, levels, packed, extent, **conventions(mesh))
 
 
 def _clean(

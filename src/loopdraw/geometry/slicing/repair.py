@@ -17,6 +17,7 @@ _CRACK = 1e-3  # of the shape's size: open edges this close are one
 _SMALL_HOLES = 0.08  # of a shell's surface: holes that add up to less are capped
 _PINHOLE = 0.001  # likewise, for one hole
 _LARGE_HOLES = 0.45  # a shell with more than this has no inner side
+_FLAT_HOLES = 0.9  # and one with more than this is not even a dish
 _NO_VOLUME = 1e-6  # of the shape's size: a shell that is thinner is a sheet
 _MAJORITY = 0.6  # the net share of a shell's faces that must agree for its orientation to count
 _CLOSED_SHARE = 0.95  # of the surface: with more in closed shells, the mesh is mostly closed
@@ -36,16 +37,21 @@ class RepairedMesh(NamedTuple):
 
 
 def repair_mesh(
-    vertices: np.ndarray, faces: np.ndarray, size: float, balanced: bool
+    vertices: np.ndarray, faces: np.ndarray, size: float, balanced: bool, cap_body: bool = False
 ) -> RepairedMesh:
-    """Repair a mesh whose longest side is `size`. `balanced` is from `inspect_mesh`."""
+    """Repair a mesh whose longest side is `size`. `balanced` is from `inspect_mesh`.
+
+    With `cap_body`, a shell that is most of the mesh has even wide openings filled.
+    """
     vertices, faces = weld(vertices, faces)
     faces, votes = _distinct(faces, np.ones(len(faces), np.int8))
     windings, shells = _closed_as_written(faces, votes, len(vertices))
     wide_open = np.zeros(len(faces), bool)
     if len(rest := np.flatnonzero(windings == 0)):
         loose, loose_votes = _distinct(_close_cracks(vertices, faces[rest], size), votes[rest])
-        vertices, loose, loose_windings, patches, loose_wide_open = _close_patches(vertices, loose)
+        body_area = norms(area_vectors(vertices, faces)).sum() / 2 if cap_body else np.inf
+        closed_patches = _close_patches(vertices, loose, body_area)
+        vertices, loose, loose_windings, patches, loose_wide_open = closed_patches
         keep = windings != 0
         caps = np.zeros(len(loose) - len(loose_votes), votes.dtype)
         faces = np.concatenate([faces[keep], loose])
@@ -137,8 +143,12 @@ def _close_cracks(vertices: np.ndarray, faces: np.ndarray, size: float) -> np.nd
     return connect(len(vertices), *np.concatenate(links, axis=1))[0][faces]
 
 
-def _close_patches(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, ...]:
+def _close_patches(
+    vertices: np.ndarray, faces: np.ndarray, body_area: float
+) -> tuple[np.ndarray, ...]:
     """Orient each manifold patch of faces consistently, and fill its holes if they are small.
+
+    A patch larger than `body_area` has its holes filled unless it is nearly flat.
 
     Returns:
         The vertices and faces, and each face's winding, patch, and whether that is wide open.
@@ -174,6 +184,7 @@ def _close_patches(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray,
     pinhole = np.bincount(hole, holes)[hole] < _PINHOLE * areas[patches[border // 3]]
     holes[pinhole | (np.bincount(hole)[hole] == 3)] /= 4
     holes = np.bincount(patches[border // 3], holes, len(faces))
+    holes[(areas > body_area) & (holes < _FLAT_HOLES * areas)] = 0
     closed &= holes <= _LARGE_HOLES * areas
     windings *= closed[patches]
     wide_open = closed & (holes > _SMALL_HOLES * areas)

@@ -1,7 +1,6 @@
 """How much of the sky a point can see past a mesh.
 
-Rays go through a bounding volume hierarchy (BVH) with skip links, so the walk needs no stack
-(Smits, "Efficiency issues for ray tracing", 1998). The face that last stopped a ray in each
+Rays go through a bounding volume hierarchy (BVH). The face that last stopped a ray in each
 direction is tried first, as in the shadow cache of Haines and Greenberg (1986).
 """
 
@@ -10,7 +9,8 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-_LEAF_FACES = 4
+from loopdraw.geometry.spatial.hierarchy import Vector, build_hierarchy, seen_from
+
 _SKY_RAYS = 64
 
 
@@ -33,10 +33,7 @@ class Occluder:
 
     @cached_property
     def _tree(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        faces = self._faces.copy()
-        boxes, links = np.empty((2 * len(faces), 6)), np.empty((2 * len(faces), 3), np.int32)
-        _build(self._vertices, faces, np.empty((len(faces), 3), np.float32), boxes, links)
-        return faces, boxes, links
+        return build_hierarchy(self._vertices, self._faces)[:3]
 
     def sees_sky(
         self, origins: np.ndarray, shares: np.ndarray | float = 0.0, clearance: float = 0.0
@@ -58,65 +55,6 @@ class Occluder:
             rays = np.ascontiguousarray(origins), _DIRECTIONS, float(clearance)
             _cast(self._vertices, *self._tree, *rays, enough, np.zeros(_SKY_RAYS, np.int64), free)
         return free
-
-
-@njit(cache=True, nogil=True)
-def _build(
-    vertices: np.ndarray,
-    faces: np.ndarray,
-    centres: np.ndarray,
-    boxes: np.ndarray,
-    links: np.ndarray,
-) -> None:
-    """Sort `faces` into a tree. A link is (first face, end of faces, the node to go on with).
-
-    An inner node's link is (its first child, 0, the node to go on with).
-    """
-    for face in range(len(faces)):
-        for axis in range(3):
-            total = 0.0
-            for corner in range(3):
-                total += vertices[faces[face, corner], axis] - vertices[0, axis]
-            centres[face, axis] = total
-    links[0, 0], links[0, 1], links[0, 2] = 0, len(faces), -1
-    node, count = 0, 1
-    while node < count:
-        begin, end = np.int64(links[node, 0]), np.int64(links[node, 1])
-        if end - begin > _LEAF_FACES:
-            widest, width, middle = 0, -1.0, 0.0
-            for axis in range(3):
-                low = high = centres[begin, axis]
-                for face in range(begin, end):
-                    value = centres[face, axis]
-                    low, high = value if value < low else low, value if value > high else high
-                if high - low > width:
-                    widest, width, middle = axis, high - low, (low + high) / 2
-            split = begin
-            for face in range(begin, end):
-                if centres[face, widest] < middle:
-                    for i in range(3):
-                        centres[face, i], centres[split, i] = centres[split, i], centres[face, i]
-                        faces[face, i], faces[split, i] = faces[split, i], faces[face, i]
-                    split += 1
-            if not begin < split < end:
-                split = (begin + end) // 2
-            links[count, 0], links[count, 1], links[count, 2] = begin, split, count + 1
-            links[count + 1, 0], links[count + 1, 1] = split, end
-            links[count + 1, 2] = links[node, 2]
-            links[node, 0], links[node, 1] = count, 0
-            count += 2
-        node += 1
-    for node in range(count - 1, -1, -1):
-        first = links[node, 0]
-        for axis in range(3):
-            bottom, top = np.inf, -np.inf
-            for i in range(3 * (links[node, 1] - first) if links[node, 1] else 4):
-                if links[node, 1]:
-                    at = vertices[faces[first + i // 3, i % 3], axis]
-                else:
-                    at = boxes[first + i // 2, axis + 3 * (i % 2)]
-                bottom, top = at if at < bottom else bottom, at if at > top else top
-            boxes[node, axis], boxes[node, axis + 3] = bottom, top
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -167,14 +105,6 @@ def _cast(
         free[query] = needed <= 0
 
 
-Vector = tuple[float, float, float]
-
-
-@njit(inline="always")
-def _corner(vertices: np.ndarray, i: int, at: Vector) -> Vector:
-    return vertices[i, 0] - at[0], vertices[i, 1] - at[1], vertices[i, 2] - at[2]
-
-
 @njit(cache=True, nogil=True)
 def _triple(a: Vector, b: Vector, c: Vector) -> float:
     return (
@@ -187,9 +117,9 @@ def _triple(a: Vector, b: Vector, c: Vector) -> float:
 @njit(inline="always")
 def _hits(vertices: np.ndarray, faces: np.ndarray, face: int, at: Vector, way: Vector) -> bool:
     """Whether the ray from `at` along `way` meets a face, by the signs of triple products."""
-    a = _corner(vertices, faces[face, 0], at)
-    b = _corner(vertices, faces[face, 1], at)
-    c = _corner(vertices, faces[face, 2], at)
+    a = seen_from(vertices, faces[face, 0], at)
+    b = seen_from(vertices, faces[face, 1], at)
+    c = seen_from(vertices, faces[face, 2], at)
     side = _triple(way, a, b) > 0
     return (
         side == (_triple(way, b, c) > 0)

@@ -1,0 +1,120 @@
+"""Find where a solid opens. A *lid* is a flat patch of faces that closes a mouth."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from loopdraw.geometry.indexing import connect, label_rows
+from loopdraw.geometry.printing.grid import Grid
+from loopdraw.geometry.printing.parts import End, Parts
+from loopdraw.geometry.spatial.distances import Surface
+from loopdraw.geometry.surface.triangles import area_vectors, norms
+
+_LID_ANGLES = 35, 20  # degrees between a lid's faces and its normal, tried in turn
+_MAX_BULGE = 0.12  # of its radius: a top that rises more is a dome
+_MAX_LOSS = 0.02  # of the height: the most that a mouth takes off the top
+_INWARD = 0.3  # the cosine at which a face looks towards the mouth's axis
+_LOWEST_NORMAL = -0.3  # the upward part of a lid's normal
+
+
+class Mouth(NamedTuple):
+    """An opening at `end`, whose axis leaves the solid at the point `exit`."""
+
+    end: End
+    exit: np.ndarray
+    lid: np.ndarray  # the indices of its faces; none if the top is a dome, which is bored
+
+
+def find_mouths(
+    vertices: np.ndarray, faces: np.ndarray, grid: Grid, parts: Parts, wall: float
+) -> list[Mouth]:
+    """The top of the trunk, unless necks stand on it, and every branch that ends in a lid."""
+    lids = _Lids(vertices, faces, grid, parts, wall)
+    branches = map(lids.mouth_at, parts.branch_ends(least_depth=max(1.4, 0.75 * wall / grid.cell)))
+    mouths = [mouth for mouth in branches if len(mouth.lid)]
+    if not any(parts.stands_on_top(mouth.end) for mouth in mouths):
+        mouths.insert(0, lids.mouth_at(parts.trunk_end()))
+    taken, distinct = np.zeros(len(faces), bool), []
+    for mouth in mouths:
+        if not taken[mouth.lid].any():
+            taken[mouth.lid] = True
+            distinct.append(mouth)
+    return distinct
+
+
+def bore_radius(mouth: Mouth, grid: Grid, parts: Parts, wall: float) -> float:
+    """The radius of a round mouth that takes little off the top, and leaves a wall round it."""
+    loss = _MAX_LOSS * grid.shape[0] * grid.cell
+    width = parts.widths[tuple(grid.nodes(mouth.exit - loss * mouth.end.direction))] * grid.cell
+    return min(0.8 * width, 0.9 * ((mouth.end.radius - 0.5) * grid.cell - wall))
+
+
+class _Lids:
+    def __init__(
+        self, vertices: np.ndarray, faces: np.ndarray, grid: Grid, parts: Parts, wall: float
+    ) -> None:
+        self.vertices, self.faces = vertices, faces
+        self.grid, self.parts, self.wall = grid, parts, wall
+        normals = area_vectors(vertices, faces)
+        self.normals = normals / norms(normals).clip(1e-300)[:, None]
+        self.centroids = sum(vertices[corner] for corner in faces.T) / 3
+        ends = np.sort(np.stack([faces, faces[:, [1, 2, 0]]], axis=2).reshape(-1, 2), axis=1)
+        edges, firsts = label_rows(ends)
+        later = np.flatnonzero(firsts[edges] != np.arange(len(edges)))
+        self.neighbours = firsts[edges[later]] // 3, later // 3
+
+    def mouth_at(self, end: End) -> Mouth:
+        """The mouth straight ahead of `end`, with its lid if it has one."""
+        grid = self.grid
+        ray = grid.points(end.centre + np.arange(0, max(grid.shape), 0.5)[:, None] * end.direction)
+        exit = ray[np.argmin(self.parts.inside[tuple(grid.nodes(ray).T)])]
+        exit, normal, seeds = self._surface_near(exit, end)
+        for angle in _LID_ANGLES if normal[0] > _LOWEST_NORMAL else ():
+            lid = self._grow(seeds, exit, normal, end, np.cos(np.radians(angle)))
+            rim = self.vertices[np.intersect1d(self.faces[lid], self.faces[~lid])] - exit
+            if not len(rim):
+                continue
+            reach = norms(rim)
+            bulge = np.median(-rim[reach < 1.5 * reach.min()] @ normal)
+            loss = max(self.wall, _MAX_LOSS * grid.shape[0] * grid.cell)
+            if bulge < min(_MAX_BULGE * reach.min(), loss):
+                return Mouth(end, exit, np.flatnonzero(lid))
+        return Mouth(end, exit, np.empty(0, np.int64))
+
+    def _surface_near(self, point: np.ndarray, end: End) -> tuple[np.ndarray, ...]:
+        """The surface's point nearest to `point`, and its median normal and faces around there."""
+        cell, turns = self.grid.cell, np.arange(24)
+        radii = np.sqrt(turns / len(turns)) * 0.4 * min(end.radius, 8) * cell
+        disc = np.column_stack([np.cos(2.4 * turns), np.sin(2.4 * turns)]) * radii[:, None]
+        probes = point + disc @ np.linalg.svd(end.direction[None])[2][1:]
+        corners = self.vertices[self.faces.T]
+        reach = radii[-1] + 2 * cell
+        near = (corners.min(axis=0) < point + reach) & (corners.max(axis=0) > point - reach)
+        near = np.flatnonzero(near.all(axis=1))
+        distances, away, found = Surface(self.vertices, self.faces[near]).nearest(probes)
+        normals = self.normals[near[found]]
+        normal = np.median(normals, axis=0) + 1e-3 * end.direction
+        return point - distances[0] * away[0], normal / np.linalg.norm(normal), near[found]
+
+    def _grow(
+        self, seeds: np.ndarray, exit: np.ndarray, normal: np.ndarray, end: End, cosine: float
+    ) -> np.ndarray:
+        """Which faces continue the flat patch at `exit`, or line what rises round it."""
+        offsets = self.centroids - exit
+        rises, facing = offsets @ normal, self.normals @ normal
+        flat = (facing > cosine) | ((self.normals @ end.direction > cosine) & (facing > 0.5))
+        radial = offsets - rises[:, None] * normal
+        inward = np.einsum("ij,ij->i", radial, self.normals) < -_INWARD * norms(radial)
+        lining = inward & (rises > -self.grid.cell) & (facing > -0.9)
+        patches = self._patches(flat | lining | ~self.normals.any(axis=1))
+        lid = np.isin(patches, patches[seeds[flat[seeds]]])
+        # Dents and bumps that the lid surrounds belong to it.
+        islands, tall = self._patches(~lid), np.zeros(len(lid), bool)
+        tall[islands[np.abs(rises) > 2 * self.wall]] = True
+        return lid | ~tall[islands]
+
+    def _patches(self, chosen: np.ndarray) -> np.ndarray:
+        """A label for each face, shared by `chosen` faces that edges connect."""
+        first, second = self.neighbours
+        joined = chosen[first] & chosen[second]
+        return connect(len(chosen), first[joined], second[joined])[0]
