@@ -128,7 +128,7 @@ def test_a_damaged_checkpoint_is_refused_before_a_step(folder, damage):
     elif damage == "missing":
         del tensors["optimizer1.0.exp_avg"]
     else:
-        header |= {"position": {"step": "x"}} if damage == "step" else {"version": 2}
+        header |= {"position": {"step": "x"}} if damage == "step" else {"version": 99}
     save_file(tensors, path, {"loopdraw": json.dumps(header)})
     with pytest.raises(ld.InputError, match=r"training\.safetensors: "):
         resume(folder)

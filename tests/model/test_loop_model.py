@@ -126,7 +126,7 @@ def cut_weights(folder):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (change_config(version=2), "version 2, newer"),
+        (change_config(version=99), "version 99, newer"),
         (change_config(kind="other"), "kind must be"),
         (change_config(latent=64), "damaged"),
         (change_config(network={"width": 10**9}), "width"),

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 
-from loopdraw import InputError
+from loopdraw import InputError, InputWarning
 from loopdraw.training.folder import read_config, read_weights, write_model
 from loopdraw.training.loop import train_task
 from loopdraw.training.optim import muon_and_adamw, orthogonalise
@@ -141,3 +142,64 @@ def test_a_run_that_dies_replacing_a_model_never_mixes_the_two(tmp_path, monkeyp
         assert ((tmp_path / "training.safetensors").read_bytes() == b"old") == old
     assert run.resuming == (done not in (3, 4, 5))  # only while whole files move is there no model
     assert not list(tmp_path.glob(".*"))
+
+
+GLTF = '{"asset": {}, "buffers": [{"uri": "the%20data"}]}'
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.gltf", GLTF), ("a.nhdr", "NRRD0004\r\ndata file: the data\r\n")]
+)
+def test_the_cache_key_covers_the_files_that_a_file_refers_to(tmp_path, name, text):
+    files = [tmp_path / digit / name for digit in "12"]
+    for path in files:
+        path.parent.mkdir()
+        path.write_bytes(text.encode())
+        path.with_name("the data").write_text(path.parent.name)
+    made = prepare(
+        files, lambda path: np.loadtxt(path.with_name("the data")), "", Run(tmp_path / "m")
+    )
+    assert [array.item() for array in made] == [1, 2]
+
+
+def test_resuming_a_forced_run_that_never_saved_does_not_go_on_with_the_old_model(tmp_path):
+    train_task(Regression(), Run(tmp_path, epochs=3))
+    with pytest.raises(InputError), Run(tmp_path, force=True).holding_folder():
+        raise InputError("no such data")
+    assert Run(tmp_path, resume=True).resuming
+    with pytest.raises(KeyboardInterrupt), Run(tmp_path, force=True).holding_folder():
+        raise KeyboardInterrupt
+    with pytest.warns(InputWarning, match="starts again"):
+        train_task(Regression(), Run(tmp_path, epochs=1, resume=True))
+    assert json.loads((tmp_path / "history.json").read_text())[-1]["step"] == 10
+    assert Run(tmp_path, resume=True).resuming
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    first, second = Run(tmp_path / "m", epochs=1), Run(tmp_path / "m", epochs=1)
+    with first.holding_folder():
+        with pytest.raises(InputError, match="another run"):
+            train_task(Regression(), Run(tmp_path / "m", epochs=1, force=True))
+        train_task(Regression(), first)
+    with pytest.raises(InputError, match="already exists"):
+        train_task(Regression(), second)
+
+
+def test_a_refused_run_leaves_no_folder(tmp_path):
+    with pytest.raises(InputError), Run(tmp_path / "a" / "b").holding_folder():
+        raise InputError("no such data")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("checksum", "zeroed"), [(True, 0.001), (True, 0.5), (False, 0.5)])
+def test_zeroed_weights_are_refused(tmp_path, checksum, zeroed):
+    tensors = {"bias": torch.zeros(512), "scalar": torch.tensor(1), "weight": torch.rand(64, 64)}
+    write_model(tmp_path, {}, tensors)
+    path = tmp_path / "model.safetensors"
+    if not checksum:
+        save_file(tensors, path)
+    assert torch.equal(read_weights(tmp_path)["weight"], tensors["weight"])
+    data = path.read_bytes()
+    path.write_bytes(data[: int(len(data) * (1 - zeroed))].ljust(len(data), b"\0"))
+    with pytest.raises(InputError, match=r"model\.safetensors: is damaged"):
+        read_weights(tmp_path)

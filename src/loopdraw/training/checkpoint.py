@@ -12,7 +12,7 @@ from loopdraw.files import check_format
 from loopdraw.training.folder import opening, prefixed, read_tensors, under, write_tensors
 from loopdraw.training.optim import Muon
 
-FORMAT, VERSION = "loopdraw-checkpoint", 1
+FORMAT, VERSION = "loopdraw-checkpoint", 2
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """A model folder: `config.json` and `model.safetensors`, which need nothing else to run."""
 
 import json
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,17 +14,39 @@ import torch
 from loopdraw.errors import InputError, about
 from loopdraw.files import check_format, check_readable, read_json, write_bytes, writing
 
-FORMAT, VERSION = "loopdraw-model", 1
+FORMAT, VERSION = "loopdraw-model", 2
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 MAX_VALUE = 1e20  # a larger weight means that the file is damaged
+CHECKSUM = "crc32"  # a key of a safetensors file's metadata
+# A file with no checksum is damaged if this share of it, in one run, is zeros.
+ZEROED_END, ZEROED_ANYWHERE = 0.1, 0.4
 
 Tensors = dict[str, torch.Tensor]
 
 
 def write_tensors(path: Path, tensors: Tensors, metadata: dict[str, str] | None = None) -> None:
-    """Replace the safetensors file at `path`, whole or not at all."""
+    """Replace the safetensors file at `path`, whole or not at all. It gets a checksum."""
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    metadata = {**(metadata or {}), CHECKSUM: _checksum(plain)}
     write_bytes(path, safetensors.torch.save(plain, metadata), force=True)
+
+
+def _checksum(tensors: Tensors) -> str:
+    """The CRC-32 of the tensors' names and bytes, in the order of their names."""
+    crc = 0
+    for name in sorted(tensors):
+        content = tensors[name].reshape(-1).view(torch.uint8).numpy()
+        crc = zlib.crc32(content.data, zlib.crc32(name.encode(), crc))
+    return f"{crc:08x}"
+
+
+def _is_partly_zeroed(path: Path, is_checkpoint: bool) -> bool:
+    """Whether a file has the run of zeros that a broken copy leaves, and training does not."""
+    data = path.read_bytes()
+    data = data[8 + int.from_bytes(data[:8], "little") :]
+    # A young optimizer's state is mostly zeros, but a checkpoint ends with the weights.
+    end, anywhere = (bytes(64 + int(share * len(data))) for share in (ZEROED_END, ZEROED_ANYWHERE))
+    return data.endswith(end) or (not is_checkpoint and anywhere in data)
 
 
 def read_tensors(path: Path) -> tuple[Tensors, dict[str, str]]:
@@ -33,7 +56,12 @@ def read_tensors(path: Path) -> tuple[Tensors, dict[str, str]]:
             tensors = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118
             metadata = stored.metadata() or {}
     except safetensors.SafetensorError as error:
-        raise InputError(f"{path}: is damaged or cut short: {error}") from error
+        raise InputError(f"{path}: is damaged or cut short; copy it again") from error
+    if CHECKSUM in metadata:
+        if metadata[CHECKSUM] != _checksum(tensors):
+            raise InputError(f"{path}: is damaged: its checksum does not match; copy it again")
+    elif _is_partly_zeroed(path, is_checkpoint="loopdraw" in metadata):
+        raise InputError(f"{path}: is damaged: much of it is zeros; copy it again")
     for name, tensor in tensors.items():
         if tensor.is_floating_point():
             tensors[name] = tensor.float()

@@ -21,7 +21,7 @@ from loopdraw.progress import console
 from loopdraw.training.checkpoint import TrainingState, load_checkpoint, save_checkpoint
 from loopdraw.training.folder import CONFIG
 from loopdraw.training.logs import ProgressMeter, write_history
-from loopdraw.training.run import CHECKPOINT, Run
+from loopdraw.training.run import CHECKPOINT, REPLACING, Run
 from loopdraw.training.task import Batch, Clock, Task
 
 LOG_SECONDS = 2.0
@@ -141,6 +141,7 @@ class _Trainer:
         ) as target:
             save_checkpoint(target / CHECKPOINT, self.task, self.optimizers, position)
             self.task.save(target)
+        (folder / REPLACING).unlink(missing_ok=True)
         self.owns_folder = True
         write_history(folder, position.history)
         if picture and (image := self.task.preview()) is not None:
@@ -189,10 +190,15 @@ def train_task(task: Task, run: Run) -> None:
 
     Ctrl-C or SIGTERM saves first, then raises `KeyboardInterrupt`.
     """
-    trainer = _Trainer(task.train(), run)
     main = run.accelerator.is_main_process
-    with torch.random.fork_rng(devices=[]), _stop_requests() as stop, ProgressMeter(main) as meter:
-        trainer.train(meter, stop)
+    with run.holding_folder():
+        trainer = _Trainer(task.train(), run)
+        with (
+            torch.random.fork_rng(devices=[]),
+            _stop_requests() as stop,
+            ProgressMeter(main) as meter,
+        ):
+            trainer.train(meter, stop)
     run.accelerator.wait_for_everyone()
     run.accelerator.free_memory()
     task.eval()

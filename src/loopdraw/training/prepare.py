@@ -11,6 +11,7 @@ from accelerate.utils import gather_object
 from loopdraw.caching import cache_root
 from loopdraw.errors import InputError, about
 from loopdraw.files import check_readable, writing
+from loopdraw.io.references import referenced_files
 from loopdraw.parallel import on_all_cores
 from loopdraw.progress import console
 from loopdraw.training.run import Run
@@ -18,6 +19,9 @@ from loopdraw.training.run import Run
 FORMAT = "prepared-v1"
 MAX_BYTES_IN_MEMORY = 2**30
 MIN_SECONDS = 30.0  # allowed for preparing, however short the run
+# Raise this when files of these formats come to be read differently, so that they are made again.
+READER_REVISION = 2
+_REVISED = (".3mf", ".glb", ".gltf", ".svg", ".dcm", ".dicom", ".nii", ".gz", ".nrrd", ".nhdr")
 
 
 class Prepared(Sequence[np.ndarray]):
@@ -47,6 +51,22 @@ def _is_whole(entry: Path) -> bool:
     return True
 
 
+def _cache_key(path: Path, settings: str) -> str:
+    """A hash of the settings, of the file's content, and of that of the files it refers to."""
+
+    def hashed(file: Path) -> "hashlib._Hash":
+        with check_readable(file).open("rb") as content:
+            return hashlib.file_digest(content, "sha256")
+
+    digest, suffix = hashed(path), path.suffix.lower()
+    digest.update(f"{suffix} {settings}".encode())
+    if suffix in _REVISED:
+        digest.update(f" reader {READER_REVISION}".encode())
+    for file in referenced_files(path):
+        digest.update(hashed(file).digest())
+    return digest.hexdigest()
+
+
 def prepare(
     files: Sequence[Path],
     make: Callable[[Path], np.ndarray],
@@ -66,10 +86,9 @@ def prepare(
 
     def make_entry(path: Path) -> tuple[Path, Path | InputError | None]:
         try:
-            with about(path), check_readable(path).open("rb") as content:
-                digest = hashlib.file_digest(content, "sha256")
-                digest.update(f"{path.suffix.lower()} {settings}".encode())
-                entry = folder / digest.hexdigest()[:2] / f"{digest.hexdigest()[2:32]}.npy"
+            with about(path):
+                key = _cache_key(path, settings)
+                entry = folder / key[:2] / f"{key[2:32]}.npy"
                 if _is_whole(entry):
                     return path, entry
                 if time.monotonic() > deadline:

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,12 +11,14 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator
 
-from loopdraw.errors import InputError, check_count, check_positive, check_seed
+from loopdraw.errors import InputError, check_count, check_positive, check_seed, warn
 from loopdraw.files import check_writable
 from loopdraw.training.folder import CONFIG
+from loopdraw.training.locking import locked
 from loopdraw.training.optim import has_fast_bf16
 
 CHECKPOINT = "training.safetensors"
+REPLACING = ".replacing"  # marks a folder from the start of a forced run to its first save
 DEFAULT_MINUTES = 20.0
 
 
@@ -22,7 +26,8 @@ DEFAULT_MINUTES = 20.0
 class Run:
     """Make this first: the clock starts with it, and it refuses bad options before any work.
 
-    With both `minutes` and `epochs`, the run ends at whichever comes first.
+    With both `minutes` and `epochs`, the run ends at whichever comes first. Do all its work,
+    preparing the data too, inside `with run.holding_folder():`.
     """
 
     folder: Path
@@ -32,6 +37,7 @@ class Run:
     resume: bool = False
     force: bool = False
     started: float = field(default_factory=time.monotonic)
+    _holds: list[Path] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
@@ -42,8 +48,15 @@ class Run:
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{self.folder}: is a file, but a model needs a folder")
         check_writable(self.folder)
-        used = any(not path.name.startswith(".") for path in self.folder.glob("*"))
-        if used and not (self.force or (self.resume and (self.folder / CHECKPOINT).is_file())):
+        self._check_may_use()
+
+    @property
+    def _folder_is_used(self) -> bool:
+        return any(not path.name.startswith(".") for path in self.folder.glob("*"))
+
+    def _check_may_use(self) -> None:
+        resumable = any((self.folder / name).is_file() for name in (CHECKPOINT, REPLACING))
+        if self._folder_is_used and not (self.force or (self.resume and resumable)):
             advice = (
                 f"it has no {CHECKPOINT} to resume from, so --force starts again"
                 if self.resume
@@ -51,10 +64,41 @@ class Run:
             )
             raise InputError(f"{self.folder}: already exists; {advice}")
 
+    @contextmanager
+    def holding_folder(self) -> Iterator[None]:
+        """Lock the folder against other runs, and mark a model that this run will replace.
+
+        Blocks may be nested.
+        """
+        if self._holds or not self.accelerator.is_main_process:
+            yield
+            return
+        with locked(self.folder):
+            self._check_may_use()  # another run may have ended since this one was made
+            marker = self.folder / REPLACING
+            if self.resume and marker.exists():
+                warn(
+                    f"{self.folder}: the run that was to replace its model ended before its "
+                    "first save, so training starts again"
+                )
+            marks = self._folder_is_used and not (self.resuming or marker.exists())
+            if marks:
+                marker.touch()
+            self._holds.append(self.folder)
+            try:
+                yield
+            except InputError:  # a refused run leaves the old model to be resumed
+                if marks:
+                    marker.unlink(missing_ok=True)
+                raise
+            finally:
+                self._holds.clear()
+
     @cached_property
     def resuming(self) -> bool:
         """False after a run that was killed before its first save ended: that one starts afresh."""
-        return self.resume and all((self.folder / name).is_file() for name in (CHECKPOINT, CONFIG))
+        saved = all((self.folder / name).is_file() for name in (CHECKPOINT, CONFIG))
+        return self.resume and saved and not (self.folder / REPLACING).exists()
 
     @cached_property
     def accelerator(self) -> Accelerator:
