@@ -1,0 +1,184 @@
+"""The body that closed planar curves outline, whichever way their planes lie."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+from loopdraw.errors import InputError, warn
+from loopdraw.geometry.filling.planes import (
+    Direction,
+    common_direction,
+    group_levels,
+    group_planes,
+    size_of,
+)
+from loopdraw.geometry.frames import conventions
+from loopdraw.geometry.regions import fill_region, nested_region, region_loops
+from loopdraw.geometry.stack import LoopStack, as_numbers
+from loopdraw.geometry.surface.triangles import Triangles
+from loopdraw.limits import MAX_COORDINATE, MAX_PLANES, MAX_STACK_POINTS
+
+if TYPE_CHECKING:
+    import trimesh
+
+# The region of one plane, from its curves' indices and what each of them encloses.
+FillRule = Callable[[Sequence[int], list[shapely.Geometry]], shapely.Geometry]
+
+
+class TiltedStack(NamedTuple):
+    """A stack along z, whose points are turned into place by `points @ frame`."""
+
+    stack: LoopStack
+    frame: np.ndarray
+
+
+Body = LoopStack | TiltedStack | Triangles
+
+
+def mesh_contours(curves: Iterable[ArrayLike]) -> "trimesh.Trimesh":
+    """A smooth watertight solid through cross-sections that lie in any direction.
+
+    Args:
+        curves: Closed planar curves, each (n, 3) points in any units. They may run either way.
+            On one plane, a curve inside another is a hole.
+
+    Returns:
+        The solid, in the position and units of the curves.
+    """
+    try:
+        checked = [as_curve(curve, f"contour {i}") for i, curve in enumerate(curves, 1)]
+    except TypeError as error:
+        raise InputError("curves must be a list of (n, 3) arrays") from error
+    return as_trimesh(body_of(enclosing(checked)))
+
+
+def as_curve(points: Any, name: str) -> np.ndarray:
+    """`points` as (n, 3) numbers. An error calls them `name`."""
+    curve = as_numbers(points, name)
+    if curve.ndim != 2 or curve.shape[1] != 3:
+        raise InputError(f"{name} must be (x, y, z) points, but has shape {curve.shape}")
+    if np.abs(curve).max(initial=0) > MAX_COORDINATE:
+        raise InputError(f"{name} must lie within ±{MAX_COORDINATE:g}")
+    return curve
+
+
+def encloses_area(curve: np.ndarray) -> bool:
+    """Whether an (n, 3) curve is more than a point or a straight line."""
+    if len(curve) < 3:
+        return False
+    local = curve - curve[0]
+    return bool(np.abs(np.cross(local[:-1], local[1:])).sum() > 1e-9 * size_of(curve) ** 2)
+
+
+def enclosing(curves: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """The `curves` that enclose an area. The others are reported."""
+    kept = [curve for curve in curves if encloses_area(curve)]
+    if not kept:
+        raise InputError("there are no contours of three or more points that enclose an area")
+    if dropped := len(curves) - len(kept):
+        warn(f"left out {dropped} of {len(curves)} contours, which are points or straight lines")
+    return kept
+
+
+def by_nesting(_: Sequence[int], shapes: list[shapely.Geometry]) -> shapely.Geometry:
+    """The `FillRule` by which a curve inside another is a hole."""
+    return nested_region(shapes)
+
+
+def plane_regions(
+    curves: Sequence[np.ndarray], direction: Direction, rule: FillRule = by_nesting
+) -> dict[float, shapely.Geometry]:
+    """What parallel `curves` enclose, by the rising height of their planes."""
+    heights = [direction.height(curve) for curve in curves]
+    levels, planes = group_levels(heights, size_of(np.concatenate(curves)))
+    if len(levels) > MAX_PLANES:
+        raise InputError(f"the contours are past the limit of {MAX_PLANES:,} planes")
+    groups = np.split(np.argsort(planes, kind="stable"), np.cumsum(np.bincount(planes))[:-1])
+    regions = (_region(curves, group.tolist(), direction.frame, rule) for group in groups)
+    return dict(zip(levels.tolist(), regions))
+
+
+def _region(
+    curves: Sequence[np.ndarray], chosen: list[int], frame: np.ndarray, rule: FillRule
+) -> shapely.Geometry:
+    # The even-odd rule opens a keyhole contour however it is wound.
+    return rule(chosen, [fill_region([curves[i] @ frame[:2].T]) for i in chosen])
+
+
+def body_of(
+    curves: Sequence[np.ndarray], empty_planes: Sequence[np.ndarray] = (), **remembered: Any
+) -> Body:
+    """A stack of `curves` whose planes are parallel, and otherwise their meshed solid.
+
+    Args:
+        curves: (n, 3) closed planar curves.
+        empty_planes: (A, B, C, D) of the planes Ax + By + Cz + D = 0 that miss the body.
+        **remembered: `units` and `name`, as for a `LoopStack`.
+    """
+    if sum(map(len, curves)) > MAX_STACK_POINTS:
+        raise InputError(f"the contours are past the limit of {MAX_STACK_POINTS:,} points")
+    if (direction := common_direction(curves)) is None:
+        return oblique_body(curves, by_nesting, {"units": remembered.get("units")})
+    planes = {z: region_loops(region) for z, region in plane_regions(curves, direction).items()}
+    if len(planes) < 2:
+        raise InputError("all the contours lie on one plane, so they enclose no volume")
+    for plane in empty_planes:
+        if abs(along := plane[:3] @ direction.normal) > 0.9999 * np.linalg.norm(plane[:3]):
+            height = direction.offset - plane[3] / along
+            if np.abs(np.subtract(list(planes), height)).min() > 1e-4 * np.ptp(list(planes)):
+                planes[height] = []
+    heights = sorted(planes)
+    loops = [planes[height] for height in heights]
+    stack = LoopStack(direction.axis or "z", heights, loops, method="smooth", **remembered)
+    return stack if direction.axis else TiltedStack(stack, direction.frame)
+
+
+def oblique_body(
+    curves: Sequence[np.ndarray], rule: FillRule, metadata: dict[str, Any]
+) -> Triangles:
+    """The solid of `curves` whose planes are not parallel."""
+    from loopdraw.geometry.filling.oblique import CrossSection, mesh_sections
+
+    sections = [
+        CrossSection(frame, height, _region(curves, chosen, frame, rule))
+        for frame, height, chosen in group_planes(curves)
+    ]
+    return Triangles(*mesh_sections(sections), {"up": "y", **metadata})
+
+
+def as_triangles(body: Body) -> Triangles:
+    """The surface of `body`, in its place."""
+    from loopdraw.geometry.meshing import mesh_triangles
+
+    if isinstance(body, Triangles):
+        return body
+    stack, frame = body if isinstance(body, TiltedStack) else (body, np.eye(3))
+    vertices, faces, _ = mesh_triangles(stack, stack.method or "loft")
+    return Triangles(vertices @ frame, faces, {**stack.metadata, "name": stack.name})
+
+
+def as_trimesh(body: Body) -> "trimesh.Trimesh":
+    """`as_triangles` as a `Trimesh`."""
+    import trimesh
+
+    from loopdraw.geometry.surface.welding import keep_apart
+
+    vertices, faces, metadata = as_triangles(body)
+    return trimesh.Trimesh(keep_apart(vertices), faces, process=False, metadata=metadata)
+
+
+def as_stack(body: Body) -> LoopStack:
+    """`body` if it is a stack, and otherwise its solid, sliced along z."""
+    if isinstance(body, LoopStack):
+        return body
+    from loopdraw.geometry.slicing import slice_mesh
+
+    mesh = as_triangles(body)
+    drawn, method = 64, "smooth"
+    if isinstance(body, TiltedStack):
+        drawn, method = len(body.stack.heights), body.stack.method or "loft"
+    stack = slice_mesh(mesh, "z", int(np.clip(2 * drawn, 64, MAX_PLANES)), points=None)
+    return stack.replace(**conventions(mesh), method=method, name=mesh.metadata.get("name"))
