@@ -3,14 +3,15 @@
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from loopdraw.errors import InputError
+from loopdraw.errors import InputError, about
 from loopdraw.files import PathLike
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.io.meshes import MESH_SUFFIXES, load_mesh
-from loopdraw.io.stacks import STACK_SUFFIXES, load_stack
+from loopdraw.io.stacks import STACK_SUFFIXES, TABLE_SUFFIXES, is_dicom, load_body
 
 if TYPE_CHECKING:
     import trimesh
@@ -20,21 +21,45 @@ _MODEL_FILES = ("config.json", "history.json")
 
 
 def is_stack_file(path: PathLike) -> bool:
-    """Whether the suffix of `path` is that of a stack or of contours."""
-    return str(path).lower().endswith(STACK_SUFFIXES)
+    """Whether `path` holds a stack or contours: by its suffix, or as DICOM or SVG planes."""
+    path, lower = Path(path), str(path).lower()
+    if lower.endswith((*STACK_SUFFIXES, *MESH_SUFFIXES)):
+        return lower.endswith(STACK_SUFFIXES)
+    with suppress(InputError, OSError):  # the reader of meshes will say what is wrong
+        return path.is_dir() or is_dicom(path)
+    return False
 
 
 def load_shape(
-    path: PathLike, up: str | None = None, name: str | None = None
+    path: PathLike,
+    up: str | None = None,
+    name: str | None = None,
+    fill: bool = False,
+    *,
+    appearance: bool = True,
 ) -> "trimesh.Trimesh | LoopStack":
     """A stack from a stack or contour file, and otherwise a mesh.
+
+    Sections that are not parallel give a mesh too: the solid through them.
 
     Args:
         path: Any file that `load_stack` or `load_mesh` reads.
         up: The up axis of a mesh file, by default y.
         name: The structure or label to take from a contour file that holds several.
+        fill: The drawn sections of a contour file are of one body: fill in those between.
+        appearance: Keep a mesh's colours and textures.
     """
-    return load_stack(path, name=name) if is_stack_file(path) else load_mesh(path, up=up)
+    if not is_stack_file(path):
+        if fill:
+            raise InputError(f"{path}: --fill (fill=) is for contours, but this is a mesh")
+        return load_mesh(path, up=up)
+    if isinstance(body := load_body(path, name, fill), LoopStack):
+        return body
+    from loopdraw.geometry.filling.curves import TiltedStack, as_stack, as_trimesh
+
+    with about(path):
+        scanned = isinstance(body, TiltedStack) and body.stack.patient
+        return as_stack(body) if scanned else as_trimesh(body)
 
 
 def _report_unread(error: OSError) -> None:
@@ -45,7 +70,8 @@ def _report_unread(error: OSError) -> None:
 def shape_files(folder: Path, out: Path | None = None) -> list[Path]:
     """The mesh and stack files at any depth of `folder`, sorted.
 
-    Hidden files, the JSON files of a model, and everything under `out` are left out.
+    Hidden files, the JSON files of a model, and everything under `out` are left out. So are CSV
+    files, which in a dataset are mostly lists of its shapes.
     """
     written = out and out.resolve()
     files = []
@@ -58,6 +84,7 @@ def shape_files(folder: Path, out: Path | None = None) -> list[Path]:
             Path(parent, name)
             for name in names
             if name.lower().endswith((*MESH_SUFFIXES, *STACK_SUFFIXES))
+            and not name.lower().endswith(TABLE_SUFFIXES)
             and name[0] != "."
             and name not in own
         ]

@@ -8,6 +8,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from loopdraw.errors import InputError, warn
+from loopdraw.geometry.filling.parallel import fill_stack
 from loopdraw.geometry.filling.planes import (
     Direction,
     common_direction,
@@ -15,7 +16,7 @@ from loopdraw.geometry.filling.planes import (
     group_planes,
     size_of,
 )
-from loopdraw.geometry.frames import conventions
+from loopdraw.geometry.frames import AXIS_COLUMNS, UP_TURNS, conventions, unit_scale
 from loopdraw.geometry.regions import fill_region, nested_region, region_loops
 from loopdraw.geometry.stack import LoopStack, as_numbers
 from loopdraw.geometry.surface.triangles import Triangles
@@ -121,7 +122,7 @@ def body_of(
     if sum(map(len, curves)) > MAX_STACK_POINTS:
         raise InputError(f"the contours are past the limit of {MAX_STACK_POINTS:,} points")
     if (direction := common_direction(curves)) is None:
-        return oblique_body(curves, by_nesting, {"units": remembered.get("units")})
+        return oblique_body(curves, by_nesting, remembered)
     planes = {z: region_loops(region) for z, region in plane_regions(curves, direction).items()}
     if len(planes) < 2:
         raise InputError("all the contours lie on one plane, so they enclose no volume")
@@ -149,13 +150,53 @@ def oblique_body(
     return Triangles(*mesh_sections(sections), {"up": "y", **metadata})
 
 
+def fill_body(body: Body) -> Body:
+    """`fill_stack` for any body. A meshed one is whole already."""
+    if isinstance(body, TiltedStack):
+        return body._replace(stack=fill_stack(body.stack))
+    return fill_stack(body) if isinstance(body, LoopStack) else body
+
+
+def name_of(body: Body) -> str | None:
+    """The name of the structure that `body` came from."""
+    if isinstance(body, Triangles):
+        return body.metadata.get("name")
+    return (body.stack if isinstance(body, TiltedStack) else body).name
+
+
+def points_of(body: Body) -> np.ndarray:
+    """The (n, 3) vertices of `body`, in place. A body with none is refused."""
+    points = body.stack.vertices @ body.frame if isinstance(body, TiltedStack) else body.vertices
+    if not len(points):
+        raise InputError("the stack has no loops")
+    return points
+
+
+def in_patient_space(body: Body) -> Body:
+    """`body` in mm and turned back as its file had it, which is taken to be as the scan has it."""
+    known = conventions(body.stack if isinstance(body, TiltedStack) else body)
+    scale = unit_scale(known["units"], "mm")
+    turn = UP_TURNS["y" if known["patient"] else known["up"]]
+    if isinstance(body, Triangles):
+        return body._replace(vertices=scale * body.vertices @ turn)
+    stack, frame = as_tilted(body)
+    return TiltedStack(stack.transformed(scale), frame @ turn)
+
+
+def as_tilted(body: LoopStack | TiltedStack) -> TiltedStack:
+    """Any stack as one along z, and the frame that turns it into place."""
+    if isinstance(body, TiltedStack):
+        return body
+    return TiltedStack(body.replace(axis="z"), np.eye(3)[list(AXIS_COLUMNS[body.axis])])
+
+
 def as_triangles(body: Body) -> Triangles:
     """The surface of `body`, in its place."""
     from loopdraw.geometry.meshing import mesh_triangles
 
     if isinstance(body, Triangles):
         return body
-    stack, frame = body if isinstance(body, TiltedStack) else (body, np.eye(3))
+    stack, frame = as_tilted(body)
     vertices, faces, _ = mesh_triangles(stack, stack.method or "loft")
     return Triangles(vertices @ frame, faces, {**stack.metadata, "name": stack.name})
 
@@ -181,4 +222,4 @@ def as_stack(body: Body) -> LoopStack:
     if isinstance(body, TiltedStack):
         drawn, method = len(body.stack.heights), body.stack.method or "loft"
     stack = slice_mesh(mesh, "z", int(np.clip(2 * drawn, 64, MAX_PLANES)), points=None)
-    return stack.replace(**conventions(mesh), method=method, name=mesh.metadata.get("name"))
+    return stack.replace(**conventions(mesh), method=method, name=name_of(body))

@@ -11,7 +11,14 @@ from scipy.spatial.distance import cdist
 from loopdraw.errors import InputError, warn
 from loopdraw.geometry.filling.isosurface import survey, zero_surface
 from loopdraw.geometry.filling.planes import principal_frame, size_of
-from loopdraw.geometry.filling.radial import Field, Samples, fit_field, join_samples, sample_loop, value_samples
+from loopdraw.geometry.filling.radial import (
+    Field,
+    Samples,
+    fit_field,
+    join_samples,
+    sample_loop,
+    value_samples,
+)
 from loopdraw.geometry.indexing import connect, offsets, successors
 from loopdraw.geometry.regions import polygons_of, region_loops
 
@@ -153,7 +160,9 @@ def _are_complete(
         h = vertices @ section.frame[2] - section.height
         i = np.flatnonzero((h * h[following] < 0) & (np.abs(h - h[following]) > spacing / 50))
         share = (h[i] / (h[i] - h[following[i]]))[:, None]
-        crossings = (vertices[i] + share * (vertices[following[i]] - vertices[i])) @ section.frame[:2].T
+        crossings = (vertices[i] + share * (vertices[following[i]] - vertices[i])) @ section.frame[
+            :2
+        ].T
         agreeing += [*shapely.dwithin(section.region, shapely.points(crossings), 3 * spacing)]
     return bool(agreeing) and bool(np.mean(agreeing) >= AGREEING)
 
@@ -215,5 +224,7 @@ def _cut_ends(values: np.ndarray, points: np.ndarray, ends: list[End]) -> np.nda
     for centre, outward, beyond, reach in ends:
         local = points - centre
         cut = np.minimum(local @ outward - beyond, reach - np.linalg.norm(local, axis=1))
-        values = np.maximum(values, cut) + (beyond - np.abs(values - cut)).clip(0) ** 2 / (4 * beyond)
+        values = np.maximum(values, cut) + (beyond - np.abs(values - cut)).clip(0) ** 2 / (
+            4 * beyond
+        )
     return values

@@ -51,16 +51,17 @@ def fill_stack(stack: LoopStack, spacing: float | None = None) -> LoopStack:
     return stack.replace(heights=heights, loops=planes, extent=stack.extent, method="smooth")
 
 
-def skipped_planes(stack: LoopStack) -> int:
-    """How many empty planes lie between sections that look like those of one body."""
-    drawn, count = np.flatnonzero(np.diff(stack.packed.plane_starts)), 0
+def skips_planes(stack: LoopStack) -> bool:
+    """Whether empty planes lie between sections that look like those of one body."""
+    drawn = np.flatnonzero(np.diff(stack.packed.plane_starts))
     for low, high in pairwise(drawn):
         if high - low > 1:
-            lower, upper = plane_region(stack.loops[low]), plane_region(stack.loops[high])
-            width = np.sqrt(min(lower.convex_hull.area, upper.convex_hull.area))
+            lower, upper = (plane_region(stack.loops[k]).convex_hull for k in (low, high))
+            width = np.sqrt(min(lower.area, upper.area))
             near = stack.heights[high] - stack.heights[low] < SKIPPED_WIDTHS * width
-            count += int(high - low - 1) * bool(near and lower.intersects(upper))
-    return count
+            if near and lower.intersects(upper):
+                return True
+    return False
 
 
 def _drawn(stack: LoopStack) -> tuple[list[shapely.Geometry], np.ndarray]:

@@ -76,6 +76,11 @@ def common_direction(curves: Sequence[np.ndarray]) -> Direction | None:
     return direction
 
 
+def usual_step(steps: np.ndarray) -> float:
+    """The mean of `steps`, weighted by their length so that rounding errors hardly count."""
+    return float(np.sum(steps**2) / steps.sum())
+
+
 def group_levels(heights: Sequence[float], size: float) -> tuple[np.ndarray, np.ndarray]:
     """Merge the `heights` that differ only by rounding, in a shape whose longest side is `size`.
 
@@ -84,8 +89,7 @@ def group_levels(heights: Sequence[float], size: float) -> tuple[np.ndarray, np.
     """
     distinct, index = np.unique(heights, return_inverse=True)
     steps, most = np.diff(distinct), SAME_LEVEL_AT_MOST * size
-    # Steps are weighted by their length, so that the many tiny ones are never the usual one.
-    usual = np.sum(steps**2) / steps.sum() if steps.sum() > most else np.inf
+    usual = usual_step(steps) if steps.sum() > most else np.inf
     planes = np.r_[0, np.cumsum(steps > min(SAME_LEVEL * usual, most))]
     return np.bincount(planes, distinct) / np.bincount(planes), planes[index]
 
@@ -122,3 +126,28 @@ def _rounding(curves: Sequence[np.ndarray]) -> float:
             "off the nearest plane"
         )
     return float(np.quantile(strays, 0.9))
+
+
+def split_by_plane(points: np.ndarray) -> list[np.ndarray]:
+    """A run of (n, 3) points as curves: each ends where it closes, or the points change plane."""
+    starts = np.empty(0, int)
+    if not _is_flat(points):
+        # Planes along an axis are told apart exactly. Those of other curves need them closed.
+        changes = min((np.flatnonzero(np.diff(column)) + 1 for column in points.T), key=len)
+        if len(changes) < len(points) / 3:
+            starts = changes
+    return [curve for run in np.split(points, starts) for curve in _split_where_closed(run)]
+
+
+def _is_flat(points: np.ndarray) -> bool:
+    centred = points - points.mean(axis=0)
+    return bool(np.abs(centred @ principal_frame(centred)[2]).max() <= 1e-3 * size_of(points))
+
+
+def _split_where_closed(points: np.ndarray) -> list[np.ndarray]:
+    rows, curves, start = points.tolist(), [], 0
+    for i, row in enumerate(rows):
+        if i > start + 2 and row == rows[start] and rows[i + 1 : i + 2] != [row]:
+            curves.append(points[start:i])
+            start = i + 1
+    return [*curves, points[start:]] if start < len(points) else curves

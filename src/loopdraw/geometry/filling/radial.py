@@ -83,7 +83,9 @@ def fit_field(samples: Samples) -> Field:
     def fit_cell(inside: np.ndarray, box: np.ndarray, blend: float) -> Field:
         if len(inside) <= LEAF_SAMPLES:
             away = np.linalg.norm(points - points.clip(*box), axis=1)
-            return _fit_patch(samples.pick(np.argpartition(away / scales, PATCH_SAMPLES)[:PATCH_SAMPLES]))
+            return _fit_patch(
+                samples.pick(np.argpartition(away / scales, PATCH_SAMPLES)[:PATCH_SAMPLES])
+            )
         axis = int(np.ptp(points[inside], axis=0).argmax())
         lower, upper = np.array_split(inside[np.argsort(points[inside, axis])], 2)
         split, lower_box, upper_box = points[upper[0], axis], box.copy(), box.copy()

@@ -32,7 +32,11 @@ def covers(loops: Sequence[np.ndarray], u: np.ndarray, v: np.ndarray) -> np.ndar
     """Whether each point (`u`, `v`) lies in the solid of one plane's `loops`. They broadcast."""
     if not len(loops):
         return np.zeros(np.broadcast_shapes(u.shape, v.shape), bool)
-    return shapely.contains_xy(plane_region(loops), u, v)
+    region = plane_region(loops)
+    left, bottom, right, top = region.bounds
+    inside = ((left < u) & (u < right)) & ((bottom < v) & (v < top))
+    inside[inside] = shapely.contains_xy(region, *(x[inside] for x in np.broadcast_arrays(u, v)))
+    return inside
 
 
 def trace(image: np.ndarray, steps: np.ndarray, origin: np.ndarray) -> list[np.ndarray]:

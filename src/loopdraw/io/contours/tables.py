@@ -1,0 +1,199 @@
+"""Read contours from CSV point lists, as people type them and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from loopdraw.errors import InputError, warn
+from loopdraw.files import check_readable
+from loopdraw.geometry.filling.curves import Body, as_curve, body_of, enclosing
+from loopdraw.geometry.filling.planes import split_by_plane
+from loopdraw.io.contours import choose, millimetres_in
+from loopdraw.limits import MAX_CONTOUR_TEXT_BYTES
+
+_DELIMITERS = "\t;|, "  # a comma may be a decimal mark, and a space padding, so they come last
+_HEAD_LINES = 50  # the points begin within these
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_COORDINATE = re.compile(
+    r"(?:(?:pos|position|point|coord|coordinate)s?[ ._:-]?)?([xyz])"
+    r"(?:[ ._-]?(?:pos|position|coord|coordinate|axis|value))?"
+    r"(?:[ _/]*[(\[](.*)[)\]]|(?:[ _/]+(?:in )?)([^\W\d_]+))?"
+)
+_CONTOUR_WORDS = {"contour", "curve", "loop", "ring", "polygon", "polyline", "outline", "path"}
+_PLANE_WORDS = {"section", "slice", "plane", "layer", "station"}
+_NAME_WORDS = {"name", "structure", "label", "roi", "organ", "object", "body"}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Columns(NamedTuple):
+    coordinates: list[int]  # of x, y and z
+    titles: dict[int, str]  # of the other columns, in lower case
+    scales: list[float] | None  # to mm, if the header names units
+
+
+def load_table(path: Path, name: str | None) -> Body:
+    """The body outlined by the points of a table, or by those of its structure `name`."""
+    text = check_readable(path, MAX_CONTOUR_TEXT_BYTES).read_text("utf-8-sig", "replace")
+    if "\0" in text[:1000]:
+        raise InputError("is not UTF-8 text; save it as CSV UTF-8")
+    try:
+        columns, rows = _split(text)
+    except csv.Error as error:
+        raise InputError(f"is not a readable CSV file: {error}") from error
+    rows, points, runs = _points(rows, columns)
+    values = {i: [_cell(row, i) for row in rows] for i in columns.titles}
+    keys = {i: _filled_down(cells) for i, cells in values.items()}
+    words = {i: set(re.findall(r"[^\W\d_]+", title)) for i, title in columns.titles.items()}
+
+    # A column that changes on most rows numbers or measures the points, and groups nothing.
+    grouping = [i for i, cells in keys.items() if 0 < _changes(cells) + 1 <= len(rows) / 2]
+    known = [
+        i for i in keys if words[i] & (_CONTOUR_WORDS | _PLANE_WORDS) and "point" not in words[i]
+    ]
+    named = [i for i in grouping if words[i] & _NAME_WORDS and i not in known]
+    chosen = np.arange(len(rows))
+    if named and (known or name is not None or _names_bodies(keys[named[0]], points)):
+        names = list(dict.fromkeys(keys[named[0]]))
+        name = names[choose(names, name, "structure")]
+        chosen = chosen[np.array(keys[named[0]]) == name]
+    elif name is not None:
+        raise InputError(f"has no column of names, so there is no {name!r} to pick from it")
+    groups = defaultdict(list)
+    for k in chosen:
+        key = tuple(keys[i][k] for i in known or grouping)
+        # Where contours are numbered, an empty row within one does not end it.
+        numbered = any(not words[i] & _PLANE_WORDS for i in known or grouping)
+        groups[key, 0 if numbered else runs[k]].append(k)
+    curves = [curve for group in groups.values() for curve in split_by_plane(points[group])]
+    return body_of(enclosing(curves), units="mm" if columns.scales else None, name=name)
+
+
+def _split(text: str) -> tuple[Columns, Iterator[Row]]:
+    """The columns, and the rows from the first point on."""
+    for delimiter in _DELIMITERS:
+        head = list(islice(_rows(text, delimiter), _HEAD_LINES))
+        for k, row in enumerate(head):
+            if columns := _named_columns(row.cells):
+                return columns, islice(_rows(text, delimiter), k + 1, None)
+    for delimiter in _DELIMITERS:
+        head = list(islice(_rows(text, delimiter), _HEAD_LINES))
+        numeric = [[i for i, c in enumerate(row.cells) if _NUMBER.fullmatch(c)] for row in head]
+        counts = [len(found) for found in numeric]
+        if starts := [k for k, count in enumerate(counts) if count >= max(3, *counts)]:
+            columns = _unnamed_columns([head[k] for k in starts], numeric[starts[0]])
+            return columns, islice(_rows(text, delimiter), starts[0], None)
+    raise InputError("has no columns x, y and z, nor rows of three numbers")
+
+
+def _rows(text: str, delimiter: str) -> Iterator[Row]:
+    lines = io.StringIO(text.replace("\t", " ") if delimiter == " " else text)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    for cells in reader:
+        yield Row(reader.line_num, [cell.strip().replace("\u2212", "-") for cell in cells])
+
+
+def _named_columns(cells: list[str]) -> Columns | None:
+    """The columns of a header row, or None if `cells` are not one."""
+    titles = [re.sub(r"(?<=[a-z])(?=[A-Z])", " ", c).lower().lstrip("#/ ") for c in cells]
+    found: dict[str, tuple[int, str]] = {}
+    for i, title in enumerate(titles):
+        if match := _COORDINATE.fullmatch(title):
+            if match[1] in found:
+                raise InputError(
+                    f"has two columns for {match[1]}; put the contours one below another"
+                )
+            found[match[1]] = i, match[2] or match[3] or ""
+    if len(found) < 3:
+        return None
+    coordinates, units = zip(*(found[axis] for axis in "xyz"))
+    stated = next((unit for unit in units if unit), None)
+    scales = [millimetres_in(unit or stated) for unit in units] if stated else None
+    others = {i: title for i, title in enumerate(titles) if i not in coordinates}
+    return Columns(list(coordinates), others, scales)
+
+
+def _unnamed_columns(rows: list[Row], numeric: list[int]) -> Columns:
+    """With no header: x, y and z, with the contour's number or name before or after them."""
+    whole = [i for i in numeric if all(_cell(row, i).isdecimal() for row in rows)]
+    ends = [i for i in (numeric[0], numeric[-1]) if i in whole]
+    ends = [i for i in ends if _changes([_cell(row, i) for row in rows]) < len(rows) / 2]
+    if len(numeric) > 4 or (len(numeric) == 4 and len(ends) != 1):
+        raise InputError(
+            f"line {rows[0].line} has {len(numeric)} numbers, and no header says which are which; "
+            "add one such as contour,x,y,z"
+        )
+    coordinates = [i for i in numeric if len(numeric) == 3 or i != ends[0]]
+    return Columns(
+        coordinates, {i: "" for i in range(len(rows[0].cells)) if i not in coordinates}, None
+    )
+
+
+def _points(rows: Iterator[Row], columns: Columns) -> tuple[list[Row], np.ndarray, list[int]]:
+    """The rows that are points, their coordinates, and which unbroken run of rows each is in."""
+    kept, texts, runs, run, notes = [], [], [], 0, []
+    for row in rows:
+        cells = [_cell(row, i) for i in columns.coordinates]
+        numbers = [bool(_NUMBER.fullmatch(cell)) for cell in cells]
+        if all(numbers):
+            if any(row.cells[len(columns.titles) + 3 :]):
+                raise InputError(f"line {row.line} has more cells than there are columns")
+            kept.append(row)
+            texts.append(cells)
+            runs.append(run)
+        elif any(numbers):
+            axis = numbers.index(False)
+            raise InputError(f"line {row.line}: {'xyz'[axis]} is {cells[axis]!r}, not a number")
+        else:
+            run += 1
+            notes += [row.line] * any(row.cells)
+    if not kept:
+        raise InputError("holds no points")
+    if notes:
+        warn(f"left out {len(notes)} line(s) with no point, such as line {notes[0]}")
+    _check_commas(kept, texts)
+    points = as_curve([[cell.replace(",", ".") for cell in cells] for cells in texts], "points")
+    return kept, points * (columns.scales or 1), runs
+
+
+def _check_commas(rows: list[Row], texts: list[list[str]]) -> None:
+    """Refuse commas that may group thousands, and not mark decimals."""
+    commas = [(row, cell) for row, cells in zip(rows, texts) for cell in cells if "," in cell]
+    dots = any("." in cell for cells in texts for cell in cells)
+    grouped = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for _, cell in commas)
+    if commas and (dots or (grouped and len(commas) < 3 * len(rows) / 2)):
+        row, cell = commas[0]
+        raise InputError(
+            f"line {row.line}: the comma in {cell!r} may mark decimals or thousands; "
+            "save the numbers with one decimal mark and no thousands separator"
+        )
+
+
+def _cell(row: Row, column: int) -> str:
+    return row.cells[column] if column < len(row.cells) else ""
+
+
+def _filled_down(cells: list[str]) -> list[str]:
+    """`cells`, with an empty one taking the value above it, as merged cells are saved."""
+    last = ""
+    return [last := cell or last for cell in cells]
+
+
+def _changes(cells: list[str]) -> int:
+    return sum(a != b for a, b in zip(cells, cells[1:]))
+
+
+def _names_bodies(names: list[str], points: np.ndarray) -> bool:
+    """Whether some name covers several planes, and so is a structure's and not a contour's."""
+    labels = np.array(names)
+    return any(len(split_by_plane(points[labels == name])) > 1 for name in dict.fromkeys(names))
