@@ -11,6 +11,8 @@ _MODULE_OF = {
     "InputWarning": "errors",
     "LoopStack": "geometry.stack",
     "slice_mesh": "geometry.slicing",
+    "fill_stack": "geometry.filling.parallel",
+    "mesh_contours": "geometry.filling.curves",
     "render": "geometry.rendering",
     "contact_sheet": "geometry.rendering",
     "turntable": "geometry.rendering",

@@ -58,7 +58,7 @@ def test_contours_on_one_plane(tmp_path, rings, kind, areas):
 
 @pytest.mark.parametrize(
     ("levels", "empty"),
-    [([0, 2, 4, 20, 22], [6, 18]), ([0, 2, 6, 8, 10], [4]), ([0, 1, 2, 3, 4, 9, 14, 19], [])],
+    [([0, 2, 4, 20, 22], [6, 8, 10, 12, 14, 16, 18]), ([0, 2, 6, 8, 10], [4]), ([0, 1, 2, 3, 4, 9, 14, 19], [])],
 )
 def test_gaps_stay_gaps_but_thicker_slices_are_none(tmp_path, levels, empty):
     stack = load_stack(written(tmp_path, A=[contour(UNIT, z) for z in levels]))

@@ -37,6 +37,7 @@ def load_shape(
     fill: bool = False,
     *,
     appearance: bool = True,
+    assume_up: str = "y",
 ) -> "trimesh.Trimesh | LoopStack":
     """A stack from a stack or contour file, and otherwise a mesh.
 
@@ -48,11 +49,12 @@ def load_shape(
         name: The structure or label to take from a contour file that holds several.
         fill: The drawn sections of a contour file are of one body: fill in those between.
         appearance: Keep a mesh's colours and textures.
+        assume_up: The up axis of a mesh file that states none, if `up` is not given.
     """
     if not is_stack_file(path):
         if fill:
             raise InputError(f"{path}: --fill (fill=) is for contours, but this is a mesh")
-        return load_mesh(path, up=up)
+        return load_mesh(path, up, appearance=appearance, assume_up=assume_up)
     if isinstance(body := load_body(path, name, fill), LoopStack):
         return body
     from loopdraw.geometry.filling.curves import TiltedStack, as_stack, as_trimesh

@@ -91,8 +91,8 @@ def _links(polygons: np.ndarray, planes: np.ndarray, gap: Gap) -> np.ndarray:
     """The (2, m) links of the section graph among `polygons`, which lie on `planes`."""
     grouped = [region_loops(polygon) for polygon in polygons]
     loops = [loop for group in grouped for loop in group]
-    starts = (offsets(np.array([*map(len, items)])) for items in (loops, grouped))
-    overlaps = SectionGraph.by_overlap(Sections(np.concatenate(loops), *starts, planes))
+    loop_starts, starts = (offsets(np.array([*map(len, items)])) for items in (loops, grouped))
+    overlaps = SectionGraph.by_overlap(Sections(np.concatenate(loops), loop_starts, starts, planes))
     graph = overlaps.with_slanted_links(np.pad(np.diff(gap.heights), 1, mode="edge"))
     lone = (graph.degrees.sum(axis=0)[graph.links] == 1).all(axis=0)
     lone[lone] = shapely.distance(*polygons[graph.links[:, lone]]) > LONE_SLANT * gap.width

@@ -156,7 +156,7 @@ def _along(mask: np.ndarray, spacing: np.ndarray, axis: int) -> tuple[np.ndarray
 
 def _slices_as_stack(mask: np.ndarray, spacing: np.ndarray, axis: int) -> LoopStack:
     slices, steps = _along(mask, spacing, axis)
-    used = slices.any(axis=(0, 1))
+    used = np.asarray(slices.any(axis=(0, 1)))
     span = np.arange(used.argmax(), len(used) - used[::-1].argmax())
     loops = [
         trace(slices[..., k], np.diag(steps[:2]), np.zeros(2)) if used[k] else [] for k in span

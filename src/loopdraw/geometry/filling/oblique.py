@@ -65,7 +65,9 @@ class Hull(NamedTuple):
         points, some = samples.points, samples.pick(np.s_[:: len(samples.points) // 200 + 1])
         away = cdist(some.points, points)
         heights = some.across @ points.T - (some.across * some.points).sum(axis=1)[:, None]
-        gaps = np.where(np.abs(heights) > away / 2, away, size_of(points)).min(axis=1)
+        gaps = np.where(
+            np.abs(heights) > (away + some.spacings[:, None]) / 2, away, size_of(points)
+        ).min(axis=1)
         gap = float(np.quantile(gaps, 0.9))
         facets, grid = ConvexHull(points, qhull_options="QJ").equations, survey(points, gap)[0]
         facets = facets[:: len(facets) // MOST_FACETS + 1]

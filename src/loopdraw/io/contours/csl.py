@@ -45,19 +45,19 @@ def _plane(words: Iterator[str]) -> tuple[np.ndarray, dict[int, list[np.ndarray]
     equation = as_numbers(_take(words, 4), "its equation")
     points = as_curve(as_numbers(_take(words, 3 * vertices), "vertices").reshape(-1, 3), "vertices")
     curves, labels, parents = [], [], []
-    for _ in range(contours):
+    for index in range(contours):
         size, _, parent = _take(words, 1)[0].partition("h")
         label, *indices = _whole_numbers(words, 1 + _whole_number(size))
         if max(indices, default=-1) >= vertices:
             raise InputError(f"a contour names vertex {max(indices)}, but there are {vertices}")
         curves.append(points[indices])
         labels.append(label)
-        parents.append(_whole_number(parent) if parent else len(parents))
+        parents.append(_whole_number(parent) if parent else index)
     if max(parents, default=-1) >= contours:
         raise InputError(f"a hole lies in contour {max(parents)}, but there are {contours}")
     found = defaultdict(list)
-    for curve, parent in zip(curves, parents):
-        found[labels[parent]].append(curve)
+    for curve, outer in zip(curves, parents):
+        found[labels[outer]].append(curve)
     return equation, found
 
 

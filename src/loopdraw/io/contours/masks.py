@@ -43,7 +43,7 @@ def _mask(volume: Volume, name: str | None) -> tuple[np.ndarray, str]:
     names = [segment.name for segment in segments]
     if name not in names:
         if name == "all":
-            return layers[sorted({segment.layer for segment in segments})].any(axis=0), name
+            return np.logical_or.reduce(layers[sorted({s.layer for s in segments})]), name
         valued = [segment.name for segment in segments if str(segment.value) == name]
         name = valued[0] if len(valued) == 1 else name
     name, layer, value = segments[choose(names, name, "label")]

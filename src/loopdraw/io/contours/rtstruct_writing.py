@@ -105,8 +105,9 @@ def _on_slices(body: Body, direction: Direction, scan: ScanSlices) -> list[Slice
         from loopdraw.geometry.slicing import slice_mesh
 
         vertices, faces, _ = as_triangles(body)
-        local = np.column_stack([vertices @ direction.frame[:2].T, vertices @ direction.normal])
-        cut = slice_mesh((local + [0, 0, direction.offset], faces), "z", 1, None, missing)
+        local = vertices @ direction.frame.T
+        local[:, 2] = vertices @ direction.normal + direction.offset
+        cut = slice_mesh((local, faces), "z", 1, None, missing)
         sections.update(zip(missing, map(list, cut.loops)))
     return [
         ([direction.to_space(loop, level) for loop in sections[level]], scan.images.get(level))

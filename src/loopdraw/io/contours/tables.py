@@ -5,7 +5,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,10 +48,10 @@ def load_table(path: Path, name: str | None) -> Body:
     if "\0" in text[:1000]:
         raise InputError("is not UTF-8 text; save it as CSV UTF-8")
     try:
-        columns, rows = _split(text)
+        columns, lines = _split(text)
+        rows, points, runs = _points(lines, columns)
     except csv.Error as error:
         raise InputError(f"is not a readable CSV file: {error}") from error
-    rows, points, runs = _points(rows, columns)
     values = {i: [_cell(row, i) for row in rows] for i in columns.titles}
     keys = {i: _filled_down(cells) for i, cells in values.items()}
     words = {i: set(re.findall(r"[^\W\d_]+", title)) for i, title in columns.titles.items()}
@@ -190,7 +190,7 @@ def _filled_down(cells: list[str]) -> list[str]:
 
 
 def _changes(cells: list[str]) -> int:
-    return sum(a != b for a, b in zip(cells, cells[1:]))
+    return sum(a != b for a, b in pairwise(cells))
 
 
 def _names_bodies(names: list[str], points: np.ndarray) -> bool:
