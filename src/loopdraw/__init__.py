@@ -29,7 +29,7 @@ _MODULE_OF = {
     "load_mesh": "io.meshes",
     "save_mesh": "io.meshes.writing",
     "export_stack": "io.export",
-    "hollow": "geometry.printing",
+    "hollow": "io.printing",
     "export_shape": "io.export",
     "load_stack": "io.stacks",
     "save_stack": "io.stacks",

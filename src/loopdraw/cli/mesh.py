@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from loopdraw.cli.options import Force, Method, Output, Up
+from loopdraw.cli.options import Flag, Force, Method, Output, Up
 from loopdraw.errors import InputError, about, warn
 from loopdraw.files import check_free
 
@@ -17,6 +17,7 @@ def run(
     height_mm: float | None = None,
     wall_mm: float | None = None,
     name: str | None = None,
+    fill: Flag = False,
     up: Up = None,
     cloud: Path | None = None,
     force: Force = False,
@@ -28,11 +29,12 @@ def run(
     Args:
         source: A stack, a contour file or an SVG; or a mesh, which keeps its own faces.
         method: How to join loops. loft finds steps, ruled uses straight lines, smooth curves
-            through them, and poisson is the paper's way. By default smooth with --height-mm and
-            for label volumes, and otherwise loft.
+            through them, and poisson is the paper's way. By default smooth with --height-mm or
+            --fill and for label volumes, and otherwise loft.
         height_mm: Scale to this height; STL and 3MF then stand upright on a print bed.
         wall_mm: Make a vessel: hollow, open at the top, with walls and a floor this thick.
         name: The structure or label to take from a contour file.
+        fill: The drawn sections are of one body: fill in those between.
         cloud: Also write the loops' oriented points, in the stack's own units, as PLY, OBJ or XYZ.
     """
     from loopdraw.geometry.stack import LoopStack
@@ -40,14 +42,14 @@ def run(
     from loopdraw.io.meshes.writing import POINT_FORMATS, format_of, save_points
     from loopdraw.io.shapes import load_shape
 
-    format_of(out)
+    format = format_of(out)
     check_free(out, force=force)
     if cloud:
         format_of(cloud, POINT_FORMATS)
         check_free(cloud, force=force)
         if cloud.resolve() == out.resolve():
             raise InputError(f"{cloud}: the points and the mesh need different files")
-    shape = load_shape(source, up, name)
+    shape = load_shape(source, up, name, fill, appearance=format in ("obj", "ply", "glb"))
     with about(source):
         if cloud and not isinstance(shape, LoopStack):
             raise InputError("--cloud writes the points of loops, but this is a mesh")
@@ -66,7 +68,11 @@ def _upright(mesh: Any) -> Any:
     from loopdraw.geometry.frames import turn_to_y_up
     from loopdraw.geometry.printing.standing import stands_on_z
 
-    if mesh.metadata["up"] == "y" and stands_on_z(mesh.vertices, mesh.faces):
+    if (
+        mesh.metadata["up"] == "y"
+        and not mesh.metadata["units"]
+        and stands_on_z(mesh.vertices, mesh.faces)
+    ):
         warn("its flat foot is at the lowest z, so z is taken to be up; --up chooses the axis")
         mesh.vertices, mesh.metadata["up"] = turn_to_y_up(mesh.vertices, "z"), "z"
     return mesh

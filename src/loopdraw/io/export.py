@@ -54,7 +54,7 @@ def _prepared(
     shape: Any, format: str, method: str | None, height_mm: float | None, wall_mm: float | None
 ) -> tuple[Any, str | None]:
     """The mesh to write, and its up axis in the file if that is not the shape's own."""
-    from loopdraw.geometry.printing import printable
+    from loopdraw.io.printing import printable
 
     on_bed = height_mm is not None and format in _PRINTER_FORMATS
     return printable(shape, height_mm, wall_mm, method, closed=on_bed), "z" if on_bed else None

@@ -3,7 +3,7 @@ import pytest
 import trimesh
 
 import loopdraw as ld
-from loopdraw.geometry import printing
+from loopdraw.io import printing
 from loopdraw.geometry.regions import plane_region
 
 

@@ -123,10 +123,9 @@ def test_slits_in_a_soup_close_unless_outlines_are_exact():
     assert list(map(signed_area, slice_mesh(mesh).loops[20])) == pytest.approx([2])
 
 
-def test_flats_catch_a_thin_floor():
+def test_flats_place_a_thin_floor_exactly():
     profile = [[0, 0], [1, 0], [1, 2], [0.9, 2], [0.9, 0.01], [0, 0.01]]
     cup = trimesh.creation.revolve(profile, sections=16)
-    assert {len(loops) for loops in slice_mesh(cup, "z").loops} == {2}
     stack = slice_mesh(cup, "z", flats=True)
     assert [len(loops) for loops in stack.loops[:4]] == [1, 1, 2, 2]
     assert stack.heights[1:3] == pytest.approx([0.01, 0.01], abs=1e-3)

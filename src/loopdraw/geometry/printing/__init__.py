@@ -5,7 +5,7 @@ To hollow a mesh, `solids` closes it, `grid` samples it, `parts` tells its necks
 """
 
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,55 +15,20 @@ from loopdraw.geometry.stack import LoopStack
 from loopdraw.geometry.surface.triangles import Triangles, check_triangles
 from loopdraw.geometry.surface.welding import keep_apart
 
-if TYPE_CHECKING:
-    import trimesh
-
 TOLERANCE_MM = 0.03  # between a printed face and the smooth surface
 _FINEST = 2e-5  # of the shape's size: the least tolerance, however large the print
 
 
-def hollow(
-    shape: Any, wall_mm: float, *, height_mm: float | None = None, method: str | None = None
-) -> "trimesh.Trimesh":
-    """`shape` as a vessel: one piece, open at every mouth, with its handles left solid.
-
-    A mesh keeps its outside faces and its colours. An `InputWarning` says where a narrow neck
-    gets a thinner wall.
+def placed(shape: Any, height_mm: float | None = None, method: str | None = None) -> Triangles:
+    """A stack's solid, or a mesh's own faces, at the size of the print.
 
     Args:
         shape: A stack, or any mesh with Y up.
-        wall_mm: The thickness of the walls and the floor. Unknown units count as mm.
-        height_mm: First scale it to this height, centred and standing on y = 0.
-        method: How to mesh a stack; by default "smooth" with `height_mm`.
+        height_mm: Scale it to this height, centred and standing on y = 0. With None it stays put.
+        method: How to mesh a stack; by default "smooth" with `height_mm`, or else the stack's own.
     """
-    import trimesh
-
-    _check_length("wall_mm", wall_mm)
-    mesh = printable(shape, height_mm, wall_mm, method)
-    if isinstance(mesh, Triangles):
-        return trimesh.Trimesh(mesh.vertices, mesh.faces, metadata=mesh.metadata, process=False)
-    return mesh
-
-
-def printable(
-    shape: Any,
-    height_mm: float | None = None,
-    wall_mm: float | None = None,
-    method: str | None = None,
-    *,
-    closed: bool = False,
-) -> "Triangles | trimesh.Trimesh":
-    """A stack or a mesh as it is to be written, with the arguments of `hollow`.
-
-    Args:
-        closed: Make a solid of a mesh that is not one, even with no `wall_mm`.
-
-    Returns:
-        A `Trimesh` if `shape` has colours or a texture, and otherwise plain arrays.
-    """
-    for name, value in (("height_mm", height_mm), ("wall_mm", wall_mm)):
-        if value is not None:
-            _check_length(name, value)
+    if height_mm is not None:
+        check_length("height_mm", height_mm)
     metadata = {**getattr(shape, "metadata", {}), **conventions(shape)}
     if isinstance(shape, LoopStack):
         vertices, faces = _meshed(shape, height_mm, method)
@@ -79,33 +44,23 @@ def printable(
             vertices, metadata["up"] = turn_to_y_up(vertices, "z"), "z"
         vertices = _standing(vertices, faces, height_mm)
         metadata.update(units="mm", patient=False)
-    source = None
-    if getattr(getattr(shape, "visual", None), "kind", None):
-        source = shape.copy()
-        source.vertices, source.metadata = vertices, metadata
-    if wall_mm is not None:
-        from loopdraw.geometry.printing.hollowing import hollow_triangles
-
-        metadata["units"] = metadata["units"] or "mm"
-        scale, up = unit_scale(metadata["units"], "mm"), "z" if metadata["patient"] else "y"
-        vessel, faces = hollow_triangles(vertices * scale, faces, wall_mm, up)
-        vertices = vessel / scale
-    elif closed and not isinstance(shape, LoopStack):
-        from loopdraw.geometry.printing.solids import closed_triangles
-
-        vertices, faces = closed_triangles(vertices, faces)
-    elif not isinstance(shape, LoopStack):
-        return Triangles(vertices, faces, metadata) if source is None else source
-    if source is None:
-        return Triangles(keep_apart(vertices), faces, metadata)
-    from loopdraw.geometry.printing.appearance import with_appearance_of
-
-    mesh = with_appearance_of(source, keep_apart(vertices), faces)
-    mesh.metadata = metadata
-    return mesh
+    return Triangles(
+        keep_apart(vertices) if isinstance(shape, LoopStack) else vertices, faces, metadata
+    )
 
 
-def _check_length(name: str, value: object) -> None:
+def hollowed(mesh: Triangles, wall_mm: float) -> Triangles:
+    """`mesh` as a vessel with walls and a floor `wall_mm` thick. Unknown units count as mm."""
+    from loopdraw.geometry.printing.hollowing import hollow_triangles
+
+    metadata = {**mesh.metadata, "units": mesh.metadata.get("units") or "mm"}
+    scale, up = unit_scale(metadata["units"], "mm"), "z" if metadata.get("patient") else "y"
+    vertices, faces = hollow_triangles(mesh.vertices * scale, mesh.faces, wall_mm, up)
+    return Triangles(keep_apart(vertices / scale), faces, metadata)
+
+
+def check_length(name: str, value: object) -> None:
+    """Raise `InputError` unless `value` is a length that a print can have, in mm."""
     if not (isinstance(value, Real) and 0 < float(value) < 1e9):
         raise InputError(f"{name} must be a length above 0, not {value!r}")
 

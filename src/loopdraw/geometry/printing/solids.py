@@ -101,7 +101,7 @@ def _shells(vertices: np.ndarray, faces: np.ndarray) -> list[Manifold]:
 
 def _repaired_shells(vertices: np.ndarray, faces: np.ndarray) -> list[Manifold]:
     bounds, balanced = inspect_mesh(np.ascontiguousarray(vertices), faces)
-    mesh = repair_mesh(vertices, faces, np.ptp(bounds, axis=0).max(), balanced, cap_body=True)
+    mesh = repair_mesh(vertices, faces, np.ptp(bounds, axis=0).max(), balanced, up=None)
     areas, closed = norms(area_vectors(mesh.vertices, mesh.faces)), mesh.windings != 0
     if areas[~closed].sum() > _LOOSE_SHARE * areas.sum():
         return []

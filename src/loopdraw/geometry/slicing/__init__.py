@@ -17,6 +17,7 @@ from loopdraw.geometry.slicing.clean import clean_loops
 from loopdraw.geometry.slicing.cutting import cut, inspect_mesh
 from loopdraw.geometry.slicing.heights import check_heights, even_heights, with_flats
 from loopdraw.geometry.slicing.loop_table import LoopTable, join_loops
+from loopdraw.geometry.slicing.plates import with_plates
 from loopdraw.geometry.slicing.soups import soup_sections
 from loopdraw.geometry.stack import LoopStack, PackedLoops
 from loopdraw.geometry.surface.triangles import check_triangles
@@ -36,7 +37,8 @@ def slice_mesh(
     Args:
         mesh: Anything with `vertices` and `faces`, or that pair.
         axis: "x", "y" or "z", to which the planes are perpendicular.
-        planes: The planes are at the centres of this many equal slabs.
+        planes: The planes are at the centres of this many equal slabs. A floor or a shelf that
+            is thin enough to fall between them is drawn on the nearest.
         points: Points in each loop; None keeps the exact outline.
         heights: Coordinates along `axis`, in any order, to use in place of `planes`.
         flats: Add a plane just below and just above each large face that is parallel to them.
@@ -64,10 +66,13 @@ def slice_mesh(
         cutting = np.where(levels == low, np.nextafter(low + 1e-14 * size, high), levels)
         loops = _clean(vertices, faces, cutting, size) if balanced else None
         if loops is None:
+            up = to_planes(np.eye(3)[2 if metadata.get("patient") else 1], axis)
             exact, whole = points is None, given is None
             loops = soup_sections(
-                vertices, faces, cutting, size, balanced=balanced, exact=exact, whole=whole
+                vertices, faces, cutting, size, up, balanced=balanced, exact=exact, whole=whole
             )
+        elif given is None:
+            loops = with_plates(loops, vertices, faces, cutting, size, closed=True)
         packed = _pack(loops, len(levels), points)
         if given is None and not len(packed.points):
             raise InputError("the planes meet no closed outline: it encloses no volume there")

@@ -6,7 +6,8 @@ They are traced through half-edges, as in a doubly connected edge list (Muller a
 import numpy as np
 
 from loopdraw.geometry.indexing import connect, cycles, label_rows, offsets, owners
-from loopdraw.geometry.slicing.arrangement import Arrangement
+from loopdraw.geometry.slicing.arrangement import Arrangement, Segments, arrange
+from loopdraw.geometry.slicing.clean import TOUCHING
 from loopdraw.geometry.slicing.loop_table import LoopTable, gather_loops
 from loopdraw.geometry.spatial.segments import lines_below
 
@@ -90,3 +91,9 @@ class Cells:
         )
         around = np.where(met < 0, 0, rings[2 * met + 1 - from_left] + 1)
         return label_rows(connect(len(areas) + 1, outer + 1, around)[0][:, None])[0][1:]
+
+
+def unite(loops: LoopTable, more: Segments, size: float) -> LoopTable:
+    """The outlines of what `loops` or the `more` segments enclose."""
+    cells = Cells(arrange(Segments.around(loops).join(more), TOUCHING * size), size)
+    return cells.outlines(cells.windings > 0)

@@ -2,8 +2,11 @@
 
 A cell with a non-zero winding number is solid. Others are judged by ray casting, much as in
 Nooruddin and Turk (2003): a cell is solid if almost no rays from it reach the sky, or if it lies
-just behind a loose surface and too few do, as in a box with no bottom.
+just behind a loose surface and too few do, as in a box with no bottom. The exceptions are spaces
+that are meant to be seen: a bowl, which is open above, and an underside that is raised on legs.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -11,7 +14,7 @@ from numba import njit
 from loopdraw.geometry.slicing.arrangement import BRIDGE, LOOSE
 from loopdraw.geometry.slicing.cells import Cells
 from loopdraw.geometry.spatial.segments import crossing
-from loopdraw.geometry.spatial.visibility import Occluder
+from loopdraw.geometry.spatial.visibility import Occluder, cone_directions
 
 _PROBES = 4
 # The share of the sky that a cell must see to be empty:
@@ -22,15 +25,33 @@ _SKY_BEHIND_PIECES = 0.3
 _SLIT_WIDTH = 0.004  # of the shape's size
 _MIN_WIDTH = 0.0005  # of the shape's size: a narrower cell is solid, with no rays cast
 _MIN_BORDER = 0.1  # of a cell's perimeter: a shorter stretch of loose surface or gap is ignored
+_OPEN_WIDTH = 0.02  # of the shape's size: a narrower cell is no bowl or underside
+_PLUMB_DEGREES = 5  # rays this near to straight up or down
+_ZENITH = 0.4  # the share of those that get out of a bowl
+_SKY_UNDER_LEGS = 0.03  # of the upper half of the sky, seen from the ground
+
+
+class Ground(NamedTuple):
+    """What a shape stands on: the unit vector `up`, and its lowest `level` along that.
+
+    A shape of one shell has no legs, so its `level` is None.
+    """
+
+    up: np.ndarray
+    level: float | None
 
 
 def solid_cells(
-    cells: Cells, heights: np.ndarray, occluder: Occluder, mostly_closed: bool
+    cells: Cells,
+    heights: np.ndarray,
+    occluder: Occluder,
+    mostly_closed: bool,
+    ground: Ground | None,
 ) -> np.ndarray:
     """One boolean for each of `cells`, which lie on planes at `heights`.
 
     `occluder` holds the mesh. If it is `mostly_closed`, rays are cast only from cells that
-    border a loose face or a bridge.
+    border a loose face or a bridge. With no `ground`, nothing counts as a bowl or an underside.
     """
     kinds = cells.segments.kinds.repeat(2)
     perimeters = cells.total(cells.lengths)
@@ -57,7 +78,12 @@ def solid_cells(
         return answer
 
     visible = sees(unsure, np.where(widths < _SLIT_WIDTH, _SKY_IN_A_SLIT, _SKY))
-    solid |= unsure & ~visible
+    wide = unsure & (widths > _OPEN_WIDTH) & (cells.total(loose) > _MIN_BORDER * perimeters)
+    exposed = np.zeros(cells.count, bool)
+    if ground is not None:
+        exposed[wide] = _exposed(origins[wide], visible[wide], occluder, ground)
+    visible &= ~exposed
+    solid |= unsure & ~visible & ~exposed
     # Where open shells overlap, a cell has their inner sides all round.
     solid |= visible & among_shells & (inner > (1 - _MIN_BORDER) * perimeters)
     visible &= ~solid
@@ -76,6 +102,21 @@ def solid_cells(
             break
         visible &= ~asked
     return solid
+
+
+def _exposed(
+    origins: np.ndarray, visible: np.ndarray, occluder: Occluder, ground: Ground
+) -> np.ndarray:
+    """Whether each set of `origins` is open above, or is `visible` and over open ground."""
+    down = cone_directions(-ground.up, _PLUMB_DEGREES)
+    exposed = occluder.sees_sky(origins, _ZENITH, directions=-down)
+    if ground.level is None:
+        return exposed
+    under = visible & ~exposed
+    under[under] = occluder.sees_sky(origins[under], directions=down)
+    feet = origins[under] - (origins[under] @ ground.up - ground.level)[..., None] * ground.up
+    exposed[under] = occluder.sees_sky(feet, _SKY_UNDER_LEGS, 0, cone_directions(ground.up, 90))
+    return exposed
 
 
 def _among_shells(cells: Cells) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Recover thin, nearly horizontal shells that fall between the planes, such as a one-sheet seat.
+"""Recover *plates*: thin, nearly level pieces that fall between the planes, such as a floor.
 
 Their faces are clipped to each half slab (Sutherland and Hodgman 1974) and projected on its plane.
 """
@@ -8,26 +8,85 @@ from numba import njit
 
 from loopdraw.geometry.indexing import connect, offsets
 from loopdraw.geometry.slicing.arrangement import SOLID, Segments, arrange, without_cancelled
-from loopdraw.geometry.slicing.cells import Cells
+from loopdraw.geometry.slicing.cells import Cells, unite
 from loopdraw.geometry.slicing.clean import TOUCHING
 from loopdraw.geometry.slicing.loop_table import LoopTable
-from loopdraw.geometry.slicing.repair import RepairedMesh
+from loopdraw.geometry.spatial.hierarchy import seen_from
+from loopdraw.geometry.spatial.segments import project_onto_row
 from loopdraw.geometry.surface.triangles import area_vectors, norms
 
 _FLAT = 0.85  # the cosine of a face's slope
 _NARROW, _SHORT = 0.003, 0.08  # of the shape's size: a plate's least width and perimeter
+_MIN_REACH = 0.01  # likewise: how far a closed mesh's plate must stand out
+_PLUG = 0.99  # a plate with this share of its border on the sections shuts a hole
+_TESTS, _MIN_PROBES = 50_000, 200  # probes times edges in a plane; the fewest probes
 _MAX_PIECES = 200_000  # past this, only the largest faces are looked at
 _SECTION = 1 << 32  # the winding number of a section, far above any sum of projections
 
 
-def missed_plates(
-    mesh: RepairedMesh, heights: np.ndarray, sections: LoopTable, size: float
+def with_plates(
+    sections: LoopTable,
+    vertices: np.ndarray,
+    faces: np.ndarray,
+    heights: np.ndarray,
+    size: float,
+    closed: bool,
 ) -> LoopTable:
-    """Loops to add to `sections`: projected plates, where neither plane beside them is solid."""
+    """`sections`, and the projections of plates where neither plane beside them is solid.
+
+    Of a `closed` mesh, the planes already show every rim and bulge well enough. So its plates
+    must stand out further than the planes are apart, or shut a hole.
+    """
+    gap = np.ptp(heights) / (len(heights) - 1) if len(heights) > 1 else size
+    reach = max(gap, _MIN_REACH * size) if closed else 0.0
+    if closed and not len(faces := _in_thin_slabs(vertices, faces, heights, sections, reach)):
+        return sections
+    plates = _missed_plates(vertices, faces, heights, sections, size, reach)
+    return unite(sections, Segments.around(plates), size) if len(plates.areas) else sections
+
+
+def _in_thin_slabs(
+    vertices: np.ndarray, faces: np.ndarray, heights: np.ndarray, sections: LoopTable, reach: float
+) -> np.ndarray:
+    """The flat faces in those slabs that may hide a plate. Slab k lies just below plane k.
+
+    Such a slab has flat faces that look up and others that look down, and some point of them lies
+    amid a hole in the sections, or well clear of them. Most meshes have none, and stay quick.
+    """
+    rows, sizes = np.empty((len(faces), 3), np.int32), np.empty(len(faces), np.float32)
+    areas = np.zeros((len(heights) + 1, 2))
+    count = _list_flat(vertices, faces, heights, rows, sizes, areas)
+    if not (thin := areas.min(axis=1) > (reach / 10) ** 2).any():
+        return faces[:0]
+    rows, sizes = rows[:count], sizes[:count]
+    sections = sections.pick(np.argsort(sections.planes, kind="stable"))
+    lines, owner = sections.lines()
+    starts = sections.starts[sections.planes.searchsorted(np.arange(-1, len(heights) + 2))]
+    in_hole = np.where(sections.areas < 0, -sections.areas / sections.lengths / 2, np.inf)
+    margins = np.minimum(in_hole, reach / 2)[owner]
+    # Faces are probed at even steps of their summed area, so a large mesh takes no longer.
+    probes = max(_MIN_PROBES, _TESTS * len(heights) // (len(lines) + 1))
+    step = areas[thin].sum() / probes
+    clear = np.zeros_like(thin)
+    _mark_clear(vertices, faces, heights, rows, sizes / step, thin, lines, margins, starts, clear)
+    if not clear.any():
+        return faces[:0]
+    before = offsets(clear)
+    return faces[rows[before[rows[:, 2] + 1] > before[rows[:, 1]], 0]]
+
+
+def _missed_plates(
+    vertices: np.ndarray,
+    faces: np.ndarray,
+    heights: np.ndarray,
+    sections: LoopTable,
+    size: float,
+    reach: float,
+) -> LoopTable:
     # Half slabs 2k and 2k + 1 lie just below and just above plane k.
     borders = np.interp(np.arange(2 * len(heights) - 1) / 2, np.arange(len(heights)), heights)
     projections = without_cancelled(
-        _projections(mesh, np.concatenate([[-np.inf], borders, [np.inf]]))
+        _projections(vertices, faces, np.concatenate([[-np.inf], borders, [np.inf]]))
     )
     covered = np.zeros(2 * len(heights) + 2, bool)
     covered[projections.planes + 1] = True
@@ -44,20 +103,26 @@ def missed_plates(
     areas = np.bincount(groups, cells.areas)
     perimeters = np.bincount(groups, cells.total(cells.lengths * ~missed[cells.right]))
     large = (areas > _NARROW * size * perimeters / 2) & (perimeters > _SHORT * size)
+    if reach:
+        held = np.bincount(
+            groups, cells.total(cells.lengths * (cells.windings[cells.right] >= _SECTION // 2))
+        )
+        plugs = held > _PLUG * perimeters
+        large = (plugs & (areas > (_NARROW * size) ** 2)) | (large & (areas > reach * held))
     plates = cells.outlines(missed & large[groups])
     return plates._replace(planes=plates.planes // 2)
 
 
-def _projections(mesh: RepairedMesh, borders: np.ndarray) -> Segments:
+def _projections(vertices: np.ndarray, faces: np.ndarray, borders: np.ndarray) -> Segments:
     """The outlines, all wound one way, of the flat faces' pieces between each two `borders`."""
     flat = []
-    for some in np.array_split(mesh.faces, 1 + len(mesh.faces) // _MAX_PIECES):
-        normals = area_vectors(mesh.vertices, some)
+    for some in np.array_split(faces, 1 + len(faces) // _MAX_PIECES):
+        normals = area_vectors(vertices, some)
         rows = np.flatnonzero(np.abs(normals[:, 2]) > _FLAT * norms(normals))
         flat.append((some[rows], normals[rows, 2]))
     faces, areas = map(np.concatenate, zip(*flat))
     order = np.argsort(-np.abs(areas), kind="stable")[:_MAX_PIECES]
-    corners = mesh.vertices[np.where(areas[order, None] > 0, faces[order], faces[order, ::-1])]
+    corners = vertices[np.where(areas[order, None] > 0, faces[order], faces[order, ::-1])]
     first = borders.searchsorted(corners[:, :, 2].min(axis=1), side="right") - 1
     stop = borders.searchsorted(corners[:, :, 2].max(axis=1), side="right")
     starts = offsets(stop - first)
@@ -65,6 +130,86 @@ def _projections(mesh: RepairedMesh, borders: np.ndarray) -> Segments:
     lines, halves = np.empty((6 * starts[count], 4)), np.empty(6 * starts[count], np.int64)
     count = _clip(corners[:count], borders, first, stop, lines, halves)
     return Segments.of_kind(lines[:count], halves[:count], SOLID)
+
+
+@njit(cache=True, nogil=True)
+def _list_flat(
+    vertices: np.ndarray,
+    faces: np.ndarray,
+    heights: np.ndarray,
+    rows: np.ndarray,
+    sizes: np.ndarray,
+    areas: np.ndarray,
+) -> int:
+    """List (face, first slab, last slab) for flat faces, and sum each slab's areas up and down."""
+    count = first = 0
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        at = vertices[a, 0], vertices[a, 1], vertices[a, 2]
+        p, q = seen_from(vertices, b, at), seen_from(vertices, c, at)
+        up = p[0] * q[1] - p[1] * q[0]
+        sideways = (p[1] * q[2] - p[2] * q[1]) ** 2 + (p[2] * q[0] - p[0] * q[2]) ** 2
+        if up * up > _FLAT**2 * (up * up + sideways):
+            low, high = at[2] + min(0.0, p[2], q[2]), at[2] + max(0.0, p[2], q[2])
+            while first and heights[first - 1] > low:
+                first -= 1
+            while first < len(heights) and heights[first] <= low:
+                first += 1
+            last = first
+            areas[last, int(up > 0)] += abs(up) / 2
+            while last < len(heights) and heights[last] < high:
+                last += 1
+                areas[last, int(up > 0)] += abs(up) / 2
+            rows[count, 0], rows[count, 1], rows[count, 2] = face, first, last
+            sizes[count] = abs(up) / 2
+            count += 1
+    return count
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _mark_clear(
+    vertices: np.ndarray,
+    faces: np.ndarray,
+    heights: np.ndarray,
+    rows: np.ndarray,
+    shares: np.ndarray,
+    wanted: np.ndarray,
+    lines: np.ndarray,
+    margins: np.ndarray,
+    starts: np.ndarray,
+    clear: np.ndarray,
+) -> None:
+    """Mark the `wanted` slabs where a probe is over no section, nor within any line's margin.
+
+    Each face is due its `shares` of probes, up to four: its middle, and a point near each corner.
+    """
+    due = 0.0
+    for row in range(len(rows)):
+        face, first, last = rows[row, 0], rows[row, 1], rows[row, 2]
+        if first == last and (clear[first] or not wanted[first]):
+            continue
+        due += shares[row]
+        for probe in range(min(int(due), 4)):
+            u = v = height = 0.0
+            for i in range(3):
+                weight = 1 / 3 if probe == 0 else 0.9 if probe == i + 1 else 0.05
+                u += weight * vertices[faces[face, i], 0]
+                v += weight * vertices[faces[face, i], 1]
+                height += weight * vertices[faces[face, i], 2]
+            slab = first
+            while slab < last and heights[slab] < height:
+                slab += 1
+            winding = 0
+            for i in range(starts[slab], starts[slab + 2] * wanted[slab]):
+                u0, v0, u1, v1 = lines[i, 0], lines[i, 1], lines[i, 2], lines[i, 3]
+                if (v0 <= v) != (v1 <= v) and u < u0 + (v - v0) / (v1 - v0) * (u1 - u0):
+                    winding += 1 if v1 > v0 else -1
+            near = winding != 0 or not wanted[slab]
+            for i in range(starts[slab], starts[slab + 2] * (not near)):
+                near |= project_onto_row(lines, i, u, v)[1] < margins[i] ** 2
+            for slab in range(first, (last + 1) * (not near)):
+                clear[slab] = True
+        due %= 1
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -18,6 +18,7 @@ _SMALL_HOLES = 0.08  # of a shell's surface: holes that add up to less are cappe
 _PINHOLE = 0.001  # likewise, for one hole
 _LARGE_HOLES = 0.45  # a shell with more than this has no inner side
 _FLAT_HOLES = 0.9  # and one with more than this is not even a dish
+_MOUTH = 0.01  # of the square of the shape's size: the least area of a bowl's opening
 _NO_VOLUME = 1e-6  # of the shape's size: a shell that is thinner is a sheet
 _MAJORITY = 0.6  # the net share of a shell's faces that must agree for its orientation to count
 _CLOSED_SHARE = 0.95  # of the surface: with more in closed shells, the mesh is mostly closed
@@ -34,23 +35,28 @@ class RepairedMesh(NamedTuple):
     shells: np.ndarray  # of each face
     mostly_closed: bool  # so that space with winding number 0 can be trusted to be empty
     assembled: bool  # of several pieces, and not closed as it was written
+    open_edges: int  # those with only one face
 
 
 def repair_mesh(
-    vertices: np.ndarray, faces: np.ndarray, size: float, balanced: bool, cap_body: bool = False
+    vertices: np.ndarray, faces: np.ndarray, size: float, balanced: bool, up: np.ndarray | None
 ) -> RepairedMesh:
     """Repair a mesh whose longest side is `size`. `balanced` is from `inspect_mesh`.
 
-    With `cap_body`, a shell that is most of the mesh has even wide openings filled.
+    Given the unit vector `up`, a wide opening that faces up is not filled if another open shell
+    may line it, as the inner wall of a bowl does. Given None, a solid is wanted: a shell that is
+    most of the mesh has even its widest openings filled.
     """
     vertices, faces = weld(vertices, faces)
     faces, votes = _distinct(faces, np.ones(len(faces), np.int8))
     windings, shells = _closed_as_written(faces, votes, len(vertices))
     wide_open = np.zeros(len(faces), bool)
+    open_edges = 0
     if len(rest := np.flatnonzero(windings == 0)):
         loose, loose_votes = _distinct(_close_cracks(vertices, faces[rest], size), votes[rest])
-        body_area = norms(area_vectors(vertices, faces)).sum() / 2 if cap_body else np.inf
-        closed_patches = _close_patches(vertices, loose, body_area)
+        open_edges = int((np.bincount(_edges(loose)[0]) == 1).sum())
+        body_area = norms(area_vectors(vertices, faces)).sum() / 2 if up is None else np.inf
+        closed_patches = _close_patches(vertices, loose, body_area, size, up)
         vertices, loose, loose_windings, patches, loose_wide_open = closed_patches
         keep = windings != 0
         caps = np.zeros(len(loose) - len(loose_votes), votes.dtype)
@@ -75,7 +81,14 @@ def repair_mesh(
     windings *= outward[shells]
     open_windings = (np.sign(windings) * wide_open).astype(np.int8)
     return RepairedMesh(
-        vertices, faces, windings * ~wide_open, open_windings, shells, mostly_closed, assembled
+        vertices,
+        faces,
+        windings * ~wide_open,
+        open_windings,
+        shells,
+        mostly_closed,
+        assembled,
+        open_edges,
     )
 
 
@@ -144,7 +157,7 @@ def _close_cracks(vertices: np.ndarray, faces: np.ndarray, size: float) -> np.nd
 
 
 def _close_patches(
-    vertices: np.ndarray, faces: np.ndarray, body_area: float
+    vertices: np.ndarray, faces: np.ndarray, body_area: float, size: float, up: np.ndarray | None
 ) -> tuple[np.ndarray, ...]:
     """Orient each manifold patch of faces consistently, and fill its holes if they are small.
 
@@ -173,6 +186,7 @@ def _close_patches(
     closed[patches[sides[net[groups] != 0] // 3]] = False
 
     border = firsts[sharing == 1]
+    several_open = len(np.unique(patches[border // 3])) > 1
     del edges, directions, firsts, sharing
     border = border[closed[patches[border // 3]]]
     centres, caps = _caps(vertices, *_ends(faces, border), patches[border // 3])
@@ -183,11 +197,18 @@ def _close_patches(
     hole = caps[:, 2] - len(vertices)
     pinhole = np.bincount(hole, holes)[hole] < _PINHOLE * areas[patches[border // 3]]
     holes[pinhole | (np.bincount(hole)[hole] == 3)] /= 4
+    mouths = np.zeros(len(faces), bool)
+    if up is not None and several_open:
+        spans = np.abs(np.bincount(hole, area_vectors(capped, caps) @ up))
+        levels = np.bincount(patches, vertices[faces[:, 0]] @ up) / np.bincount(patches).clip(1)
+        high = centres[hole] @ up > levels[patches[border // 3]]
+        wide = (spans > _MOUTH * size**2) & (np.bincount(hole) > 3)
+        mouths[patches[border // 3][wide[hole] & high]] = True
     holes = np.bincount(patches[border // 3], holes, len(faces))
     holes[(areas > body_area) & (holes < _FLAT_HOLES * areas)] = 0
     closed &= holes <= _LARGE_HOLES * areas
     windings *= closed[patches]
-    wide_open = closed & (holes > _SMALL_HOLES * areas)
+    wide_open = closed & (mouths | (holes > _SMALL_HOLES * areas))
     small = (closed & ~wide_open)[patches[border // 3]]
     beside = border[small] // 3
     return (

@@ -4,18 +4,19 @@ import numpy as np
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.slicing.arrangement import LOOSE, SOLID, Segments, arrange
-from loopdraw.geometry.slicing.cells import Cells
-from loopdraw.geometry.slicing.classify import solid_cells
+from loopdraw.geometry.slicing.cells import Cells, unite
+from loopdraw.geometry.slicing.classify import Ground, solid_cells
 from loopdraw.geometry.slicing.clean import TOUCHING
 from loopdraw.geometry.slicing.cutting import Cuts, cut
 from loopdraw.geometry.slicing.gaps import bridges
 from loopdraw.geometry.slicing.loop_table import LoopTable, join_loops
-from loopdraw.geometry.slicing.plates import missed_plates
+from loopdraw.geometry.slicing.plates import with_plates
 from loopdraw.geometry.slicing.repair import RepairedMesh, repair_mesh
 from loopdraw.geometry.slicing.walls import WALL, close_slits, crossed_walls, sheet_walls
 from loopdraw.geometry.spatial.visibility import Occluder
 
 _SNAP = 1e-4  # of the shape's size: in a true soup, points this close are one
+_LOST_FACE_EDGES = 10
 _MAX_TIDIED = 300_000  # corners; outlines as detailed as this are left as they are
 
 
@@ -24,6 +25,7 @@ def soup_sections(
     faces: np.ndarray,
     heights: np.ndarray,
     size: float,
+    up: np.ndarray,
     *,
     balanced: bool,
     exact: bool,
@@ -32,23 +34,37 @@ def soup_sections(
     """Repair a mesh, cut it at `heights`, and trace the solid cells of each plane's arrangement.
 
     Args:
+        up: The unit vector that points up, as (u, v, height).
         balanced: From `inspect_mesh`.
         exact: Leave slits between loose pieces open, and self-crossing walls as they are.
         whole: The planes stand for the whole shape, so thin pieces that fall between them are
             projected on the nearest.
     """
-    mesh = repair_mesh(vertices, faces, size, balanced)
+    mesh = repair_mesh(vertices, faces, size, balanced, up)
     if not mesh.windings.any() and _is_flat(mesh.vertices, size):
         raise InputError("is flat, so it encloses no volume")
     tidy = mesh.assembled and not exact
     occluder = Occluder(mesh.vertices, mesh.faces)
+    ground = _ground(mesh, up)
     batches = cut(mesh.vertices, mesh.faces, heights)
-    loops = join_loops([_loops(cuts, mesh, heights, occluder, size, exact) for cuts in batches])
+    loops = join_loops(
+        [_loops(cuts, mesh, heights, occluder, ground, size, exact) for cuts in batches]
+    )
     if (tidy or not mesh.mostly_closed) and len(loops.points) <= _MAX_TIDIED:
-        if whole and len((plates := missed_plates(mesh, heights, loops, size)).areas):
-            loops = _unite(loops, Segments.around(plates), size)
+        if whole:
+            loops = with_plates(loops, mesh.vertices, mesh.faces, heights, size, closed=False)
         loops = _without_slivers(close_slits(loops, size) if tidy else loops, size)
+    elif whole:
+        outward = np.where(mesh.windings[:, None] < 0, mesh.faces[:, ::-1], mesh.faces)
+        loops = with_plates(loops, mesh.vertices, outward, heights, size, closed=True)
     return loops
+
+
+def _ground(mesh: RepairedMesh, up: np.ndarray) -> Ground | None:
+    """None for a lone polyhedron that lacks a face or two, which is damaged rather than a bowl."""
+    if mesh.shells.any():
+        return Ground(up, float((mesh.vertices @ up).min()))
+    return Ground(up, None) if mesh.open_edges > _LOST_FACE_EDGES else None
 
 
 def _is_flat(vertices: np.ndarray, size: float) -> bool:
@@ -62,6 +78,7 @@ def _loops(
     mesh: RepairedMesh,
     heights: np.ndarray,
     occluder: Occluder,
+    ground: Ground | None,
     size: float,
     exact: bool,
 ) -> LoopTable:
@@ -75,7 +92,7 @@ def _loops(
         arrangement = arrange(arrangement.segments.join(across), tolerance)
     cells = Cells(arrangement, size)
     solid = solid_cells(
-        cells, heights, occluder, mesh.mostly_closed and (exact or not mesh.assembled)
+        cells, heights, occluder, mesh.mostly_closed and (exact or not mesh.assembled), ground
     )
     if exact and mesh.mostly_closed:
         solid &= cells.windings >= 0
@@ -84,13 +101,8 @@ def _loops(
     if not exact and not mesh.assembled and cells.windings.min() < 0:
         walls = walls.join(crossed_walls(cells))
     if len(walls.lines):
-        loops = _unite(loops, walls, size)
+        loops = unite(loops, walls, size)
     return loops.pick(np.flatnonzero(np.abs(loops.areas) > tolerance * loops.lengths / 4))
-
-
-def _unite(loops: LoopTable, more: Segments, size: float) -> LoopTable:
-    cells = Cells(arrange(Segments.around(loops).join(more), TOUCHING * size), size)
-    return cells.outlines(cells.windings > 0)
 
 
 def _without_slivers(loops: LoopTable, size: float) -> LoopTable:

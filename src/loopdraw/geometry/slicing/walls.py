@@ -17,6 +17,8 @@ from loopdraw.geometry.surface.triangles import norms
 
 WALL = 0.005  # of the shape's size: how thick a sheet becomes
 _SLIT = 0.008  # of the shape's size
+_SEAM, _LONG = 0.0015, 0.06  # likewise: a slit that is wider and longer than these stays open
+_SNAP = 1e-5  # likewise
 _CROSSED = 0.03  # likewise: a wider inside-out cell is no wall
 _DENSE = 200  # points in a loop
 
@@ -55,12 +57,24 @@ def _along(cells: Cells, chosen: np.ndarray, shortest: float) -> Segments:
 
 
 def close_slits(loops: LoopTable, size: float) -> LoopTable:
-    """Fill gaps narrower than `_SLIT` by morphological closing: dilate, then erode."""
+    """Fill gaps narrower than `_SLIT` by morphological closing: dilate, then erode.
+
+    A long gap that is wide enough to see into, as between two cushions, stays open.
+    """
     inside_out = loops.pick(np.arange(len(loops.areas)), reverse=True)
     cells = Cells(arrange(_offset(inside_out, _SLIT * size / 2), TOUCHING * size), size)
     grown = cells.outlines(cells.windings > 0)
     cells = Cells(arrange(_offset(grown, _SLIT * size / 2), TOUCHING * size), size)
-    return cells.outlines(cells.windings < 0)
+    closed = cells.outlines(cells.windings < 0)
+    areas = [np.bincount(some.planes, some.areas) for some in (closed, loops)]
+    if len(areas[0]) != len(areas[1]) or (areas[0] - areas[1] < _SEAM * _LONG * size**2).all():
+        return closed
+    before = Segments.around(loops)
+    before = before._replace(windings=2 * before.windings)
+    cells = Cells(arrange(before.join(Segments.around(closed)), _SNAP * size), size)
+    lengths = cells.total(cells.lengths) / 2
+    seen = (lengths > _LONG * size) & (cells.areas > _SEAM * size * lengths)
+    return cells.outlines((cells.windings > 0) & ~(seen & (cells.windings == 1)))
 
 
 def _decimated(loops: LoopTable, step: float) -> tuple[np.ndarray, np.ndarray]:

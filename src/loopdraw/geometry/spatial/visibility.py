@@ -25,6 +25,13 @@ def _spread_directions(count: int) -> np.ndarray:
 _DIRECTIONS = _spread_directions(_SKY_RAYS)
 
 
+def cone_directions(axis: np.ndarray, degrees: float) -> np.ndarray:
+    """Directions for `sees_sky`, spread evenly within an angle of the unit vector `axis`."""
+    along = 1 - (1 - np.cos(np.radians(degrees))) * (1 - _DIRECTIONS[:, 2:]) / 2
+    across = _DIRECTIONS[:, :2] * np.sqrt((1 - along**2) / (1 - _DIRECTIONS[:, 2:] ** 2))
+    return along * axis + across @ np.linalg.svd(axis[None])[2][1:]
+
+
 class Occluder:
     """(n, 3) `vertices` and (m, 3) `faces` that stop rays. The BVH is built when first needed."""
 
@@ -36,7 +43,11 @@ class Occluder:
         return build_hierarchy(self._vertices, self._faces)[:3]
 
     def sees_sky(
-        self, origins: np.ndarray, shares: np.ndarray | float = 0.0, clearance: float = 0.0
+        self,
+        origins: np.ndarray,
+        shares: np.ndarray | float = 0.0,
+        clearance: float = 0.0,
+        directions: np.ndarray = _DIRECTIONS,
     ) -> np.ndarray:
         """Whether enough of the rays from each set of origins get away from the mesh.
 
@@ -45,6 +56,7 @@ class Occluder:
                 quickest when sets that are close in space are close in the array.
             shares: The share of its rays that each set needs; never less than one ray.
             clearance: Faces nearer than this along a ray do not stop it.
+            directions: Those of the rays, from `cone_directions`. By default they go all round.
 
         Returns:
             (n,) booleans.
@@ -52,7 +64,7 @@ class Occluder:
         free = np.zeros(len(origins), bool)
         if len(origins):
             enough = np.ceil(np.full(len(origins), _SKY_RAYS) * shares).clip(1).astype(np.int64)
-            rays = np.ascontiguousarray(origins), _DIRECTIONS, float(clearance)
+            rays = np.ascontiguousarray(origins), directions, float(clearance)
             _cast(self._vertices, *self._tree, *rays, enough, np.zeros(_SKY_RAYS, np.int64), free)
         return free
 
