@@ -5,14 +5,16 @@ more than zero. Drawings and medical contours come with other rules, which are h
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 from shapely import MultiPolygon, Polygon
 
+from loopdraw.geometry.indexing import owners
 from loopdraw.geometry.polygons import find_holes, signed_area, winding_number
+from loopdraw.geometry.stack import PackedLoops
 
 
 def plane_region(loops: Iterable[ArrayLike]) -> Polygon | MultiPolygon:
@@ -26,6 +28,28 @@ def plane_region(loops: Iterable[ArrayLike]) -> Polygon | MultiPolygon:
     if region is None or not region.is_valid:
         region = _positive_winding(_turn_stray_holes(rings))
     return region
+
+
+def plane_polygons(packed: PackedLoops) -> list[np.ndarray]:
+    """The polygons of each plane's `plane_region`.
+
+    Planes of simple outlines, each followed by its holes, are settled all at once.
+    """
+    points, loop_starts, plane_starts = packed
+    planes = owners(plane_starts)
+    rings = shapely.linearrings(points, indices=owners(loop_starts))
+    outline = shapely.is_ccw(rings)
+    leads = outline | (np.diff(planes, prepend=-1) != 0)
+    polygons = shapely.polygons(rings, indices=np.cumsum(leads) - 1)
+    regions = np.full(len(plane_starts) - 1, MultiPolygon())
+    shapely.multipolygons(polygons, indices=planes[leads], out=regions)
+    clean = shapely.is_valid(regions)
+    clean[planes[leads & ~outline]] = False
+    found = np.split(polygons, np.searchsorted(planes[leads], np.arange(1, len(regions))))
+    for plane in np.flatnonzero(~clean):
+        ends = loop_starts[plane_starts[plane] : plane_starts[plane + 1] + 1]
+        found[plane] = polygons_of(plane_region(points[a:b] for a, b in pairwise(ends)))
+    return found
 
 
 def fill_region(rings: Sequence[np.ndarray], even_odd: bool = True) -> shapely.Geometry:

@@ -37,6 +37,7 @@ def mesh_stack(stack: LoopStack, method: str = "loft", **options: Any) -> "trime
 def mesh_triangles(stack: LoopStack, method: str = "loft", **options: Any) -> Triangles:
     """`mesh_stack` as plain arrays, in which distinct vertices may coincide."""
     from loopdraw.geometry.meshing.boundary import stack_boundary
+    from loopdraw.geometry.meshing.self_intersections import in_general_position
 
     check_choice("method", method, METHODS)
     if unknown := options.keys() - OPTIONS.get(method, set()):
@@ -50,7 +51,8 @@ def mesh_triangles(stack: LoopStack, method: str = "loft", **options: Any) -> Tr
         from loopdraw.geometry.meshing.loft import loft
 
         vertices, faces = loft(boundary, steps=method != "ruled")
-    return Triangles(from_planes(frame.from_unit(vertices), stack.axis), faces, {"up": stack.up})
+        vertices = in_general_position(vertices, faces)
+    return Triangles(from_planes(frame.from_unit(vertices), stack.axis), faces, stack.metadata)
 
 
 def oriented_points(stack: LoopStack) -> tuple[np.ndarray, np.ndarray]:

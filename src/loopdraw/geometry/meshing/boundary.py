@@ -9,33 +9,15 @@ import shapely
 from loopdraw.errors import InputError
 from loopdraw.geometry.frames import Frame, to_planes
 from loopdraw.geometry.indexing import successors
-from loopdraw.geometry.regions import plane_region, polygons_of
+from loopdraw.geometry.meshing.crossings import separated
+from loopdraw.geometry.meshing.vectors import length
+from loopdraw.geometry.regions import plane_polygons
 from loopdraw.geometry.stack import LoopStack
 
 # As shares of the shape's size:
 TOLERANCE = 1e-6  # nothing thinner is kept
 NOISE_WIDTH = 0.005  # a smaller section is noise, if it lies against a larger one
 MIN_GAP = 0.004  # slopes are measured over at least this height
-
-
-def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The dot products of (..., 2) vectors."""
-    return a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1]
-
-
-def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The scalar cross products of (..., 2) vectors."""
-    return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
-
-
-def length(a: np.ndarray) -> np.ndarray:
-    """The lengths of (..., 2) vectors."""
-    return np.sqrt(dot(a, a))
-
-
-def common_shift(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """How far a box has moved as a whole, given how far its low and high corners have."""
-    return np.clip(0, np.minimum(low, high), np.maximum(low, high))
 
 
 @dataclass(frozen=True)
@@ -111,7 +93,8 @@ class Boundary:
 
     def at(self, edge: np.ndarray, share: np.ndarray | float) -> np.ndarray:
         """The (n, 2) points that lie a `share` of the way along each `edge`."""
-        return self.points[edge] + self.edges[edge] * np.reshape(share, (-1, 1))
+        start, along = self.points.take(edge, axis=0), self.edges.take(edge, axis=0)
+        return start + along * np.reshape(share, (-1, 1))
 
     def place(self, edge: np.ndarray, share: np.ndarray) -> np.ndarray:
         """`edge + share`, rounded so that two places are the same or clearly apart."""
@@ -121,7 +104,8 @@ class Boundary:
 
     def point(self, place: np.ndarray) -> np.ndarray:
         """The (n, 2) points at these places."""
-        return self.at(place.astype(int), place % 1)
+        edge = place.astype(int)
+        return self.at(edge, place - edge)
 
     def split(self, places: np.ndarray) -> tuple["Boundary", np.ndarray]:
         """The same loops with a vertex at each of `places`, and those vertices."""
@@ -137,6 +121,8 @@ class Boundary:
 
 def _without_noise(sections: np.ndarray) -> np.ndarray:
     """A plane's sections, less the tiny ones that a loop pinches off where it crosses itself."""
+    if len(sections) < 2:
+        return sections
     areas = shapely.area(sections)
     tiny = np.flatnonzero(areas < NOISE_WIDTH**2)
     if not len(tiny):
@@ -153,7 +139,7 @@ def stack_boundary(stack: LoopStack) -> tuple[Boundary, Frame]:
     unit = stack.replace(
         loops=stack.packed._replace(points=(stack.packed.points - frame.centre[:2]) / frame.size)
     )
-    sections = [_without_noise(polygons_of(plane_region(loops))) for loops in unit.loops]
+    sections = [_without_noise(polygons) for polygons in plane_polygons(unit.packed)]
     polygons = shapely.orient_polygons(np.concatenate(sections))
     rings, ring_section = shapely.get_rings(polygons, return_index=True)
     points, ring = shapely.get_coordinates(rings, return_index=True)
@@ -172,7 +158,7 @@ def stack_boundary(stack: LoopStack) -> tuple[Boundary, Frame]:
     heights = (stack.heights - frame.centre[2]) / frame.size
     bottom, top = (np.array(stack.extent) - frame.centre[2]) / frame.size
     middles = (heights[1:] + heights[:-1]) / 2
-    return Boundary(
+    boundary = Boundary(
         points=points[kept],
         loop=(np.cumsum(solid) - 1)[ring[kept]],
         section=section,
@@ -182,4 +168,6 @@ def stack_boundary(stack: LoopStack) -> tuple[Boundary, Frame]:
         middles=np.r_[
             min(bottom, heights[0] - TOLERANCE), middles, max(top, heights[-1] + TOLERANCE)
         ],
-    ), frame
+    )
+    edges = np.column_stack([np.arange(len(boundary.points)), boundary.after])
+    return replace(boundary, points=separated(boundary.points, edges, boundary.plane)), frame

@@ -10,17 +10,19 @@ import shapely
 from manifold3d import triangulate
 
 from loopdraw.geometry.meshing.boundary import TOLERANCE
-from loopdraw.geometry.meshing.crossings import crossings, side_by_side
+from loopdraw.geometry.meshing.crossings import crossings, separated, side_by_side
 from loopdraw.geometry.meshing.extrusion import CapBorders
 from loopdraw.geometry.polygons import signed_area
 
 Patch = list[np.ndarray]  # cycles of vertices: the outer one, then its holes
 
 
-def triangulate_caps(vertices: np.ndarray, borders: CapBorders) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, 3) `vertices` with more added, and the faces of the extruded walls and the caps."""
+def triangulate_caps(borders: CapBorders) -> tuple[np.ndarray, np.ndarray]:
+    """The vertices of `borders` with more added, and the faces of the extruded walls and caps."""
+    vertices = borders.vertices.copy()
+    vertices[:, :2] = separated(vertices[:, :2], borders.edges, borders.slab)
     laid = side_by_side(vertices[:, :2], borders.edges, borders.slab)
-    crossed, shares = crossings(laid, borders.edges)
+    crossed, shares = crossings(laid, borders.edges, borders.slab)
     start, end = borders.edges[crossed[0]].T
     first_new = len(vertices)
     vertices, laid = (
@@ -108,7 +110,7 @@ def _nest(points: np.ndarray, cycles: list[np.ndarray]) -> list[Patch]:
 def _fill(vertices: np.ndarray, patch: Patch) -> np.ndarray:
     mirror = [1, 1] if signed_area(vertices[patch[0], :2]) > 0 else [-1, 1]
     loops = [vertices[cycle, :2] * mirror for cycle in patch]
-    return np.concatenate(patch)[triangulate(loops, TOLERANCE / 100, allow_convex=False)]
+    return np.concatenate(patch)[triangulate(loops, TOLERANCE / 4, allow_convex=False)]
 
 
 def _non_manifold(walls: np.ndarray, fills: list[np.ndarray]) -> list[int]:

@@ -14,9 +14,11 @@ import numpy as np
 import shapely
 
 from loopdraw.geometry.indexing import enumerate_runs
-from loopdraw.geometry.meshing.boundary import Boundary, dot, length
+from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.edge_search import EdgeSearch
 from loopdraw.geometry.meshing.links import Links, link_sections
+from loopdraw.geometry.meshing.twists import align_loops, twist_angles
+from loopdraw.geometry.meshing.vectors import common_shift, dot, length
 from loopdraw.geometry.section_graph import DOWN, MAX_SLANT, UP
 
 CORNER_COSINE = 0.95  # a vertex that turns more than this is matched too
@@ -34,23 +36,53 @@ class Correspondence(NamedTuple):
 
     rings: np.ndarray  # (n, 2): one match for each two loops that correspond all the way round
     arcs: np.ndarray  # (n, 2, 2): the first and the last match of each shorter stretch
+    motions: np.ndarray  # (n, 2): what lays the lower loop of each ring on the upper; see `tile`
+    twisted: np.ndarray  # (n,): whether each ring turns
 
 
 def match_walls(boundary: Boundary, steps: bool = True) -> Correspondence:
-    """The stretches of `boundary` that continue from each plane to the next."""
+    """The stretches of `boundary` that continue from each plane to the next.
+
+    Without `steps`, a sudden slope is a wall too, and loops at no fork correspond all round.
+    """
     links, search = link_sections(boundary), EdgeSearch(boundary)
     down, down_slopes = _find_matches(boundary, links, search, DOWN)
     up, up_slopes = _find_matches(boundary, links, search, UP)
     slopes = np.array([down_slopes, up_slopes])
     matches = np.vstack([down, up])
     matches = matches[np.argsort(matches[:, 0], kind="stable")]
-    if steps:
-        matches = matches[~_steps(boundary, links, matches, slopes)]
-    matches = _monotone(boundary, matches)
+    dropped = _steps(boundary, links, matches, slopes) if steps else np.zeros(len(matches), bool)
+
+    angles = twist_angles(boundary, links.loop_pairs)
+    section = boundary.section[boundary.loop_starts[links.loop_pairs[:, 0]]]
+    whole = np.zeros(len(boundary.polygons), bool)
+    whole[section[(angles != 0) | (not steps)]] = True
+    pairs, angles = links.loop_pairs[whole[section]], angles[whole[section]]
+    dropped |= whole[boundary.section[matches[:, 2].astype(int)]]
+    dropped |= np.isin(boundary.loop[matches[:, 3].astype(int)], pairs[:, 1])
+
+    matches = _monotone(boundary, matches[~dropped])
     following, joined = _joins(boundary, matches)
     for end in (0, 1):
         joined &= _stays_close(boundary, matches, matches[following], end, slopes[end])
-    return _chains(boundary, matches, following, joined)
+    rings, arcs = _chains(boundary, matches, following, joined)
+    aligned, motions = align_loops(boundary, pairs, angles)
+    return Correspondence(
+        np.vstack([aligned, np.floor(rings)]),
+        arcs,
+        np.vstack([motions, _ring_shifts(boundary, rings)]),
+        np.r_[angles != 0, np.zeros(len(rings), bool)],
+    )
+
+
+def _ring_shifts(boundary: Boundary, rings: np.ndarray) -> np.ndarray:
+    """The motions of `rings` whose loops do not turn."""
+    lower, upper = boundary.loop[rings.T.astype(int)]
+    low, high = (
+        end.reduceat(boundary.points, boundary.loop_starts[:-1]) for end in (np.minimum, np.maximum)
+    )
+    shift = common_shift(low[upper] - low[lower], high[upper] - high[lower])
+    return np.column_stack([np.ones(len(rings)), shift @ [1, 1j]])
 
 
 def _find_matches(
@@ -194,7 +226,7 @@ def _stays_close(
 
 def _chains(
     boundary: Boundary, matches: np.ndarray, following: np.ndarray, joined: np.ndarray
-) -> Correspondence:
+) -> tuple[np.ndarray, np.ndarray]:
     """Gather the joined matches, which are sorted along the lower loops, into rings and arcs."""
     loop = boundary.loop[matches[:, 0].astype(int)]
     breaks = np.flatnonzero(~joined)
@@ -202,4 +234,4 @@ def _chains(
     # An arc starts after one break, and ends at the next on the same loop.
     first, last = following[breaks], breaks[_following(boundary, matches[breaks, 0])]
     arcs = np.stack([matches[first], matches[last]], axis=1)
-    return Correspondence(matches[whole], arcs[first != last])
+    return matches[whole], arcs[first != last]

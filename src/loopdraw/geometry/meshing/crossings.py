@@ -1,9 +1,12 @@
-"""Segment intersections within each slab, for all slabs in one R-tree query."""
+"""Edges of closed paths that cross or touch in a plane, for all planes or slabs at once."""
 
 import numpy as np
-import shapely
 
-from loopdraw.geometry.meshing.boundary import cross
+from loopdraw.geometry.meshing.vectors import cross, dot, length
+from loopdraw.geometry.spatial.segments import near_pairs
+
+CLEARANCE = 4e-6  # in the unit frame; well above the rounding of 32-bit coordinates
+SEPARATING_ROUNDS = 4
 
 
 def side_by_side(points: np.ndarray, edges: np.ndarray, slab: np.ndarray) -> np.ndarray:
@@ -13,14 +16,48 @@ def side_by_side(points: np.ndarray, edges: np.ndarray, slab: np.ndarray) -> np.
     return laid
 
 
-def crossings(points: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(2, n) pairs of edges that cross, and how far along each they do."""
-    lines = shapely.linestrings(points[edges])
-    pairs = shapely.STRtree(lines).query(lines)
-    pairs = pairs[:, pairs[0] < pairs[1]]
+def crossings(
+    points: np.ndarray, edges: np.ndarray, level: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """(2, n) pairs of `edges` on one `level` that cross, and how far along each they do."""
+    pairs = near_pairs(points.take(edges, axis=0).reshape(-1, 4), level, 0.0).T
     pairs = pairs[:, (edges[pairs[0]] != edges[pairs[1], ::-1]).all(axis=1)]
     starts, ends = points[edges[pairs, 0]], points[edges[pairs, 1]]
     other = (ends - starts)[::-1]
     before, after = cross(other, starts - starts[::-1]), cross(other, ends - starts[::-1])
     met = (before * after < 0).all(axis=0)
     return pairs[:, met], before[:, met] / (before - after)[:, met]
+
+
+def separated(points: np.ndarray, edges: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """`points`, with each that touches another of the `edges` on its `level` moved just clear."""
+    points, random = points.copy(), np.random.default_rng(0)
+    previous = np.empty(len(points), int)
+    previous[edges[:, 1]] = edges[:, 0]
+    for _ in range(SEPARATING_ROUNDS):
+        lines = points.take(edges, axis=0)
+        pairs = near_pairs(lines.reshape(-1, 4), level, CLEARANCE)
+        own, other = np.vstack([pairs, pairs[:, ::-1]]).T
+        vertex = edges[own, 0]
+        apart = (vertex != edges[other, 0]) & (vertex != edges[other, 1])
+        own, other = (lines.take(edge[apart], axis=0) for edge in (own, other))
+        offset, along = own[:, 0] - other[:, 0], other[:, 1] - other[:, 0]
+        share = dot(offset, along) / (dot(along, along) + 1e-300)
+        offset -= along * share.clip(0, 1)[:, None]
+        onward, distance = own[:, 1] - own[:, 0], length(offset)
+        # The next points of a very dense loop are near, but do not touch.
+        in_line = ((share < 0) | (share > 1)) & (dot(onward, along) > 0) & (distance > 1e-9)
+        near = np.flatnonzero((distance < CLEARANCE) & ~in_line)
+        if not len(near):
+            break
+        vertex, onward, offset = vertex[apart][near], _unit(onward[near]), offset[near]
+        # A vertex right on an edge backs into its own corner, or else steps to its left.
+        corner = onward + _unit(points[previous[vertex]] - points[vertex])
+        aside = np.where(length(corner)[:, None] > 0.1, corner, onward[:, ::-1] * [-1, 1])
+        way = _unit(np.where(distance[near, None] > 1e-9, offset, aside))
+        points[vertex] += way * CLEARANCE * random.uniform(1.5, 3, (len(near), 1))
+    return points
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (length(vectors)[:, None] + 1e-300)

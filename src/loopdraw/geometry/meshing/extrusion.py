@@ -14,76 +14,81 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.linalg import spsolve
 
-from loopdraw.geometry.meshing.boundary import Boundary, dot
-from loopdraw.geometry.meshing.crossings import crossings, side_by_side
+from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.edge_search import EdgeSearch
+from loopdraw.geometry.meshing.strips import Strips
+from loopdraw.geometry.meshing.vectors import dot
 from loopdraw.geometry.section_graph import DOWN, UP
 
 MAX_TAPER, MAX_FLARE = 8.0, 1.5  # the steepest slopes of an extrusion, inwards and outwards
 MAX_CLOSING = 0.9  # of the distance between two walls that run towards each other
 STIFFNESS = 0.01  # the weight against stretching a border; keeping the slope has weight 1
-UNCROSS_FACTORS = (0.5, 0.4, 0.0, 0.0)  # applied in turn to moves that make borders cross
 
 
 class CapBorders(NamedTuple):
     """The far edges of the extruded walls. In each slab they form the closed borders of caps."""
 
-    vertices: np.ndarray  # (n, 3), numbered after the plane vertices and the arcs' middles
+    vertices: np.ndarray  # (n, 3): the boundary's, the middles of the arcs' ends, and the borders'
     edges: np.ndarray  # (n, 2), with upward faces on their left and downward ones on their right
     bases: np.ndarray  # (n, 2): the edge of a plane that each was extruded from
     slab: np.ndarray
 
+    @property
+    def walls(self) -> np.ndarray:
+        """The (2n, 3) faces between the edges and their bases: one for each, and then another."""
+        first = np.column_stack([self.bases, self.edges[:, 1]])
+        return np.vstack([first, np.column_stack([self.bases[:, 0], self.edges[:, ::-1]])])
 
-def extrude_walls(boundary: Boundary, strips: np.ndarray, ends: np.ndarray) -> CapBorders:
-    """Extrude each edge on each side where none of the (m, 3) tiled faces `strips` uses it.
 
-    `ends` are the (n, 2) lower and upper vertices at which the strips of arcs stop.
+def wall_moves(boundary: Boundary, strips: Strips, slopes: np.ndarray | None = None) -> np.ndarray:
+    """[side, vertex]: its (u, v) move to the middle of the slab, where no strip uses its edges.
+
+    `slopes[side, edge]` is how far a wall moves outwards for a unit of height away from its plane.
+    By default a wall goes on as the strip on its other side arrives.
     """
-    count = len(boundary.points)
-    growth = _strip_offsets(boundary, strips, ends)
-    search, first_new = EdgeSearch(boundary), count + len(ends)
-    pieces = []
+    growth, ends = _strip_offsets(boundary, strips), strips.end_spans(boundary)
+    search, moves = EdgeSearch(boundary), np.zeros((2, len(boundary.points), 2))
     for side in (DOWN, UP):
         free = np.isnan(growth[side])
-        slab = boundary.plane + side
-        height = boundary.middles[slab]
-        rise = np.abs(height - boundary.heights[boundary.plane])
+        rise = np.abs(boundary.middles[boundary.plane + side] - boundary.heights[boundary.plane])
         slope = -np.nan_to_num(growth[1 - side]) / boundary.gaps[boundary.plane + 1 - side]
+        slope = slope if slopes is None else slopes[side]
         offsets = np.where(free, slope.clip(-MAX_TAPER, MAX_FLARE) * rise, growth[side] / 2)
         _keep_clear(boundary, search, offsets, free)
-
         own, other = ends[:, 1 - side], ends[:, side]
-        moves = np.zeros((count, 2))
-        moves[own] = (boundary.points[other] - boundary.points[own]) / 2
+        moves[side, own] = (boundary.points[other] - boundary.points[own]) / 2
         movable = np.flatnonzero(free & free[boundary.before])
-        _move_vertices(boundary, offsets, free, movable, moves)
-        _uncross(boundary, free, movable, moves)
+        _move_vertices(boundary, offsets, free, movable, moves[side])
+    return moves
 
+
+def extrude_walls(boundary: Boundary, strips: Strips, moves: np.ndarray) -> CapBorders:
+    """Extrude each edge on each side where none of the `strips` uses it, by its `wall_moves`."""
+    count, ends = len(boundary.points), strips.end_spans(boundary)
+    unused = np.ones((2, count), bool)
+    unused[1 - strips.base, strips.edge] = False
+    middles = np.column_stack(
+        [boundary.points[ends].mean(axis=1), boundary.middles[boundary.plane[ends[:, 1]]]]
+    )
+    vertices, pieces = [boundary.vertices, middles], []
+    for side, free in enumerate(unused):
+        movable = np.flatnonzero(free & free[boundary.before])
+        slab = boundary.plane + side
         border = np.empty(count, dtype=int)
-        border[own], border[movable] = (
-            count + np.arange(len(ends)),
-            first_new + np.arange(len(movable)),
-        )
-        first_new += len(movable)
+        border[ends[:, 1 - side]] = count + np.arange(len(ends))
+        border[movable] = sum(map(len, vertices)) + np.arange(len(movable))
+        moved = boundary.points[movable] + moves[side, movable]
+        vertices.append(np.column_stack([moved, boundary.middles[slab[movable]]]))
         bases = np.column_stack([np.flatnonzero(free), boundary.after[free]])[:, :: 2 * side - 1]
-        vertices = np.column_stack([boundary.points + moves, height])[movable]
-        pieces.append((vertices, border[bases], bases, slab[free]))
-    return CapBorders(*map(np.concatenate, zip(*pieces)))
+        pieces.append((border[bases], bases, slab[free]))
+    return CapBorders(np.vstack(vertices), *map(np.concatenate, zip(*pieces)))
 
 
-def _strip_offsets(boundary: Boundary, strips: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def _strip_offsets(boundary: Boundary, strips: Strips) -> np.ndarray:
     """[side, edge]: how far outwards its strip moves across the slab, or NaN if it has none."""
-    count = len(boundary.points)
-    growth = np.full((2, count), np.nan)
-    for turn in range(3):
-        first, second, tip = np.roll(strips, turn, axis=1).T
-        for side, edge, end in ((UP, first, second), (DOWN, second, first)):
-            based = np.append(boundary.after, np.full(len(ends), -1))[edge] == end
-            edge, across = edge[based], tip[based]
-            halved = across >= count
-            across[halved] = ends[across[halved] - count, side]
-            offset = boundary.points[across] - boundary.points[edge]
-            growth[side, edge] = dot(offset, boundary.normals[edge])
+    growth = np.full((2, len(boundary.points)), np.nan)
+    offset = boundary.points.take(strips.tip, axis=0) - boundary.points.take(strips.edge, axis=0)
+    growth[1 - strips.base, strips.edge] = dot(offset, boundary.normals.take(strips.edge, axis=0))
     return growth
 
 
@@ -102,18 +107,6 @@ def _keep_clear(
         excess = (own + other - MAX_CLOSING * distance).clip(0)
         share = own.clip(0) / (own.clip(0) + other.clip(0) + 1e-300)
         offsets[edge] -= way * excess * np.where(free[wall], share, 1)
-
-
-def _uncross(boundary: Boundary, free: np.ndarray, movable: np.ndarray, moves: np.ndarray) -> None:
-    """Shorten the `moves` of `movable` vertices where they would make one plane's borders cross."""
-    edges = np.column_stack([np.flatnonzero(free), boundary.after[free]])
-    for keep in UNCROSS_FACTORS:
-        plane = boundary.plane[edges[:, 0]]
-        crossed = crossings(side_by_side(boundary.points + moves, edges, plane), edges)[0]
-        if not crossed.size:
-            return
-        moves[np.intersect1d(edges[crossed], movable)] *= keep
-        edges = edges[np.isin(plane, plane[crossed])]
 
 
 def _move_vertices(

@@ -6,7 +6,8 @@ import numpy as np
 import shapely
 
 from loopdraw.geometry.indexing import connect
-from loopdraw.geometry.meshing.boundary import Boundary, common_shift, length
+from loopdraw.geometry.meshing.boundary import Boundary
+from loopdraw.geometry.meshing.vectors import common_shift, length
 from loopdraw.geometry.section_graph import DOWN, UP, SectionGraph, Sections
 
 LOOK_AHEAD = 1.5  # in slabs: how far a loose end is extrapolated to meet another section
@@ -21,6 +22,7 @@ class Links(NamedTuple):
     span: np.ndarray  # (first, end) of the edges to look among
     shift: np.ndarray  # how far the section moves across the slab
     overlaps: np.ndarray  # whether it overlaps what it continues
+    loop_pairs: np.ndarray  # (n, 2) lower and upper loops that plainly continue each other
 
 
 def link_sections(boundary: Boundary) -> Links:
@@ -40,7 +42,16 @@ def link_sections(boundary: Boundary) -> Links:
         own, other = np.r_[own, loose], np.r_[other, target]
         np.minimum.at(span[side, :, 0], own, boundary.first_edges[other])
         np.maximum.at(span[side, :, 1], own, boundary.first_edges[other + 1])
-    return Links(label, wanted, span, _shifts(graph, boundary.gaps, overlaps), overlaps)
+    shift = _shifts(graph, boundary.gaps, overlaps)
+    return Links(label, wanted, span, shift, overlaps, _loop_pairs(graph))
+
+
+def _loop_pairs(graph: SectionGraph) -> np.ndarray:
+    """The loops of sections that are linked at no fork, and have one hole each or none."""
+    links, starts = graph.chain_links().T, graph.sections.section_starts
+    below, above = np.diff(starts)[links].T
+    outlines = starts[links[(below == above) & (below <= 2)]]
+    return np.vstack([outlines, starts[links[(below == 2) & (above == 2)]] + 1])
 
 
 def _loose_end_targets(boundary: Boundary, graph: SectionGraph, side: int) -> np.ndarray:

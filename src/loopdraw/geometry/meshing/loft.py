@@ -7,33 +7,44 @@ steps and ends are one case: a wall with no partner is extruded (`extrusion`) an
 
 import numpy as np
 
+from loopdraw.geometry.indexing import enumerate_runs
 from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.caps import triangulate_caps
 from loopdraw.geometry.meshing.correspondence import match_walls
-from loopdraw.geometry.meshing.extrusion import extrude_walls
-from loopdraw.geometry.meshing.tiling import tile_arc, tile_ring
+from loopdraw.geometry.meshing.extrusion import wall_moves
+from loopdraw.geometry.meshing.strips import Strips
+from loopdraw.geometry.meshing.tiling import tile
+from loopdraw.geometry.meshing.untangling import untangle
+
+TWIST_SPACING = 1 / 48  # the longest edge of a twisted wall, as a share of the shape's size
 
 
 def loft(boundary: Boundary, steps: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """(n, 3) vertices as (u, v, height) in the unit frame, and (m, 3) faces.
 
     Each edge of a loop gets exactly one face above it and one below, so the mesh is closed.
+    Without `steps`, a sudden change of section is a slope like any other.
     """
-    rings, arcs = match_walls(boundary, steps)
-    boundary, places = boundary.split(np.r_[np.floor(rings).ravel(), arcs.ravel()])
-    rings, arcs = places[: rings.size].reshape(-1, 2), places[rings.size :].reshape(-1, 2, 2)
-    ends = arcs.reshape(-1, 2)
-    middles = len(boundary.points) + np.arange(len(ends)).reshape(-1, 2)
-    strips = np.vstack(
-        [
-            np.empty((0, 3), dtype=int),
-            *(tile_ring(boundary, lower, upper) for lower, upper in rings),
-            *(tile_arc(boundary, arc, middle) for arc, middle in zip(arcs, middles)),
-        ]
-    )
-    borders = extrude_walls(boundary, strips, ends)
-    vertices = np.vstack(
-        [boundary.vertices, boundary.vertices[ends].mean(axis=1), borders.vertices]
-    )
-    vertices, faces = triangulate_caps(vertices, borders)
-    return vertices, np.vstack([strips, faces])
+    boundary, strips, _ = tile_walls(boundary, steps)
+    strips, borders = untangle(boundary, strips, wall_moves(boundary, strips))
+    vertices, faces = triangulate_caps(borders)
+    return vertices, np.vstack([strips.faces(boundary)[0], faces])
+
+
+def tile_walls(boundary: Boundary, steps: bool = True) -> tuple[Boundary, Strips, np.ndarray]:
+    """Join the walls that continue each other.
+
+    Returns:
+        The boundary with the vertices that the strips need, the strips, and the loops that turn
+        on their way to the plane above.
+    """
+    rings, arcs, motions, twisted = match_walls(boundary, steps)
+    turning = boundary.loop[rings[twisted].astype(int)]
+    long = np.flatnonzero(np.isin(boundary.loop, turning))
+    pieces = np.round(boundary.lengths[long] / TWIST_SPACING).astype(int).clip(1)
+    edge, piece = enumerate_runs(pieces)
+    between = boundary.place(long[edge], piece / pieces[edge])
+    boundary, places = boundary.split(np.r_[rings.ravel(), arcs.ravel(), between])
+    rings, arcs, _ = np.split(places, [rings.size, rings.size + arcs.size])
+    strips = tile(boundary, rings.reshape(-1, 2), motions, arcs.reshape(-1, 2, 2))
+    return boundary, strips, turning[:, 0]

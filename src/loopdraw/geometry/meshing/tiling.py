@@ -12,94 +12,151 @@ one, as in FastDTW (Salvador and Chan 2007).
 import numba
 import numpy as np
 
-from loopdraw.geometry.meshing.boundary import Boundary, common_shift
+from loopdraw.geometry.indexing import offsets, successors
+from loopdraw.geometry.meshing.boundary import Boundary
+from loopdraw.geometry.meshing.strips import Strips
 
-FULL_TABLE = 10_000  # larger tables are searched only near the path of a coarser one
+FULL_TABLE = 2_500  # larger tables are searched only near the path of a coarser one
+COARSEST = 48  # a polyline keeps this many edges in the coarsest table
 BAND = 3  # how near, in steps of the coarser table
 TWIST_COST = 4.0  # makes corners join corners
 
 
-def tile_ring(boundary: Boundary, lower: int, upper: int) -> np.ndarray:
-    """The (m, 3) faces between two whole loops, given matching `lower` and `upper` vertices."""
-    a, b = _run(boundary, lower, lower), _run(boundary, upper, upper)
-    below, above = boundary.points[a], boundary.points[b]
-    shift = common_shift(above.min(0) - below.min(0), above.max(0) - below.max(0))
-    i, j = _path(below + shift, above, closed=True)
-    # The start was a guess, so solve again from the middle of the path, which it affects least.
-    lower, upper = a[i[len(i) // 2]], b[j[len(j) // 2]]
-    a, b = _run(boundary, lower, lower), _run(boundary, upper, upper)
-    return _triangles(a, b, *_path(boundary.points[a] + shift, boundary.points[b], closed=True))
+def tile(boundary: Boundary, rings: np.ndarray, motions: np.ndarray, arcs: np.ndarray) -> Strips:
+    """Triangulate between corresponding stretches of loop.
 
-
-def tile_arc(boundary: Boundary, ends: np.ndarray, middles: np.ndarray) -> np.ndarray:
-    """The (m, 3) faces between two stretches of loop.
-
-    `ends` are the first and the last (lower, upper) pair of vertices. The edge that joins each
-    pair is split at a vertex from `middles`, where the caps meet it.
+    Args:
+        boundary: The loops.
+        rings: (n, 2) a lower and an upper vertex of each two loops that correspond all round.
+        motions: (n, 2) complex numbers (a, b), such that a p + b lays each lower loop on its upper.
+        arcs: (m, 2, 2) the first and the last (lower, upper) vertices of each shorter stretch.
     """
-    a, b = _run(boundary, *ends[:, 0]), _run(boundary, *ends[:, 1])
-    faces = _triangles(a, b, *_path(boundary.points[a], boundary.points[b], closed=False))
-    halves = []
-    for face, match, middle in zip((faces[0], faces[-1]), ends, middles):
-        halves += [np.where(face == corner, middle, face) for corner in match]
-    return np.vstack([faces[1:-1], halves])
-
-
-def _run(boundary: Boundary, first: int, last: int) -> np.ndarray:
-    """The vertices from `first` to `last`; all the way round if they are the same."""
-    if first < last:
-        return np.arange(first, last + 1)
-    loop = boundary.loop[first]
-    start, end = boundary.loop_starts[loop : loop + 2]
-    return np.concatenate([np.arange(first, end), np.arange(start, last + 1)])
-
-
-def _triangles(a: np.ndarray, b: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-    lower, upper = a[i], b[j]
-    return np.array([lower[:-1], np.where(i[1:] > i[:-1], lower[1:], upper[1:]), upper[:-1]]).T
-
-
-def _path(a: np.ndarray, b: np.ndarray, closed: bool) -> np.ndarray:
-    """The cheapest monotone path, as (2, steps) pairs (i, j), from the first points to the last."""
-    n, m = len(a) - 1, len(b) - 1
-    low, high = np.zeros(n + 1, dtype=np.int64), np.full(n + 1, m)
-    if n * m > FULL_TABLE:
-        rows, columns = (np.linspace(0, k, max(k // 3, min(k, 48)) + 1, dtype=int) for k in (n, m))
-        i, j = _path(a[rows], b[columns], closed)
-        early = np.searchsorted(rows[np.minimum(i + BAND, len(rows) - 1)], np.arange(n + 1))
-        late = np.searchsorted(rows[np.maximum(i - BAND, 0)], np.arange(n + 1), side="right") - 1
-        low = columns[np.maximum(j[early] - BAND, 0)]
-        high = columns[np.minimum(j[late] + BAND, len(columns) - 1)]
-    if closed:  # a path that went right round one vertex would use an edge twice
-        high[0], low[n] = min(high[0], m // 2), max(low[n], m // 2 + 1)
-        high[: n // 2 + 1] = np.minimum(high[: n // 2 + 1], m - 1)
-        low[n // 2 + 1 :] = np.maximum(low[n // 2 + 1 :], 1)
-    cells = np.cumsum(high - low + 1)
-    path = np.empty((2, n + m + 1), dtype=np.int64)
-    costs, tables = np.empty((2, cells[-1])), np.empty((2, max(n, m) + 1, 7))
-    _tabulate(a, closed, tables[0])
-    _tabulate(b, closed, tables[1])
-    _cheapest(tables, low, high, cells - high - 1, costs, path)
-    return path
+    firsts, lasts = np.vstack([rings, arcs[:, 0]]), np.vstack([rings, arcs[:, 1]])
+    starts, sizes = boundary.loop_starts[boundary.loop[firsts]], boundary.loop_size(firsts)
+    counts = (lasts - firsts - 1) % sizes + 1
+    runs = np.stack([starts, sizes, firsts - starts, counts], axis=2)
+    motions = np.vstack([motions, np.tile([1 + 0j, 0], (len(arcs), 1))]).view(np.float64)
+    ends, longest = offsets(counts.sum(axis=1)), counts.max(initial=0) + 1
+    triangles, spans = np.empty((3, ends[-1]), np.int64), np.empty(ends[-1])
+    _tile(
+        boundary.points,
+        runs,
+        motions,
+        len(rings),
+        np.empty((2, longest, 7)),
+        np.empty((3, longest), np.int64),
+        np.empty((2, 2 * longest), np.int64),
+        np.empty((2, max(FULL_TABLE, COARSEST**2) + 40 * (BAND + 1) * longest)),
+        triangles,
+        spans,
+    )
+    following = successors(ends)
+    following[ends[len(rings) + 1 :] - 1] = -1
+    return Strips(triangles[:2].T, triangles[2], following, spans)
 
 
 @numba.njit(cache=True, nogil=True)
-def _tabulate(points: np.ndarray, closed: bool, table: np.ndarray) -> None:
-    """A row for each point: itself, the directions in and out, and the length of the edge in."""
-    last = len(points) - 1
+def _tile(
+    points: np.ndarray,
+    runs: np.ndarray,
+    motions: np.ndarray,
+    rings: int,
+    tables: np.ndarray,
+    band: np.ndarray,
+    path: np.ndarray,
+    costs: np.ndarray,
+    triangles: np.ndarray,
+    spans: np.ndarray,
+) -> None:
+    """`runs[strip, side]` is its loop's start and size, its first vertex there, and its edges."""
+    done = 0
+    for strip in range(len(runs)):
+        closed, n, m = strip < rings, runs[strip, 0, 3], runs[strip, 1, 3]
+        for attempt in range(1 + closed):
+            if attempt:  # the start was a guess, so solve again from where it matters least
+                for side in range(2):
+                    runs[strip, side, 2] += path[side, (n + m + 1) // 2]
+            stride, rows, columns = 1, 0, 0
+            while max(n // stride, 1) * max(m // stride, 1) > FULL_TABLE or (
+                stride > 1 and max(n, m) // stride > COARSEST
+            ):
+                stride *= 3
+            while stride:
+                coarse_rows, coarse_columns = rows, columns
+                rows = max(n // stride, min(n, COARSEST))
+                columns = max(m // stride, min(m, COARSEST))
+                for side in range(2):
+                    count = columns if side else rows
+                    _tabulate(points, runs, motions, strip, side, count, closed, tables)
+                _band(path, coarse_rows, coarse_columns, rows, columns, closed, band)
+                _cheapest(tables, band, rows, costs, path)
+                stride //= 3
+        for step in range(n + m):
+            i, j = path[0, step], path[1, step]
+            for side in range(2):
+                along = runs[strip, side, 2] + path[side, step]
+                triangles[side, done] = runs[strip, side, 0] + along % runs[strip, side, 1]
+            triangles[2, done] = path[1, step + 1] - j
+            du, dv = tables[0, i, 0] - tables[1, j, 0], tables[0, i, 1] - tables[1, j, 1]
+            spans[done] = (du * du + dv * dv) ** 0.5
+            done += 1
+
+
+@numba.njit(cache=True, nogil=True)
+def _band(
+    path: np.ndarray, coarse_n: int, coarse_m: int, n: int, m: int, closed: bool, band: np.ndarray
+) -> None:
+    """For each row: its first and last column near the coarse `path`, and its offset in `costs`."""
+    early = late = cells = 0
+    for i in range(n + 1):
+        low, high = 0, m
+        if coarse_n:
+            while (path[0, early] + BAND) * n < i * coarse_n:
+                early += 1
+            while late < coarse_n + coarse_m and (path[0, late + 1] - BAND) * n <= i * coarse_n:
+                late += 1
+            low = max(path[1, early] - BAND, 0) * m // coarse_m
+            high = min(path[1, late] + BAND, coarse_m) * m // coarse_m
+        if closed:  # a path that went right round one vertex would use an edge twice
+            high = min(high, m // 2 if i == 0 else m - 1 if i <= n // 2 else m)
+            low = max(low, m // 2 + 1 if i == n else 1 if i > n // 2 else 0)
+        band[0, i], band[1, i], band[2, i] = low, high, cells - low
+        cells += high - low + 1
+
+
+@numba.njit(cache=True, nogil=True)
+def _tabulate(
+    points: np.ndarray,
+    runs: np.ndarray,
+    motions: np.ndarray,
+    strip: int,
+    side: int,
+    last: int,
+    closed: bool,
+    tables: np.ndarray,
+) -> None:
+    """A row for `last` + 1 points: itself, the directions in and out, and the length in."""
     for i in range(last + 1):
-        table[i, 0], table[i, 1] = points[i, 0], points[i, 1]
+        along = runs[strip, side, 2] + i * runs[strip, side, 3] // last
+        vertex = runs[strip, side, 0] + along % runs[strip, side, 1]
+        u, v = points[vertex, 0], points[vertex, 1]
+        if not side:
+            u, v = (
+                motions[strip, 0] * u - motions[strip, 1] * v + motions[strip, 2],
+                motions[strip, 1] * u + motions[strip, 0] * v + motions[strip, 3],
+            )
+        tables[side, i, 0], tables[side, i, 1] = u, v
         if i:
-            dx, dy = points[i, 0] - points[i - 1, 0], points[i, 1] - points[i - 1, 1]
-            table[i, 6] = size = (dx * dx + dy * dy) ** 0.5 + 1e-300
-            table[i, 2] = table[i - 1, 4] = dx / size
-            table[i, 3] = table[i - 1, 5] = dy / size
+            du, dv = u - tables[side, i - 1, 0], v - tables[side, i - 1, 1]
+            tables[side, i, 6] = size = (du * du + dv * dv) ** 0.5 + 1e-300
+            tables[side, i, 2] = tables[side, i - 1, 4] = du / size
+            tables[side, i, 3] = tables[side, i - 1, 5] = dv / size
     for k in range(2):
-        table[0, 2 + k] = table[last if closed else 1, 2 + k]
-        table[last, 4 + k] = table[1 if closed else last, 2 + k]
+        tables[side, 0, 2 + k] = tables[side, last if closed else 1, 2 + k]
+        tables[side, last, 4 + k] = tables[side, 1 if closed else last, 2 + k]
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(inline="always")
 def _cost(tables: np.ndarray, side: int, i: int, j: int) -> float:
     """The weight of the triangle from the edge into point `i` of one side to point `j` opposite.
 
@@ -118,29 +175,24 @@ def _cost(tables: np.ndarray, side: int, i: int, j: int) -> float:
 
 @numba.njit(cache=True, nogil=True)
 def _cheapest(
-    tables: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    rows: np.ndarray,
-    costs: np.ndarray,
-    path: np.ndarray,
+    tables: np.ndarray, band: np.ndarray, n: int, costs: np.ndarray, path: np.ndarray
 ) -> None:
-    """Cell (i, j), for j from low[i] to high[i], is at rows[i] + j: its cost, and its last move."""
-    for i in range(len(low)):
-        for j in range(low[i], high[i] + 1):
+    """Write the cheapest `path`. Each cell of the `band` holds its cost, and its last move."""
+    for i in range(n + 1):
+        for j in range(band[0, i], band[1, i] + 1):
             best, move = (np.inf if i + j else 0.0), 0
             for side in range(2):
                 row, column = i - 1 + side, j - side
-                if row >= 0 and low[row] <= column <= high[row]:
-                    cost = costs[0, rows[row] + column]
+                if row >= 0 and band[0, row] <= column <= band[1, row]:
+                    cost = costs[0, band[2, row] + column]
                     cost += _cost(tables, side, j if side else i, i if side else j)
                     if cost < best:
                         best, move = cost, side
-            costs[0, rows[i] + j], costs[1, rows[i] + j] = best, move
-    i, j = len(low) - 1, high[-1]
+            costs[0, band[2, i] + j], costs[1, band[2, i] + j] = best, move
+    i, j = n, band[1, n]
     while i + j:
         path[0, i + j], path[1, i + j] = i, j
-        if costs[1, rows[i] + j]:
+        if costs[1, band[2, i] + j]:
             j -= 1
         else:
             i -= 1

@@ -1,0 +1,66 @@
+"""Keep the walls within each slab from passing through one another.
+
+The loops of a plane are disjoint, so upright walls never cross, and caps between walls that do
+not cross are sound too. Wherever walls cross, they are therefore brought nearer to that case:
+an extruded wall is stood more upright, and a strip gives up triangles to extrusion.
+"""
+
+import numpy as np
+
+from loopdraw.geometry.meshing.boundary import Boundary
+from loopdraw.geometry.meshing.extrusion import CapBorders, extrude_walls
+from loopdraw.geometry.meshing.self_intersections import crossing_faces
+from loopdraw.geometry.meshing.strips import Strips
+from loopdraw.geometry.meshing.vectors import cross, dot
+
+MOVE_FACTORS = np.array([0.5, 0.4, 0.0])  # applied in turn to the move of a wall that crosses
+MAX_ROUNDS = 30
+
+
+def untangle(boundary: Boundary, strips: Strips, moves: np.ndarray) -> tuple[Strips, CapBorders]:
+    """What is left of the `strips`, and the other walls extruded by up to their `wall_moves`."""
+    moves, tries = moves.copy(), np.zeros(moves.shape[:2], int)
+    suspect = np.ones(len(boundary.middles), bool)
+    for _ in range(MAX_ROUNDS):
+        borders = extrude_walls(boundary, strips, moves)
+        tiled, triangle = strips.faces(boundary)
+        faces = np.vstack([tiled, borders.walls])
+        slab = np.r_[boundary.plane[strips.spans[triangle, 1]], borders.slab, borders.slab]
+        asked = np.flatnonzero(suspect[slab])
+        pairs = asked[crossing_faces(borders.vertices, faces[asked], boundary.heights)]
+        folded = len(tiled) + _folded_walls(borders)
+        pairs = np.vstack([pairs, np.column_stack([folded, folded + len(borders.edges)])])
+        if not len(pairs):
+            return strips, borders
+        suspect[:] = False
+        suspect[slab[pairs]] = True
+
+        ends = strips.end_spans(boundary)
+        moves[[1, 0], ends] = 0  # these follow their arc
+        wall = pairs >= len(tiled)
+        vertex = borders.bases[(pairs - len(tiled)) % len(borders.bases)]
+        side = (slab[pairs][..., None] > boundary.plane[vertex]).astype(int)
+        leaning = moves[side, vertex].any(axis=-1) & wall[..., None]
+        moved = side[leaning], vertex[leaning]
+        moves[moved] *= MOVE_FACTORS[tries[moved], None]
+        tries[moved] += 1
+
+        # Two upright walls can cross only where one reaches for the end of an arc.
+        stuck = ~leaning.any(axis=(1, 2))
+        end = faces[pairs[stuck & wall.all(axis=1)]].ravel() - len(boundary.points)
+        end = end[(end >= 0) & (end < len(ends))]
+        cut = np.r_[triangle[pairs[stuck[:, None] & ~wall]], strips.arc_ends[end]]
+        if len(cut):
+            strips = strips.without(cut)
+        elif stuck.all():
+            break
+    return strips, extrude_walls(boundary, strips, moves)
+
+
+def _folded_walls(borders: CapBorders) -> np.ndarray:
+    """The walls whose border runs back along their base, so that they overlap in one plane."""
+    base, border = (
+        np.diff(borders.vertices[edges, :2], axis=1)[:, 0]
+        for edges in (borders.bases, borders.edges)
+    )
+    return np.flatnonzero(np.abs(cross(base, border)) < -0.1 * dot(base, border))
