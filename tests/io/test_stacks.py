@@ -27,6 +27,7 @@ def test_outlines_come_back_exactly(tmp_path, name, scale):
         save_stack(stack, tmp_path / name)
 
 
+@pytest.mark.filterwarnings("ignore:.*skips slices")
 @pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.nrrd"])
 @pytest.mark.parametrize("axis", ["y", "z"])
 def test_volumes_come_back_in_place(tmp_path, name, axis):

@@ -16,8 +16,8 @@ TABLE_SUFFIXES = (".csv", ".tsv")
 STACK_SUFFIXES = (
     *(".loops.json", ".json", *DICOM_SUFFIXES, *VOLUME_SUFFIXES, ".svg", ".csl", *TABLE_SUFFIXES),
 )
-# Without its preamble, a DICOM file begins with a low element of group 2 or 8.
-_DICOM_START = re.compile(rb"[\x02\x08]\0[\0-\x18]\0(?:[A-Z]{2}|.\0\0\0)|.{128}DICM", re.DOTALL)
+# Without its preamble, a DICOM file begins with an element of group 2 or 8.
+_DICOM_START = re.compile(rb"[\x02\x08]\0.\0(?:[A-Z]{2}|.\0\0\0)|.{128}DICM", re.DOTALL)
 
 
 def load_stack(path: PathLike, name: str | int | None = None, fill: bool = False) -> LoopStack:

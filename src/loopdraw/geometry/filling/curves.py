@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from loopdraw.errors import InputError, warn
 from loopdraw.geometry.filling.parallel import fill_stack
 from loopdraw.geometry.filling.planes import (
+    CrossSection,
     Direction,
     common_direction,
     group_levels,
@@ -122,7 +123,7 @@ def body_of(
     if sum(map(len, curves)) > MAX_STACK_POINTS:
         raise InputError(f"the contours are past the limit of {MAX_STACK_POINTS:,} points")
     if (direction := common_direction(curves)) is None:
-        return oblique_body(curves, by_nesting, remembered)
+        return oblique_body(curves, by_nesting, remembered, empty_planes)
     planes = {z: region_loops(region) for z, region in plane_regions(curves, direction).items()}
     if len(planes) < 2:
         raise InputError("all the contours lie on one plane, so they enclose no volume")
@@ -138,15 +139,23 @@ def body_of(
 
 
 def oblique_body(
-    curves: Sequence[np.ndarray], rule: FillRule, metadata: dict[str, Any]
+    curves: Sequence[np.ndarray],
+    rule: FillRule,
+    metadata: dict[str, Any],
+    empty_planes: Sequence[np.ndarray] = (),
 ) -> Triangles:
     """The solid of `curves` whose planes are not parallel."""
-    from loopdraw.geometry.filling.oblique import CrossSection, mesh_sections
+    from loopdraw.geometry.filling.oblique import mesh_sections
 
     sections = [
         CrossSection(frame, height, _region(curves, chosen, frame, rule))
         for frame, height, chosen in group_planes(curves)
     ]
+    for plane in empty_planes:
+        if length := plane[:3] @ plane[:3]:
+            frame = np.linalg.svd(plane[None, :3])[2][::-1]
+            height = float(-plane[3] * plane[:3] @ frame[2] / length)
+            sections.append(CrossSection(frame, height, shapely.Polygon()))
     return Triangles(*mesh_sections(sections), {"up": "y", **metadata})
 
 

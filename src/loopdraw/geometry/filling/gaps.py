@@ -33,7 +33,7 @@ FOLLOWED = 0.5  # a part is followed if that leaves this share of the mismatch o
 OPEN_HOLE = 0.25  # a hole is no cavity if this share of it faces a bay of the other section
 LONE_SLANT = 2.0  # in gaps: how far apart two sections that continue nowhere else are joined
 DOME_HEIGHT = 0.6  # in gaps; with its rounded top, a dome holds as much as half a gap would
-BEND_BY_CHANGE, BEND_BY_CURVE = 0.15, 0.15  # see `_bend_limit`
+MOST_BEND = 0.3  # that the radial fit adds, as a share of the second difference of the distances
 
 
 @dataclass(frozen=True)
@@ -210,11 +210,11 @@ def _slopes(values: dict[int, np.ndarray], heights: np.ndarray) -> dict[int, np.
 
 
 def _bend_limit(distances: dict[int, np.ndarray], heights: np.ndarray) -> np.ndarray:
-    """How far the radial fit may move a wall: not at all on a prism, or next to a step."""
+    """How far the radial fit may move a wall: not at all on a prism, a cone or beside a step."""
     slopes = _slopes(distances, heights)
     middle = slopes.pop(LOWER)
     curves = [np.abs(slope - middle) for slope in slopes.values()] or [0 * middle]
-    return BEND_BY_CHANGE * np.abs(middle) + BEND_BY_CURVE * np.min(curves, axis=0)
+    return MOST_BEND * np.min(curves, axis=0)
 
 
 def _monotone_cubic(

@@ -9,6 +9,7 @@ import numpy as np
 
 from loopdraw.geometry.filling.curves import Body, as_tilted, as_triangles
 from loopdraw.geometry.filling.parallel import fill_stack, skips_planes
+from loopdraw.geometry.filling.planes import CrossSection
 from loopdraw.geometry.filling.rasters import covers, trace
 from loopdraw.geometry.frames import AXIS_COLUMNS
 from loopdraw.geometry.regions import plane_region
@@ -19,7 +20,8 @@ from loopdraw.limits import MAX_PLANES
 MAX_TILT = 0.01  # a slice that rises by more than this share of the spacing is oblique
 OBLIQUE_BLUR = 0.8  # in voxels
 OBLIQUE_LEVELS = 0.08, 0.24  # the blurred mask's least and greatest distance from one half
-LONE_SHARE, LONE_VOXELS = 0.6, 16  # a slice is drawn alone if so many voxels have none beside them
+LONE_SHARE = 0.05  # a slice is drawn alone if this share of it has no voxels on either side,
+UNDRAWN_SHARE = 0.1  # and all but this share of the mask is on such slices
 
 
 def outline_mask(mask: np.ndarray, affine: np.ndarray) -> LoopStack:
@@ -173,24 +175,25 @@ def _skipping_axis(mask: np.ndarray, spacing: np.ndarray) -> int | None:
 
 
 def _lone_slices(mask: np.ndarray) -> dict[int, np.ndarray]:
-    """For each axis that has any, the slices whose voxels mostly have no neighbour across them."""
-    found = {}
+    """For each axis that has any, the slices that were drawn without their neighbours."""
+    found, rest = {}, mask.copy()
     for axis in range(3):
         slices = np.pad(np.moveaxis(mask, axis, 0), [(1, 1), (0, 0), (0, 0)])
         alone = slices[1:-1] & ~slices[2:] & ~slices[:-2]
         # Only patches count: a line of voxels is another slice, seen edge on.
         patches = alone[:, 1:, 1:] & alone[:, :-1, 1:] & alone[:, 1:, :-1] & alone[:, :-1, :-1]
-        lone = alone.sum(axis=(1, 2)) > LONE_SHARE * slices[1:-1].sum(axis=(1, 2))
-        if len(drawn := np.flatnonzero(lone & (patches.sum(axis=(1, 2)) >= LONE_VOXELS))):
-            found[axis] = drawn
-    return found
+        lone = patches.sum(axis=(1, 2)) > LONE_SHARE * slices[1:-1].sum(axis=(1, 2))
+        if lone.any():
+            found[axis] = np.flatnonzero(lone)
+            np.moveaxis(rest, axis, 0)[lone] = False
+    return found if np.count_nonzero(rest) < UNDRAWN_SHARE * np.count_nonzero(mask) else {}
 
 
 def _fill_crossing(
     mask: np.ndarray, spacing: np.ndarray, drawn: dict[int, np.ndarray]
 ) -> np.ndarray:
     """The body through the `drawn` slices along several axes. Those slices stay as they are."""
-    from loopdraw.geometry.filling.oblique import CrossSection, mesh_sections
+    from loopdraw.geometry.filling.oblique import mesh_sections
 
     sections = []
     for axis, indices in drawn.items():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.frames import AXIS_COLUMNS
@@ -14,6 +15,17 @@ WARPED = 0.1  # likewise, before it is refused as not planar
 LEVEL_TILT = np.radians(0.1)  # planes that are tilted less than this count as level
 SAME_LEVEL = 0.06  # heights that are this share of the usual step apart are of one plane,
 SAME_LEVEL_AT_MOST = 2e-3  # if that is also within this share of the shape's size
+
+
+class CrossSection(NamedTuple):
+    """A `region` of (u, v) points, which lie at `(u, v, height) @ frame`."""
+
+    frame: np.ndarray
+    height: float
+    region: shapely.Geometry
+
+    def to_space(self, uv: np.ndarray) -> np.ndarray:
+        return uv @ self.frame[:2] + self.height * self.frame[2]
 
 
 class Direction(NamedTuple):

@@ -28,6 +28,7 @@ LEAST_SAMPLES = 8  # on a loop, however small
 LEAN_ROUNDS = 3
 VALUE_SLACK = 0.01  # ridge terms, in units of the samples' spacing: drawn contours disagree
 SLOPE_SLACK = 1.0
+ERROR_SLACK = 1.0  # likewise, in squared errors times the size of the shape
 ONE_FIT = 450  # so many samples need no tree
 LEAF_SAMPLES, PATCH_SAMPLES = 48, 220  # in a leaf, and in its fit
 BLEND = 0.2  # half the width over which two leaves are blended, in sizes of a leaf
@@ -73,19 +74,22 @@ def sample_loop(loop: np.ndarray, height: float, frame: np.ndarray, spacing: flo
     )
 
 
-def fit_field(samples: Samples) -> Field:
-    """The function through `samples`. Near them it is about the signed distance to the surface."""
+def fit_field(samples: Samples, error: float = 0.0) -> Field:
+    """The function through `samples`. Near them it is about the signed distance to the surface.
+
+    `error` is the distance by which the samples may be wrong.
+    """
     points = samples.points
+    slack = ERROR_SLACK * error**2 * np.ptp(points, axis=0).max()
     if len(points) <= ONE_FIT:
-        return _fit_patch(samples)
+        return _fit_patch(samples, slack)
     scales = _scales(points, float(np.median(samples.spacings)))
 
     def fit_cell(inside: np.ndarray, box: np.ndarray, blend: float) -> Field:
         if len(inside) <= LEAF_SAMPLES:
             away = np.linalg.norm(points - points.clip(*box), axis=1)
-            return _fit_patch(
-                samples.pick(np.argpartition(away / scales, PATCH_SAMPLES)[:PATCH_SAMPLES])
-            )
+            nearest = np.argpartition(away / scales, PATCH_SAMPLES)[:PATCH_SAMPLES]
+            return _fit_patch(samples.pick(nearest), slack)
         axis = int(np.ptp(points[inside], axis=0).argmax())
         lower, upper = np.array_split(inside[np.argsort(points[inside, axis])], 2)
         split, lower_box, upper_box = points[upper[0], axis], box.copy(), box.copy()
@@ -130,7 +134,7 @@ def _blend(
     return values
 
 
-def _fit_patch(samples: Samples) -> Field:
+def _fit_patch(samples: Samples, slack: float) -> Field:
     centre, size = samples.points.mean(axis=0), np.ptp(samples.points, axis=0).max()
     points, normals, count = (samples.points - centre) / size, samples.normals, len(samples.points)
     spacings, values, slopes = samples.spacings / size, slice(count), slice(count, 2 * count)
@@ -150,7 +154,9 @@ def _fit_patch(samples: Samples) -> Field:
     system[values, -4], system[values, -3:], system[slopes, -3:] = 1, points, normals
     system[-4:] = system[:, -4:].T
     # The last ridge settles the linear term where all the samples lie in one plane.
-    ridge = np.r_[VALUE_SLACK * spacings**3, SLOPE_SLACK * spacings, np.full(4, -1e-9)]
+    ridge = np.r_[
+        VALUE_SLACK * spacings**3 + slack / size**3, SLOPE_SLACK * spacings, np.full(4, -1e-9)
+    ]
     system[np.diag_indices(len(system))] += ridge
     factors = lu_factor(system.T, overwrite_a=True, check_finite=False)
 

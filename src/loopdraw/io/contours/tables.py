@@ -127,7 +127,8 @@ def _unnamed_columns(rows: list[Row], numeric: list[int]) -> Columns:
     """With no header: x, y and z, with the contour's number or name before or after them."""
     whole = [i for i in numeric if all(_cell(row, i).isdecimal() for row in rows)]
     ends = [i for i in (numeric[0], numeric[-1]) if i in whole]
-    ends = [i for i in ends if _changes([_cell(row, i) for row in rows]) < len(rows) / 2]
+    if len(ends) > 1:  # a column that numbers things counts up by one
+        ends = [i for i in ends if {*np.diff([float(_cell(row, i)) for row in rows])} <= {0, 1}]
     if len(numeric) > 4 or (len(numeric) == 4 and len(ends) != 1):
         raise InputError(
             f"line {rows[0].line} has {len(numeric)} numbers, and no header says which are which; "
