@@ -1,4 +1,4 @@
-"""Edits as data, and what each does to its own plane. How the rest follows is a model's job."""
+"""Edits as values, and what they do to a mesh or a stack; `operations.edit` is the way in."""
 
 from loopdraw.editing.applying import EditedPlane, apply_edits, edit_plane, edits_by_plane
 from loopdraw.editing.documents import edits_from_document, edits_to_document
@@ -7,13 +7,16 @@ from loopdraw.editing.values import (
     Delete,
     Edit,
     Insert,
+    Pin,
     PlaneEdit,
     Replace,
     Rotate,
     Scale,
     Shift,
+    Stretch,
     Switch,
     Transplant,
+    Tube,
     as_edits,
 )
 
@@ -23,13 +26,16 @@ __all__ = [
     "Edit",
     "EditedPlane",
     "Insert",
+    "Pin",
     "PlaneEdit",
     "Replace",
     "Rotate",
     "Scale",
     "Shift",
+    "Stretch",
     "Switch",
     "Transplant",
+    "Tube",
     "apply_edits",
     "as_edits",
     "edit_plane",

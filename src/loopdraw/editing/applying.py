@@ -1,4 +1,4 @@
-"""What edits do to their own plane, with no network."""
+"""What edits do to their own plane. The paper's decoder draws the rest from that."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from loopdraw.editing.outlines import (
     wound_among,
     wound_as_drawn,
 )
-from loopdraw.editing.places import check_loop, check_plane, plane_at
+from loopdraw.editing.places import check_plane, named_loop, plane_at
 from loopdraw.editing.transplanting import fit_transplant
 from loopdraw.editing.values import (
     Delete,
@@ -25,7 +25,9 @@ from loopdraw.editing.values import (
     Rotate,
     Scale,
     Shift,
+    Stretch,
     Transplant,
+    Tube,
     as_edits,
 )
 from loopdraw.errors import InputError
@@ -39,7 +41,6 @@ class EditedPlane:
     loops: list[np.ndarray]
     sources: list[int | None]  # the loop that each was, point for point; None if it is drawn anew
     held: list[bool]  # whether an edit placed it
-    whole: bool = False  # whether an edit fixed the whole plane, so that nothing may be added
 
 
 def edits_by_plane(edits: Iterable[Edit], stack: LoopStack) -> dict[int, list[PlaneEdit]]:
@@ -49,7 +50,10 @@ def edits_by_plane(edits: Iterable[Edit], stack: LoopStack) -> dict[int, list[Pl
     """
     found = defaultdict(list)
     for given in as_edits(edits):
-        for edit in fit_transplant(given, stack) if isinstance(given, Transplant) else [given]:
+        if isinstance(given, Stretch | Tube):
+            raise InputError(f'a {type(given).__name__} is of no one plane; use direction="both"')
+        own = fit_transplant(given, stack).edits() if isinstance(given, Transplant) else [given]
+        for edit in own:
             if edit.height is not None:
                 edit = replace(edit, plane=plane_at(stack, edit.height), height=None)
             assert edit.plane is not None
@@ -79,26 +83,20 @@ def edit_plane(loops: Loops, edits: Iterable[PlaneEdit]) -> EditedPlane:
             plane.held.append(True)
         elif isinstance(edit, Replace):
             count = len(edit.loops)
-            plane = EditedPlane(wound_as_drawn(edit.loops), [None] * count, [True] * count, True)
+            plane = EditedPlane(wound_as_drawn(edit.loops), [None] * count, [True] * count)
     return plane
 
 
 def _choose(plane: EditedPlane, edit: Scale | Shift | Rotate | Delete) -> list[int]:
-    """The loops that an edit acts on: all, or the named one with those inside it."""
-    owner = "its plane" if edit.plane is None else f"plane {edit.plane}"
-    if edit.loop is not None:
-        named = plane.loops[check_loop(plane.loops, edit.loop, owner)]
-        within = [i for i, loop in enumerate(plane.loops) if surrounds(named, loop)]
-        return [edit.loop, *within]
-    if not plane.loops:
-        raise InputError(f"{owner} has no loops to {type(edit).__name__.lower()}")
-    plane.whole = True
-    return list(range(len(plane.loops)))
+    """The loops that an edit acts on: all, or the named one followed by those inside it."""
+    if (named := named_loop(plane.loops, edit)) is None:
+        return list(range(len(plane.loops)))
+    return [named, *(i for i, x in enumerate(plane.loops) if surrounds(plane.loops[named], x))]
 
 
 def _move(plane: EditedPlane, edit: Scale | Shift | Rotate) -> None:
     chosen = _choose(plane, edit)
-    centre = joint_centroid(plane.loops if edit.loop is None else [plane.loops[edit.loop]])
+    centre = joint_centroid([plane.loops[i] for i in chosen])
     for i in chosen:
         loop = plane.loops[i]
         if isinstance(edit, Scale):

@@ -2,20 +2,20 @@
 
 import re
 import reprlib
-from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
 from typing import Any, Protocol, get_args
 
 import numpy as np
 
 from loopdraw.editing.outlines import placed
-from loopdraw.editing.values import Edit, Insert, Replace, Transplant
+from loopdraw.editing.values import Edit, Insert, Pin, Replace, Stretch, Switch, Transplant, Tube
 from loopdraw.errors import InputError, about, check_choice
 from loopdraw.files import check_format
 from loopdraw.geometry.polygons import circle, signed_area
 from loopdraw.geometry.stack import LoopStack, as_numbers
 
-FORMAT, VERSION = "loopdraw-edits", 1
+FORMAT, VERSION = "loopdraw-edits", 2
 KINDS = {kind.__name__.lower(): kind for kind in get_args(Edit)}
 
 
@@ -36,8 +36,9 @@ def edits_from_document(document: Any, files: Files | None = None) -> list[Edit]
 
     Without `files`, a document that names a file is refused.
     """
+    version = VERSION
     if isinstance(document, Mapping) and document.keys() & {"format", "version"}:
-        check_format(document, FORMAT, VERSION)
+        version = check_format(document, FORMAT, VERSION)["version"]
     if isinstance(document, Mapping) and document.keys() & {"format", "edits"}:
         _check_fields(document, {"format", "version", "edits"}, "an edit list")
         document = document.get("edits")
@@ -48,7 +49,27 @@ def edits_from_document(document: Any, files: Files | None = None) -> list[Edit]
     for number, entry in enumerate(entries, 1):
         with about(f"edit {number} of {len(entries)}"):
             edits += _read_entry(entry, files)
+    if version == 1:  # it applied its switches first
+        return from_version_1(sorted(edits, key=lambda edit: not isinstance(edit, Switch)))
     return edits
+
+
+def from_version_1(edits: Sequence[Edit]) -> list[Edit]:
+    """Edits that froze their planes, as edits that each `keep` the planes of all the others."""
+    changes = [edit for edit in edits if not isinstance(edit, Switch | Stretch | Tube)]
+    edited = dict.fromkeys(pin for edit in changes for pin in _places(edit))
+    migrated = list(edits)
+    for i, edit in enumerate(edits):
+        if not isinstance(edit, Switch | Stretch | Tube | Pin):
+            own = set(_places(edit))
+            migrated[i] = replace(edit, keep=tuple(pin for pin in edited if pin not in own))
+    return migrated
+
+
+def _places(edit: Any) -> list[Pin]:
+    if edit.height is not None:
+        return [Pin(height=height) for height in np.atleast_1d(edit.height)]
+    return [Pin(plane) for plane in (edit.planes if isinstance(edit, Transplant) else [edit.plane])]
 
 
 def _check_fields(entry: Mapping[str, Any], known: set[str], owner: str) -> None:
@@ -65,6 +86,8 @@ def _read_entry(entry: Any, files: Files | None) -> list[Edit]:
     name = check_choice('"edit"', name.lower() if isinstance(name, str) else name, KINDS)
     kind = KINDS[name]
     _check_fields(given, {f.name for f in fields(kind)}, name)
+    if isinstance(given.get("keep"), list):
+        given["keep"] = [pin for item in given["keep"] for pin in _read_entry(item, None)]
     if kind is Transplant:
         given["donor"] = _read_donor(given.get("donor"), files)
         given |= {key: _read_span(given[key]) for key in given.keys() & {"planes", "donor_planes"}}

@@ -11,6 +11,7 @@ from loopdraw.geometry.polygons import (
     as_polygon,
     centroid,
     find_holes,
+    is_hole,
     lies_inside,
     oriented,
     signed_area,
@@ -54,6 +55,16 @@ def enclosed(loop: np.ndarray) -> Any:
 @lru_cache(maxsize=256)  # following a part asks about the same loops again and again
 def _enclosed(points: bytes) -> Any:
     return as_polygon(np.frombuffer(points).reshape(-1, 2))
+
+
+def filled(loops: Loops) -> Any:
+    """All that a plane's outlines enclose, cavities included."""
+    return shapely.union_all([enclosed(loop) for loop in loops if not is_hole(loop)])
+
+
+def offset(region: Any, distance: float) -> Any:
+    """`region` grown or shrunk with its corners kept. Mitres can cross, which is mended."""
+    return mended(region.buffer(distance, join_style="mitre"))
 
 
 def mended(polygon: Any) -> Any:

@@ -1,186 +1,260 @@
 """Find the part that a loop belongs to, such as a handle, a leg or a cavity."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import shapely
 
-from loopdraw.editing.outlines import Loops, enclosed, main_outline, mended, surrounds
-from loopdraw.geometry.polygons import equivalent_radius, is_hole
+from loopdraw.editing.outlines import enclosed, main_outline, offset
+from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole, signed_distance
 from loopdraw.geometry.regions import plane_region, polygons_of, region_loops
+from loopdraw.geometry.section_graph import SectionGraph, Sections
+from loopdraw.geometry.stack import LoopStack
 
-MAX_GROWTH = 2.2  # a loop this many times as wide as a part's last section is something else
+MAX_GROWTH = 2.2  # a section this many times as wide as the last one is something else
+MAX_FORK_GROWTH = 1.35  # the same where the graph forks
+RAIL_LENGTH = 0.14  # of the planes: the most that a rail or an arch takes up
+RAIL_THICKNESS = 3.0  # times the part's own; more is a seat or a body
+STUMP_LENGTH = 0.3  # of the planes
+
+PlaneLoops = dict[int, list[np.ndarray]]
 
 
 @dataclass
 class Part:
-    """By plane: a part's own loops, its roots where it runs into a wall, and the other loops."""
+    """A part's loops by plane."""
 
-    loops: dict[int, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
-    roots: dict[int, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
-    rest: dict[int, list[np.ndarray]] = field(default_factory=dict)
-
-
-def filled(loops: Loops) -> Any:
-    """All that a plane's outlines enclose, cavities included."""
-    shapes = [enclosed(loop) for loop in loops if not is_hole(loop)]
-    return shapes[0] if len(shapes) == 1 else shapely.union_all(shapes)
+    plane: int  # where it was asked for
+    loop: np.ndarray  # its loop there
+    is_body: bool  # whether all else hangs on it
+    loops: PlaneLoops = field(default_factory=lambda: defaultdict(list))
+    crossings: PlaneLoops = field(default_factory=dict)  # where it passes through a rail
+    stumps: PlaneLoops = field(default_factory=lambda: defaultdict(list))  # where it is in a wall
+    rest: PlaneLoops = field(default_factory=dict)  # the planes that it is on, without it
 
 
-def outer_loop(region: Any) -> np.ndarray:
-    """The outline of a region's largest piece."""
-    return region_loops(region)[0]
+def thickness(region: shapely.Geometry) -> float:
+    """The radius of a disc, or the width of a strip."""
+    return 2 * region.area / max(region.length, 1e-300)
 
 
-def _offset(region: Any, distance: float) -> Any:
-    """`region` grown or shrunk with its corners kept. Mitres can cross, which is mended."""
-    return mended(region.buffer(distance, join_style="mitre"))
+class Parts:
+    """The parts of a stack: chains of its section graph, continued through minor forks.
+
+    Outlines and holes have a graph each, so that a cavity is a part too.
+    """
+
+    def __init__(self, stack: LoopStack) -> None:
+        self.stack = stack
+
+    @cached_property
+    def _outlines(self) -> "_Chains":
+        return _Chains(self.stack, holes=False)
+
+    @cached_property
+    def _holes(self) -> "_Chains":
+        return _Chains(self.stack, holes=True)
+
+    def through(self, plane: int, loop: np.ndarray) -> Part:
+        """The part with `loop`, or the loop most like it, on `plane`."""
+        chains = self._holes if is_hole(loop) else self._outlines
+        seed = chains.find(plane, loop)
+        part = Part(plane, loop, not is_hole(loop) and chains.is_body(seed))
+        own, ends = chains.trace(seed, arches=not part.is_body)
+        for node in own:
+            part.loops[chains.planes[node]].append(chains.loops[node])
+        for k, loops in part.loops.items():
+            part.rest[k] = [x for x in self.stack.loops[k] if not any(x is y for y in loops)]
+        planes = sorted(part.loops)
+        for below, above in zip(planes, planes[1:]):  # noqa: RUF007
+            first, last = part.loops[below][0], part.loops[above][0]
+            for k in range(below + 1, above):
+                share = (k - below) / (above - below)
+                part.crossings[k] = [first + share * (centroid(last) - centroid(first))]
+        for node, way in ends if not (part.is_body or is_hole(loop)) else ():
+            if (wall := chains.wall_ahead(node, way)) is not None:
+                self._cut_stumps(part, chains.planes[node], way, *chains.pick(node, wall))
+        return part
+
+    def body_beside(self, plane: int, loop: np.ndarray) -> dict[int, np.ndarray]:
+        """By plane, the outlines of the body or chain that `loop` of `plane` belongs to."""
+        chains = self._outlines
+        seed = chains.find(plane, loop)
+        nodes = chains.trunk if seed in chains.trunk else chains.trace(seed, arches=False)[0]
+        return {chains.planes[node]: chains.loops[node] for node in nodes}
+
+    def is_body(self, plane: int, loop: np.ndarray) -> bool:
+        """Whether the other loops of its plane hang on the outline `loop`."""
+        return self._outlines.is_body(self._outlines.find(plane, loop))
+
+    def chain_links(self) -> tuple[Sections, np.ndarray]:
+        """The outlines, and the (2, m) links at which one simply continues another."""
+        chains = self._outlines
+        ahead = [(node, chains.successor(node, 1)) for node in range(len(chains.loops))]
+        links = [pair for pair in ahead if pair[1] is not None]
+        return chains.graph.sections, np.array(links, np.int64).reshape(-1, 2).T
+
+    def _cut_stumps(
+        self, part: Part, plane: int, way: int, last: np.ndarray, outline: np.ndarray
+    ) -> None:
+        """Follow a part into a wall, by carrying the wall's `outline` on beneath it."""
+        stump, wall = enclosed(last), enclosed(outline)
+        radius, areas = thickness(stump), [np.inf, np.inf]
+        for k in plane + way * np.arange(1, int(STUMP_LENGTH * len(self.stack.heights)) + 1):
+            rest = part.rest.get(k, self.stack.loops[k]) if 0 <= k < len(self.stack.loops) else []
+            shapes = [shapely.Polygon() if is_hole(x) else enclosed(x) for x in rest]
+            if not (overlaps := shapely.area(shapely.intersection(wall | stump, shapes))).any():
+                return
+            body, index = shapes[overlaps.argmax()], overlaps.argmax()
+            bridge = shapely.union(stump, shapely.shortest_line(stump, wall)).convex_hull
+            window = bridge.buffer(1.2 * radius, quad_segs=3)
+            # The wall has moved as much as it has just beside the stump.
+            beside = shapely.get_coordinates(window.boundary.intersection(wall.boundary))
+            gaps = [signed_distance(np.array(rest[index]), *point)[0] for point in beside]
+            wall = offset(wall, -np.median(gaps) if gaps else 0.0)
+            stump = max(polygons_of((body - wall) & window), key=shapely.area, default=None)
+            if stump is None or stump.buffer(-0.15 * radius).is_empty:
+                return
+            areas.append(stump.area)
+            if 0.95 * areas[-3] < areas[-1] < 1.5 * radius**2:
+                return  # a faint ridge that does not dwindle is the wall's own
+            cleaned = region_loops(body - stump.buffer(1e-6 * radius, quad_segs=1))[:1]
+            part.rest[k] = [*rest[:index], *cleaned, *rest[index + 1 :]]
+            part.stumps[k].append(region_loops(stump)[0])
+            if not cleaned:
+                return
+            wall = enclosed(cleaned[0])
 
 
-def protrusions(region: Any, body: Any, least_area: float) -> list[Any]:
-    """The large pieces of `region` outside `body`, without slivers, each rooted a little in it."""
-    sliver = 0.12 * np.sqrt(least_area)
-    cores = polygons_of(_offset(region.difference(body), -sliver))
-    pieces = [_offset(core, 2 * sliver).intersection(region) for core in cores]
-    return [piece for piece in pieces if piece.difference(body).area > least_area]
+class _Chains:
+    """The section graph of a stack's outlines, or of its holes. A `way` is 1 for up, or -1."""
 
+    def __init__(self, stack: LoopStack, holes: bool) -> None:
+        found = [(k, x) for k, plane in enumerate(stack.loops) for x in plane if is_hole(x) == holes]
+        self.stack, self.planes, self.loops = stack, [k for k, _ in found], [x for _, x in found]
+        self.radii = np.array([equivalent_radius(loop) for loop in self.loops])
+        sections = Sections.of_loops(self.loops, np.array(self.planes))
+        gaps = np.diff([stack.extent[0], *stack.heights, stack.extent[1]]).clip(1e-300)
+        self.graph = SectionGraph.by_overlap(sections).with_slanted_links(gaps)
+        self.boxes = sections.boxes
+        self.linked: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for lower, upper in self.graph.links.T.tolist():
+            self.linked[lower, 1].append(upper)
+            self.linked[upper, -1].append(lower)
 
-def find_part(
-    planes: Sequence[Loops],
-    plane: int,
-    loops: Loops,
-    index: int,
-    ways: Sequence[int] = (1, -1),
-    barred: Container[int] = (),
-) -> Part:
-    """The part through loop `index` of `loops`, on `plane`, as far as any `barred` plane."""
-    part = Part()
-    part.loops[plane].append(loops[index])
-    part.rest[plane] = [loop for i, loop in enumerate(loops) if i != index]
-    pending = [(plane, loops[index], False)]
-    ends: list[tuple[int, int, np.ndarray]] = []
-    widest = 1.5 * MAX_GROWTH * equivalent_radius(loops[index])
-    while pending or ends:
-        if not pending:  # an arch may go on from its root as a loop of its own
-            pending = [(k, root, True) for k, root in _cut_roots(part, planes, *ends.pop(), barred)]
-            continue
-        here, loop, rooted = pending.pop()
-        for k in (here + way for way in ways):
-            if not 0 <= k < len(planes) or k in barred or k == plane:
-                continue
-            rest = part.rest.get(k, planes[k])
-            met = _met(loop, rest)
-            largest = min(widest, equivalent_radius(loop) * (1 if rooted else MAX_GROWTH))
-            if rooted and (main := main_outline(rest)) is not None:
-                met = [x for x in met if x is not rest[main]]
-            own = [x for x in met if is_hole(x) or _goes_on(x, largest, loop, part.rest[here])]
-            if own:
-                part.rest[k] = [x for x in rest if not any(x is o or surrounds(o, x) for o in own)]
-                part.loops[k] += own
-                pending += [(k, other, False) for other in own]
-            elif met and not rooted:
-                bodiless = main_outline(part.rest[here]) is None
-                if bodiless and (past := _past_rail(part, planes, k, k - here, loop, barred)):
-                    pending.append((*past, False))
-                ends.append((here, k - here, loop))
-    return part
+    def pick(self, *nodes: int) -> list[np.ndarray]:
+        return [self.loops[node] for node in nodes]
 
+    def on(self, plane: int) -> range:
+        return range(*self.graph.sections.planes.searchsorted([plane, plane + 1]))
 
-def _past_rail(
-    part: Part,
-    planes: Sequence[Loops],
-    start: int,
-    way: int,
-    loop: np.ndarray,
-    barred: Container[int],
-) -> tuple[int, np.ndarray] | None:
-    """Take up a leg again beyond a thin rail that crosses it; the rail stays."""
-    section = enclosed(loop)
-    for k in range(start, start + way * max(4, len(planes) // 10), way):
-        rest = part.rest.get(k, planes[k]) if 0 <= k < len(planes) and k not in barred else []
-        if len(met := _met(loop, rest)) != 1:
+    def find(self, plane: int, loop: np.ndarray) -> int:
+        box = np.r_[loop.min(axis=0), loop.max(axis=0)]
+        nodes = self.on(plane) or range(len(self.loops))
+        return nodes[np.abs(self.boxes[nodes] - box).sum(axis=1).argmin()]
+
+    def _likest(self, node: int, way: int) -> int | None:
+        others = self.linked[node, way]
+        if len(others) < 2:
+            return others[0] if others else None
+        return others[np.abs(self.boxes[others] - self.boxes[node]).sum(axis=1).argmin()]
+
+    def successor(self, node: int, way: int) -> int | None:
+        """The section that continues `node`, if it neither ends nor runs into something else."""
+        if (other := self._likest(node, way)) is None or self._likest(other, -way) != node:
             return None
-        shape = enclosed(met[0])
-        if shape.intersection(section).area > 0.4 * shape.union(section).area:
-            part.rest[k] = [x for x in rest if x is not met[0]]
-            part.loops[k].append(met[0])
-            return k, met[0]
-        shape = plane_region([met[0], *(x for x in rest if is_hole(x) and surrounds(met[0], x))])
-        if shape.area / shape.length > 3 * section.area / section.length:
-            return None
-    return None
+        growth = self.radii[other] / self.radii[node]
+        if len(self.linked[node, way]) + len(self.linked[other, -way]) == 2:
+            return other if growth < MAX_GROWTH else None
+        return other if 1 / MAX_FORK_GROWTH < growth < MAX_FORK_GROWTH else None
 
+    @cached_property
+    def trunk(self) -> set[int]:
+        """The largest section, and those that continue it near its middle."""
+        trunk = {start := int(self.radii.argmax())}
+        middles = (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
+        for way in (1, -1):
+            node = start
+            while others := [
+                other
+                for other in self.linked[node, way]
+                if self.radii[other] > 0.7 * self.radii[node]
+                or np.hypot(*(middles[other] - centroid(self.loops[node]))) < 0.5 * self.radii[node]
+            ]:
+                trunk.add(node := max(others, key=lambda other: self.radii[other]))
+        return trunk
 
-def _met(loop: np.ndarray, others: Loops) -> list[np.ndarray]:
-    """Those of the next plane's loops that `loop` may run on into."""
-    hole, shape = is_hole(loop), enclosed(loop)
-    alike = [other for other in others if is_hole(other) == hole]
-    gaps = shapely.distance(shape, [enclosed(other) for other in alike])
-    slack = 0 if hole or (gaps == 0).any() else equivalent_radius(loop)
-    return [other for other, gap in zip(alike, gaps) if gap <= slack]
+    @cached_property
+    def _pieces(self) -> np.ndarray:
+        return self.graph.components()
 
+    def is_body(self, node: int) -> bool:
+        plane = self.on(self.planes[node])
+        others = [other for other in plane if other != node]
+        large = [other for other in others if self.radii[other] > 0.3 * self.radii[node]]
+        if any(self._pieces[other] != self._pieces[node] for other in large):
+            return False
+        if node in self.trunk and all(self.radii[node] > 1.05 * self.radii[others]):
+            return True
+        if node in self.trunk and len(others) > 1:  # a thin neck between its handles
+            offsets = self.boxes[plane].mean(axis=0) - self.boxes[plane]
+            return plane[np.abs(offsets).sum(axis=1).argmin()] == node
+        return main_outline(self.pick(*plane)) == node - plane[0]
 
-def _goes_on(loop: np.ndarray, largest: float, last: np.ndarray, beside_last: Loops) -> bool:
-    """Whether `loop` is a part's next section after `last`, and not a body that it runs into."""
-    if equivalent_radius(loop) > largest:
-        return False
-    shape = enclosed(loop)
-    larger = (
-        x
-        for x in beside_last
-        if not is_hole(x) and equivalent_radius(x) > 1.1 * equivalent_radius(last)
-    )
-    return not any(
-        shape.intersection(x).area > 0.3 * min(x.area, shape.area) for x in map(enclosed, larger)
-    )
+    def wall_ahead(self, node: int, way: int) -> int | None:
+        """The body's section beside `node`, if the two merge on the next plane."""
+        beside = [x for other in self.linked[node, way] for x in self.linked[other, -way]]
+        return next((other for other in beside if other != node and self.is_body(other)), None)
 
+    def trace(self, seed: int, arches: bool) -> tuple[list[int], list[tuple[int, int]]]:
+        """The sections of the part through `seed`, and its ends as (section, way)."""
+        own, ends, pending = {seed: None}, [], [(seed, 1), (seed, -1)]
+        while pending:
+            node, way = pending.pop()
+            if (ahead := self.successor(node, way)) is None and self.wall_ahead(node, way) is None:
+                ahead = self._past_rail(node, way)
+                if ahead is None and arches and (arch := self._arch(node, way)):
+                    if arch[-1] not in own:
+                        pending.append((arch[-1], -way))
+                    own |= dict.fromkeys(arch)
+                    continue
+            if ahead is None:
+                ends.append((node, way))
+            elif ahead not in own:
+                own[ahead] = None
+                pending.append((ahead, way))
+        return list(own), ends
 
-def _cut_roots(
-    part: Part,
-    planes: Sequence[Loops],
-    here: int,
-    way: int,
-    loop: np.ndarray,
-    barred: Container[int],
-) -> Iterator[tuple[int, np.ndarray]]:
-    """Take the stump off the wall that a part runs into, by carrying the wall on beneath it."""
-    section = enclosed(loop)
-    radius = 2 * section.area / section.length
-    if (main := main_outline(part.rest[here])) is None:
-        return
-    wall = enclosed(part.rest[here][main])
-    span = shapely.union(section, shapely.shortest_line(section, wall)).convex_hull
-    window, areas = span.buffer(1.2 * radius, quad_segs=3), []
-    for k in range(here + way, len(planes) if way > 0 else -1, way):
-        rest = list(part.rest.get(k, planes[k]))
-        shapes = [shapely.Polygon() if is_hole(x) else enclosed(x) for x in rest]
-        overlaps = shapely.area(shapely.intersection(wall, shapes))
-        if k in barred or not overlaps.any():
-            return
-        body = shapes[overlaps.argmax()]
-        marks = shapely.line_interpolate_point(
-            wall.boundary, np.linspace(0, 1, 25), normalized=True
-        )
-        gaps = shapely.distance(marks, body.boundary) * np.where(shapely.within(marks, body), 1, -1)
-        wall = _offset(wall, np.median(gaps))
-        stump = body.difference(wall).intersection(window)
-        around = body.difference(wall).intersection(window.buffer(radius, quad_segs=2))
-        if (
-            stump.buffer(-0.15 * radius).is_empty
-            or around.area > 1.6 * stump.area
-            or stump.area > 0.8 * body.area
-        ):
-            return
-        areas.append(stump.area)
-        if len(areas) > 2 and 0.85 * areas[-2] < areas[-1] < 1.5 * radius**2:
-            return  # a faint ridge that does not dwindle is the wall's own
-        root = max(polygons_of(stump), key=shapely.area)
-        cleaned = outer_loop(body.difference(stump.buffer(1e-6 * radius, quad_segs=1)))
-        rest[overlaps.argmax()] = cleaned
-        part.rest[k] = rest
-        part.roots[k].append(outer_loop(root.buffer(0.7 * radius, quad_segs=2).intersection(body)))
-        yield k, part.roots[k][-1]
-        wall = enclosed(cleaned)
+    def _thin_run(self, node: int, way: int) -> list[int]:
+        """The sections that `node` runs through next, while they are about as thin as it."""
+        shape, run = enclosed(self.loops[node]), [node]
+        while len(run) <= max(4, RAIL_LENGTH * len(self.stack.heights)):
+            if not (others := self.linked[run[-1], way]):
+                break
+            gaps = shapely.distance(shape.centroid, list(map(enclosed, self.pick(*others))))
+            ahead = others[gaps.argmin()]
+            solid = enclosed(self.loops[ahead])
+            if any(map(is_hole, loops := self.stack.loops[self.planes[ahead]])):
+                solid &= plane_region(loops)
+            if thickness(solid) > RAIL_THICKNESS * thickness(shape):
+                break
+            run.append(ahead)
+        return run[1:]
+
+    def _past_rail(self, node: int, way: int) -> int | None:
+        shape = enclosed(self.loops[node])
+        for other in self._thin_run(node, way):
+            alike = 1 / 1.5 < self.radii[other] / self.radii[node] < 1.5
+            if alike and shape.distance(enclosed(self.loops[other])) < self.radii[node]:
+                return other
+        return None
+
+    def _arch(self, node: int, way: int) -> list[int]:
+        """If `node` turns back as one of the two sides of an arch: its top, then the other side."""
+        run = self._thin_run(node, way)
+        if not run or self.linked[run[-1], way] or len(sides := self.linked[run[0], -way]) != 2:
+            return []
+        plain = all(len(self.linked[other, -way]) == 1 for other in run[1:])
+        return [*run, sum(sides) - node] if plain else []

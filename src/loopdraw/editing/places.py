@@ -4,7 +4,10 @@ from collections.abc import Sequence, Sized
 
 import numpy as np
 
+from loopdraw.editing.outlines import Loops
+from loopdraw.editing.values import Delete, Move
 from loopdraw.errors import InputError
+from loopdraw.geometry.polygons import equivalent_radius, is_hole, signed_distance
 from loopdraw.geometry.stack import LoopStack
 
 
@@ -20,6 +23,28 @@ def check_loop(loops: Sized, loop: int, owner: str) -> int:
         present = {0: "no loops", 1: "only loop 0"}.get(len(loops), f"loops 0 to {len(loops) - 1}")
         raise InputError(f"loop {loop} does not exist: {owner} has {present}")
     return loop
+
+
+def named_loop(loops: Loops, edit: Move | Delete) -> int | None:
+    """The index of the loop that `edit` names among its plane's `loops`; None for all of them."""
+    owner = f"the plane at {edit.height:g}" if edit.plane is None else f"plane {edit.plane}"
+    if edit.loop is not None:
+        return check_loop(loops, edit.loop, owner)
+    if not loops:
+        raise InputError(f"{owner} has no loops to {type(edit).__name__.lower()}")
+    return None if edit.at is None else loop_at(loops, edit.at)
+
+
+def loop_at(loops: Loops, point: Sequence[float] | np.ndarray) -> int:
+    """The smallest outline that contains `point`, or else the nearest loop.
+
+    The middle of a cup so names the cup, and its hole needs `loop=`.
+    """
+    gaps = [signed_distance(np.array(loop), point[0], point[1])[0] for loop in loops]
+    around = [i for i, gap in enumerate(gaps) if gap <= 0 and not is_hole(loops[i])]
+    if around:
+        return min(around, key=lambda i: equivalent_radius(loops[i]))
+    return int(np.argmin(gaps))
 
 
 def nearest_planes(stack: LoopStack, heights: np.ndarray) -> np.ndarray:

@@ -5,13 +5,13 @@ to the recipient's own section. Any other section is scaled as the donor is to t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import shapely
 
-from loopdraw.editing.outlines import Loops, enclosed, main_outline, surrounds
-from loopdraw.editing.parts import Part, filled, find_part, outer_loop
+from loopdraw.editing.outlines import Loops, enclosed, filled, main_outline, surrounds
+from loopdraw.editing.parts import Part, Parts
 from loopdraw.editing.places import (
     check_loop,
     check_plane,
@@ -29,8 +29,24 @@ from loopdraw.geometry.stack import LoopStack
 WING = 0.25  # a section that juts out by this share of the usual one, on one side, has a wing
 
 
-def fit_transplant(edit: Transplant, stack: LoopStack) -> list[PlaneEdit]:
-    """The inserts and replacements that a transplant comes to on `stack`."""
+Rings = dict[int, np.ndarray]  # a part's loop on each of some planes
+
+
+@dataclass
+class Fitted:
+    """A donor's loops in the recipient's place: new sections by plane, and new parts."""
+
+    sections: dict[int, list[np.ndarray]] = field(default_factory=dict)
+    parts: list[Rings] = field(default_factory=list)
+
+    def edits(self) -> list[PlaneEdit]:
+        """The same as edits of single planes."""
+        inserts = [Insert(k, ring) for rings in self.parts for k, ring in rings.items()]
+        return [*(Replace(k, loops) for k, loops in self.sections.items()), *inserts]
+
+
+def fit_transplant(edit: Transplant, stack: LoopStack) -> Fitted:
+    """What a transplant brings to `stack`."""
     donor, planes = edit.donor, _target_planes(edit, stack)
     if not len(donor.packed.points):
         raise InputError("the donor has no loops")
@@ -47,7 +63,7 @@ def fit_transplant(edit: Transplant, stack: LoopStack) -> list[PlaneEdit]:
         raise InputError(f"the donor has no loops on planes {named[0]} to {named[-1]}")
     graft = _Graft(stack, donor, theirs, dict(zip(planes, rows)))
     if edit.loop is None:
-        edits = graft.side_parts() if edit.parts_only else graft.whole_planes()
+        fitted = graft.side_parts() if edit.parts_only else graft.whole_planes()
     else:
         # The loops of a part need not keep their number, so the middlemost one names it.
         order = sorted(range(len(planes)), key=lambda n: abs(n - (len(planes) - 1) / 2))
@@ -55,10 +71,10 @@ def fit_transplant(edit: Transplant, stack: LoopStack) -> list[PlaneEdit]:
         n = order[counts.index(max(counts))]
         loops = donor.loops[named[n]]
         index = check_loop(loops, edit.loop, f"the donor's plane {named[n]}")
-        edits = graft.one_part(rows[n], loops, index)
-    if not edits:
+        fitted = graft.one_part(rows[n], loops, index)
+    if not fitted.sections and not any(fitted.parts):
         raise InputError("the donor's loops find no room on those planes of the shape")
-    return edits
+    return fitted
 
 
 def _target_planes(edit: Transplant, stack: LoopStack) -> list[int]:
@@ -91,46 +107,49 @@ class _Graft:
         self.their_box, self.box = usual_box(self.donor), usual_box(self.stack)
         self.scales = np.ptp(self.box, axis=0) / np.ptp(self.their_box, axis=0)
         self.scale = np.ptp(self.stack.extent) / np.ptp(self.donor.extent)
+        heights = np.linspace(*self.donor.extent, 2 * len(self.theirs) + 1)[1::2]
+        self.parts = Parts(self.donor.replace(heights=heights, loops=self.theirs))
 
     def fitted(self, points: np.ndarray) -> np.ndarray:
         return (points - self.their_box[0]) * self.scales + self.box[0]
 
-    def whole_planes(self) -> list[PlaneEdit]:
-        parts, bare = self._side_parts()
-        edits: list[PlaneEdit] = []
+    def whole_planes(self) -> Fitted:
+        parts, sections = self._side_parts(), {}
         for k, row in self.rows.items():
-            own, given = self.stack.loops[k], [self.fitted(loop) for loop in bare[row]]
+            own, theirs = self.stack.loops[k], self.theirs[row]
+            given = [self.fitted(loop) for loop in _body_of(theirs) or theirs]
             if not (parts and _body_of(own) and _body_of(given)) or self._wing(given) is not None:
-                edits.append(Replace(k, self._section(own, given)))
-        return edits + [edit for part in parts for edit in self._landed(part)]
+                sections[k] = self._section(own, given)
+        return Fitted(sections, [self._landed(part) for part in parts])
 
-    def side_parts(self) -> list[PlaneEdit]:
-        if not (parts := self._side_parts()[0]):
+    def side_parts(self) -> Fitted:
+        if not (parts := self._side_parts()):
             raise InputError("the donor has no side parts, such as handles, on those planes")
-        return [edit for part in parts for edit in self._landed(part)]
+        return Fitted(parts=[self._landed(part) for part in parts])
 
-    def one_part(self, row: int, loops: Loops, index: int) -> list[PlaneEdit]:
+    def one_part(self, row: int, loops: Loops, index: int) -> Fitted:
         if index != main_outline(loops):
-            return self._landed(find_part(self.theirs, row, loops, index))
-        edits: list[PlaneEdit] = []
+            return Fitted(parts=[self._landed(self.parts.through(row, loops[index]))])
+        sections = {}
         for k, row in self.rows.items():
             if other := _body_of(self.theirs[row]):
                 own = self.stack.loops[k]
                 body = _body_of(own)
                 sides = [x for x in own if not any(x is loop for loop in body)]
-                edits.append(Replace(k, [*self._section(body, [self.fitted(other[0])]), *sides]))
-        return edits
+                sections[k] = [*self._section(body, [self.fitted(other[0])]), *sides]
+        return Fitted(sections)
 
-    def _side_parts(self) -> tuple[list[Part], list[Loops]]:
-        """The parts that stand clear of the donor's body on these planes, and the donor without."""
-        parts, bare = [], list(self.theirs)
+    def _side_parts(self) -> list[Part]:
+        """The parts that stand clear of the donor's body on these planes."""
+        parts: list[Part] = []
         for row in self.rows.values():
-            while (body := _body_of(bare[row])) and len(body) < len(bare[row]):
-                index = next(i for i, x in enumerate(bare[row]) if not any(x is y for y in body))
-                parts.append(find_part(bare, row, bare[row], index))
-                for k, rest in parts[-1].rest.items():
-                    bare[k] = rest
-        return parts, bare
+            loops = self.parts.stack.loops[row]
+            body = _body_of(loops)
+            for loop in loops if body else ():
+                taken = [*body, *(x for part in parts for x in part.loops.get(row, ()))]
+                if not is_hole(loop) and not any(loop is x for x in taken):
+                    parts.append(self.parts.through(row, loop))
+        return [part for part in parts if not part.is_body]
 
     def _section(self, own: Loops, given: Loops) -> list[np.ndarray]:
         """A plane that takes the fitted loops `given`, and keeps the recipient's cavity."""
@@ -158,51 +177,33 @@ class _Graft:
         beyond[1 - side, along] = self.box[:, along].mean()
         return plane_region(given).intersection(shapely.box(*beyond.ravel()))
 
-    def _landed(self, part: Part) -> list[PlaneEdit]:
-        """Inserts of a part's sections, without what would be buried or in a cavity."""
-        found = [
-            (k, loop, rooted)
-            for k, row in self.rows.items()
-            for rooted, sections in ((False, part.loops), (True, part.roots))
-            for loop in sections.get(row, [])
-        ]
-        edits: list[PlaneEdit] = []
-        for (k, _, _), loop in zip(found, self._placed(part, found)):
-            body, shape = _body_of(self.stack.loops[k]), enclosed(loop)
-            if is_hole(loop):
-                if plane_region(self.stack.loops[k]).contains_properly(shape):
-                    edits.append(Insert(k, loop))
-            elif len(body) < 2:
-                if not lies_inside(shape, filled(body)):
-                    edits.append(Insert(k, loop))
-            elif not lies_inside(shape, filled(body)):
-                cavity = filled(body).difference(plane_region(body))
-                edits.append(Insert(k, outer_loop(shape.difference(cavity))))
-        return edits
+    def _landed(self, part: Part) -> Rings:
+        """A part's loops, with their own curve, as far from the wall as they were."""
+        rows = {k: row for k, row in self.rows.items() if row in part.loops}
+        rings, moves, ways, leeways = {k: part.loops[row][0] for k, row in rows.items()}, [], [], []
+        for k, ring in rings.items():
+            theirs, own = _body_of(self.theirs[rows[k]]), _body_of(self.stack.loops[k])
+            if theirs and own and not is_hole(ring):
+                outwards = centroid(ring) - centroid(theirs[0])
+                ways.append(outwards / (np.hypot(*outwards) + 1e-300))
+                wall = _wall(theirs[0], ways[-1])
+                moves.append(_wall(own[0], ways[-1]) - wall * self.scale)
+                leeways.append(max(((ring - wall) @ ways[-1]).min(), 0) * self.scale / 2)
+        if moves:
+            move, way = np.mean(moves, axis=0), np.mean(ways, axis=0)
+            move += way * max(((moves - move) @ way - leeways).max(), 0)
+            rings = {k: ring * self.scale + move for k, ring in rings.items()}
+        else:
+            for k, ring in rings.items():
+                moved = (ring - centroid(ring)) * self.scale + self.fitted(centroid(ring))
+                rings[k] = self.fitted(ring) if is_hole(ring) else moved
+        return {k: ring for k, ring in rings.items() if self._has_room(k, ring)}
 
-    def _placed(self, part: Part, found: list[tuple[int, np.ndarray, bool]]) -> list[np.ndarray]:
-        """A part keeps its own curve, with its roots on the wall and the rest clear of it."""
-        planes, landings, leeways = [], [], []
-        for k, loop, rooted in found:
-            theirs, own = _body_of(part.rest[self.rows[k]]), _body_of(self.stack.loops[k])
-            if theirs and own and not is_hole(loop):
-                outwards = centroid(loop) - centroid(theirs[0])
-                outwards /= np.hypot(*outwards) + 1e-300
-                wall = _wall(theirs[0], outwards)
-                planes.append((k, rooted))
-                landings.append([*(_wall(own[0], outwards) - wall * self.scale), *outwards])
-                leeways.append(max(((loop - wall) @ outwards).min(), 0) * self.scale / 2)
-        if not planes:
-            if is_hole(found[0][1]):
-                return [self.fitted(loop) for _, loop, _ in found]
-            return [(x - centroid(x)) * self.scale + self.fitted(centroid(x)) for _, x, _ in found]
-        (at, roots), (moves, ways) = np.array(planes).T, np.hsplit(np.array(landings), 2)
-        even = np.tile(moves.mean(axis=0), (len(at), 1))
-        if (roots := roots > 0).any():
-            even = np.column_stack([np.interp(at, at[roots], m[roots]) for m in moves.T])
-        short = (((moves - even) * ways).sum(axis=1) - leeways).clip(min=0)
-        even += ways * (short[:, None] if roots.any() else short.max())
-        return [loop * self.scale + [np.interp(k, at, m) for m in even.T] for k, loop, _ in found]
+    def _has_room(self, plane: int, ring: np.ndarray) -> bool:
+        loops = self.stack.loops[plane]
+        if is_hole(ring):
+            return bool(plane_region(loops).contains_properly(enclosed(ring)))
+        return not lies_inside(enclosed(ring), filled(loops))
 
 
 def _wall(loop: np.ndarray, outwards: np.ndarray) -> np.ndarray:

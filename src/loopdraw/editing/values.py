@@ -9,13 +9,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from loopdraw.errors import InputError
+from loopdraw.errors import InputError, check_choice, check_positive
 from loopdraw.geometry.polygons import signed_area
 from loopdraw.geometry.stack import LoopStack, as_loop, as_numbers
 from loopdraw.limits import MAX_PLANES
 
 DIRECTIONS = ("both", "forward")
+FOLLOW = ("near", "part", "family")
 MAX_FACTOR = 1_000.0
+MAX_PATH_POINTS = 10_000
 
 
 def _index(name: str, value: Any) -> int | None:
@@ -48,6 +50,19 @@ def _pair(name: str, value: Any) -> tuple[float, float]:
     return float(numbers[0]), float(numbers[1])
 
 
+def _factor(value: Any) -> Any:
+    if not 1 / MAX_FACTOR <= np.min(value) <= np.max(value) <= MAX_FACTOR:
+        limits = f"from {1 / MAX_FACTOR:g} to {MAX_FACTOR:g}"
+        raise InputError(f"factor must be positive, {limits}, not {value}")
+    return value
+
+
+def _pins(values: Any) -> tuple["Pin", ...]:
+    if not isinstance(values, list | tuple) or not all(isinstance(pin, Pin) for pin in values):
+        raise InputError(f"keep must be a list of Pins, not {reprlib.repr(values)}")
+    return tuple(values)
+
+
 def _frozen(array: np.ndarray) -> np.ndarray:
     array.setflags(write=False)
     return array
@@ -61,7 +76,7 @@ def _drawn_loop(name: str, points: Any) -> np.ndarray:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, LoopStack):
+    if isinstance(value, LoopStack | _Value):
         return value.to_document()
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
@@ -76,8 +91,12 @@ class _Value:
 
     def to_document(self) -> dict[str, Any]:
         """The edit as JSON values, with unset fields left out."""
-        given = {f.name: getattr(self, f.name) for f in fields(self)}  # type: ignore[arg-type]
-        kept = {name: _plain(value) for name, value in given.items() if value is not None}
+        given = [(f, getattr(self, f.name)) for f in fields(self)]  # type: ignore[arg-type]
+        kept = {
+            f.name: _plain(value)
+            for f, value in given
+            if not (type(value) is type(f.default) and value == f.default)
+        }
         return {"edit": type(self).__name__.lower(), **kept}
 
     def __eq__(self, other: object) -> bool:
@@ -100,13 +119,66 @@ class _OnPlane(_Value):
         self._set(plane=_index("plane", self.plane))
         if self.height is not None:
             self._set(height=_number("height", self.height))
-        if hasattr(self, "loop"):
-            self._set(loop=_index("loop", self.loop))
 
 
 @dataclass(frozen=True, eq=False)
-class Scale(_OnPlane):
-    """Scale one loop, or the whole plane, about its centre. `factor` may be a (u, v) pair."""
+class Pin(_OnPlane):
+    """Have later edits leave this plane as it is now. The edited shape carries its pins."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Change(_OnPlane):
+    """An edit whose deformation stops at the planes of the pins in `keep`."""
+
+    keep: tuple[Pin, ...] = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(keep=_pins(self.keep))
+
+
+@dataclass(frozen=True, eq=False)
+class _OnLoop(_Change):
+    """An edit of the whole plane, of its `loop`, or of the loop that is `at` a (u, v) point."""
+
+    at: Any = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(loop=_index("loop", vars(self)["loop"]))
+        if self.at is not None:
+            self._set(at=_pair("at", self.at))
+            if vars(self)["loop"] is not None:
+                raise InputError("give either loop or at")
+
+
+@dataclass(frozen=True, eq=False)
+class _Move(_OnLoop):
+    """A move that the shape will `follow`: "near" it, within `reach`; by "part"; or by "family"."""
+
+    follow: str = field(default="near", kw_only=True)
+    reach: float | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("follow", self.follow, FOLLOW)
+        if self.reach is not None:
+            self._set(reach=check_positive("reach", self.reach))
+
+
+@dataclass(frozen=True, eq=False)
+class Scale(_Move):
+    """Scale one loop, or the whole plane, about its centre.
+
+    Args:
+        plane: Counted from 0. Or give `height`, a coordinate along the axis.
+        factor: One number, or a (u, v) pair.
+        loop: Only this loop. Or give `at`, a (u, v) point in it or near it.
+        follow: "near" fades out within `reach`, "part" takes the loop's whole leg, handle or
+            back, and "family" does what the model's shapes do.
+        reach: A length along the axis; by default a quarter of the shape's.
+        keep: `Pin`s that hold for this edit only.
+    """
 
     factor: Any = None
     loop: int | None = None
@@ -114,15 +186,12 @@ class Scale(_OnPlane):
     def __post_init__(self) -> None:
         super().__post_init__()
         check = _pair if isinstance(self.factor, list | tuple | np.ndarray) else _number
-        self._set(factor=check("factor", self.factor))
-        if not 1 / MAX_FACTOR <= np.min(self.factor) <= np.max(self.factor) <= MAX_FACTOR:
-            limits = f"from {1 / MAX_FACTOR:g} to {MAX_FACTOR:g}"
-            raise InputError(f"factor must be positive, {limits}, not {self.factor}")
+        self._set(factor=_factor(check("factor", self.factor)))
 
 
 @dataclass(frozen=True, eq=False)
-class Shift(_OnPlane):
-    """Move one loop, or the whole plane, by a (u, v) `offset` in the shape's own units."""
+class Shift(_Move):
+    """Move one loop, or the whole plane, by a (u, v) `offset`. The rest is as for `Scale`."""
 
     offset: Any = None
     loop: int | None = None
@@ -133,8 +202,8 @@ class Shift(_OnPlane):
 
 
 @dataclass(frozen=True, eq=False)
-class Rotate(_OnPlane):
-    """Turn one loop, or the whole plane, about its centre, from u towards v."""
+class Rotate(_Move):
+    """Turn one loop, or the whole plane, from u towards v. The rest is as for `Scale`."""
 
     degrees: Any = None
     loop: int | None = None
@@ -145,34 +214,83 @@ class Rotate(_OnPlane):
 
 
 @dataclass(frozen=True, eq=False)
-class Insert(_OnPlane):
-    """Add a loop of either winding. Drawn wholly inside the solid, it is a hole."""
+class Insert(_Change):
+    """Add an `outline` of either winding, and grow a handle, a leg or a cavity through it.
+
+    With `follow="family"`, a handle takes the proportions of the model's handles.
+    """
 
     outline: Any = None
+    follow: str = field(default="near", kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_choice("follow", self.follow, ("near", "family"))
         self._set(outline=_drawn_loop("outline", self.outline))
 
 
 @dataclass(frozen=True, eq=False)
-class Replace(_OnPlane):
+class Replace(_Change):
     """Give a plane other `loops`, of either winding: one inside another is a hole."""
 
     loops: Any = None
+    reach: float | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not isinstance(self.loops, list | tuple | np.ndarray):
             raise InputError("loops must be a list of loops, each a list of (u, v) points")
         self._set(loops=tuple(_drawn_loop(f"loop {i}", loop) for i, loop in enumerate(self.loops)))
+        if self.reach is not None:
+            self._set(reach=check_positive("reach", self.reach))
 
 
 @dataclass(frozen=True, eq=False)
-class Delete(_OnPlane):
-    """Remove one loop, an outline with its holes, or every loop of the plane."""
+class Delete(_OnLoop):
+    """Remove one loop, or every loop of the plane, with the part that it belongs to."""
 
     loop: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch(_Value):
+    """Make the (low, high) range of `height` `factor` times as long. What is above moves along."""
+
+    height: Any = None
+    factor: Any = None
+
+    def __post_init__(self) -> None:
+        low, high = sorted(_pair("height", self.height))
+        if low == high:
+            raise InputError("height must be two different heights")
+        self._set(height=(low, high), factor=_factor(_number("factor", self.factor)))
+
+
+@dataclass(frozen=True, eq=False)
+class Tube(_Value):
+    """Add a handle or a spout. An end that meets the shape is blended into its wall.
+
+    Args:
+        path: Two or more (x, y, z) points, through which a smooth curve is drawn.
+        radius: One number, or several that are spread along the path.
+        hollow: Bore it, and the wall that it starts from, so that it pours.
+    """
+
+    path: Any = None
+    radius: Any = 0.02
+    hollow: bool = False
+
+    def __post_init__(self) -> None:
+        path, radius = as_numbers(self.path, "path"), as_numbers(self.radius, "radius")
+        if path.ndim != 2 or path.shape[1] != 3 or not np.diff(path, axis=0).any():
+            raise InputError("path must be two or more different (x, y, z) points")
+        if len(path) > MAX_PATH_POINTS:
+            raise InputError(f"path is past the limit of {MAX_PATH_POINTS:,} points")
+        if radius.ndim > 1 or not radius.size or radius.min() <= 0:
+            raise InputError("radius must be a positive number, or a list of them")
+        if not isinstance(self.hollow, bool):
+            raise InputError("hollow must be true or false")
+        self._set(path=_frozen(path), radius=_frozen(radius) if radius.ndim else float(radius))
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,6 +322,7 @@ class Transplant(_Value):
     height: Any = field(default=None, kw_only=True)
     donor_planes: Any = field(default=None, kw_only=True)
     parts_only: bool = field(default=False, kw_only=True)
+    keep: tuple[Pin, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.donor, LoopStack):
@@ -221,11 +340,12 @@ class Transplant(_Value):
             self._set(donor_planes=_indices("donor_planes", self.donor_planes))
         if not isinstance(self.parts_only, bool) or (self.parts_only and self.loop is not None):
             raise InputError("parts_only must be true or false, and takes the place of loop")
-        self._set(loop=_index("loop", self.loop))
+        self._set(loop=_index("loop", self.loop), keep=_pins(self.keep))
 
 
-PlaneEdit: TypeAlias = Scale | Shift | Rotate | Insert | Replace | Delete | Switch
-Edit: TypeAlias = PlaneEdit | Transplant
+Move: TypeAlias = Scale | Shift | Rotate
+PlaneEdit: TypeAlias = Move | Insert | Replace | Delete | Switch | Pin
+Edit: TypeAlias = PlaneEdit | Transplant | Stretch | Tube
 
 
 def as_edits(edits: Any) -> list[Edit]:

@@ -1,26 +1,30 @@
-"""Editing with a model: all that `LoopModel`, `variations` and `storage` know of it.
+"""Editing with a model: all that `LoopModel` knows of it.
 
-Edits spread to neighbouring planes through the follower network of `model.editing`, which each
-model folder carries. A paper model can also carry them forward through its own decoder.
+The edits themselves are geometry, in `editing`. A model adds how its family varies, and a paper
+model can carry edits forward through its own decoder.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import torch
 
-from loopdraw.editing import DIRECTIONS, Edit, Replace, Switch, as_edits, edits_by_plane
+from loopdraw.editing import DIRECTIONS, Edit, Pin, Replace, Switch, as_edits, edits_by_plane
+from loopdraw.editing.family import Modes
+from loopdraw.editing.operations import edit, edited_stack
 from loopdraw.editing.places import loops_alongside
-from loopdraw.errors import check_choice
+from loopdraw.errors import InputError, check_choice
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.model.editing import Follower, follow
-from loopdraw.model.inputs import Shape, as_stack, check_latents, with_points
-from loopdraw.training.folder import Tensors, prefixed, under
+from loopdraw.model.inputs import Shape, as_stack, check_latents, check_shape, with_points
 
 if TYPE_CHECKING:
     from loopdraw.model.base import LoopModel
     from loopdraw.model.paper import PaperModel
+
+MODES = 64  # the directions of the family's latents that an edit may use
+MODE_STEP = 0.5  # standard deviations to each side, for central differences
+FIT_STEPS = 20  # that bring the shape's latent nearer to it
 
 
 def edit_shape(
@@ -32,13 +36,33 @@ def edit_shape(
     points: int | None = None,
 ) -> LoopStack:
     """`shape` as a stack, with `edits`. See `LoopModel.edit`."""
+    check_shape(shape)
     if not isinstance(shape, LoopStack):
-        stack = as_stack(shape, model.axis, model.planes if planes is None else planes, points)
-    elif planes is None:
-        stack = with_points(shape, points)
-    else:
-        stack = as_stack(shape, shape.axis, planes, points)
-    return follow(_follower(model), stack, edits, direction, model=model)
+        count = model.planes if planes is None else planes
+        return edited_stack(shape, edits, model, model.axis, count, points, direction)
+    stack = with_points(shape, points) if planes is None else as_stack(shape, shape.axis, planes, points)
+    return edit(stack, edits, model, direction=direction)
+
+
+@torch.no_grad()
+def modes_of(model: "LoopModel", stack: LoopStack) -> Modes:
+    """How the outlines of `stack` vary along the main directions of the model's latents."""
+    from loopdraw.model.planner.examples import OUTLINE_SLOTS
+    from loopdraw.model.planner.network import chosen_slots
+
+    if model.config.kind == "paper":
+        raise InputError('follow="family" needs a default model; use decode with a paper model')
+    decoder: Any = model.network.decoder
+    unit = model.input_stack(stack)
+    latent = torch.tensor(model.encode_stack(unit, FIT_STEPS, partial=False), device=model.device)
+    steps = MODE_STEP * torch.tensor(model.prior.directions[:MODES], device=model.device)
+    planes, slots = chosen_slots(plan := decoder(latent[None], model.planes))
+    planes, slots = planes[slots < OUTLINE_SLOTS], slots[slots < OUTLINE_SLOTS]
+    varied = decoder(torch.cat([latent + steps, latent - steps]), model.planes).boxes
+    ahead, behind = varied[:, planes, slots].chunk(2)
+    heights = ((planes.cpu().numpy() + 0.5) / model.planes - 0.5) * np.ptp(unit.extent)
+    changes = ((ahead - behind) / (2 * MODE_STEP)).permute(1, 2, 0)
+    return Modes(heights, plan.boxes[0, planes, slots].cpu().numpy(), changes.cpu().numpy())
 
 
 def decode_with_edits(
@@ -77,23 +101,5 @@ def pin_planes(
     Both stacks are in one frame. The planes near a pinned one bend to meet it.
     """
     moved = given.replace(loops=loops_alongside(given, made))
-    return edit_shape(model, moved, [Replace(plane=int(k), loops=given.loops[k]) for k in planes])
-
-
-def editing_tensors(model: "LoopModel") -> Tensors:
-    """The tensors that editing adds to a model's folder."""
-    return prefixed("follower", _follower(model).state_dict())
-
-
-def load_editing_tensors(model: "LoopModel", tensors: Tensors) -> None:
-    """Give `model` what `editing_tensors` put among a folder's `tensors`."""
-    with torch.device("meta"):
-        follower = Follower()
-    follower.load_state_dict(under("follower", tensors), assign=True)
-    model.editing_state = follower.eval()
-
-
-def _follower(model: "LoopModel") -> Follower:
-    if model.editing_state is None:
-        model.editing_state = Follower.bundled()
-    return model.editing_state
+    pins = [Pin(int(k)) for k in planes]
+    return edit(moved, [Replace(int(k), given.loops[k], keep=pins) for k in planes])

@@ -1,0 +1,131 @@
+"""Add a solid to a surface, or cut one out of it, keeping the surface's order and appearance."""
+
+import numpy as np
+from manifold3d import Error, Manifold, Mesh64
+
+from loopdraw.editing.shapes import Solid
+from loopdraw.editing.surface import Surface
+from loopdraw.errors import InputError
+from loopdraw.geometry.indexing import label_rows
+from loopdraw.geometry.spatial.nearest import nearest
+from loopdraw.geometry.surface.triangles import area_vectors, norms
+
+SOUP_HALVINGS = 10  # of the edges of a soup that a cut passes through
+
+
+def combined(surface: Surface, solid: Solid, subtract: bool) -> Surface:
+    """The union of a surface and a closed `solid`, or their difference.
+
+    A soup has no inside to join, so it gets the solid as one more overlapping piece.
+    """
+    faces, firsts = surface.welded_faces()
+    whole = np.flatnonzero((faces != np.roll(faces, 1, axis=1)).all(axis=1))
+    body = _manifold(surface.vertices[firsts], faces[whole], whole)
+    tool = _manifold(*solid, len(faces) + np.arange(len(solid[1])))
+    if body.status() != Error.NoError or body.volume() == 0:
+        return _cut_soup(surface, solid, tool) if subtract else _with_faces(surface, *solid)
+    turn = 1 if body.volume() > 0 else -1
+    if turn < 0:
+        body = _manifold(surface.vertices[firsts], faces[whole, ::-1], whole)
+    result = (body - tool if subtract else body + tool).to_mesh64()
+    vertices, faces = np.array(result.vert_properties), result.tri_verts.astype(np.int64)[:, ::turn]
+    if not len(faces):
+        raise InputError("the edit would leave nothing of the shape")
+    return _restored(surface, vertices, faces, np.array(result.face_id, np.int64))
+
+
+def _manifold(vertices: np.ndarray, faces: np.ndarray, numbers: np.ndarray) -> Manifold:
+    arrays = np.array(vertices, order="C"), np.array(faces, np.uint64, order="C")
+    return Manifold(Mesh64(*arrays, face_id=numbers.astype(np.uint64)))
+
+
+def _restored(old: Surface, vertices: np.ndarray, faces: np.ndarray, parents: np.ndarray) -> Surface:
+    """A boolean's result on the `old` vertices. `parents` past the old faces are the solid's."""
+    order = np.argsort(parents, kind="stable")
+    faces, parents = faces[order], parents[order]
+    own = parents < len(old.faces)
+    added, faces, parents = faces[~own], faces[own], parents[own]
+    labels = label_rows(np.vstack([old.vertices, vertices]) + 0.0)[0]
+    was, now = labels[old.faces[parents]], labels[len(old.vertices) :][faces]
+    same = now[:, :, None] == was[:, None, :]
+    corners = np.take_along_axis(old.faces[parents], same.argmax(axis=2), axis=1)
+
+    # A corner on the cut takes its attributes from within its parent face.
+    rows, columns = np.nonzero(~same.any(axis=2))
+    made, triangles = faces[rows, columns], old.faces[parents[rows]]
+    a, b, c = (old.vertices[triangles[:, i]] - vertices[made] for i in range(3))
+    shares = np.column_stack([norms(np.cross(*pair)) for pair in ((b, c), (c, a), (a, b))]) + 1e-300
+    shares /= shares.sum(axis=1, keepdims=True)
+    attributes = np.einsum("ni,nik->nk", shares, old.attributes[triangles])
+    distinct, firsts = label_rows(np.column_stack([made, attributes.round(6) + 0.0]))
+    corners[rows, columns] = len(old.vertices) + distinct
+    kept = Surface(
+        np.vstack([old.vertices, vertices[made[firsts]]]),
+        corners,
+        np.vstack([old.attributes, attributes[firsts]]),
+        old.sources[parents],
+    )
+    shared = np.full(len(vertices), -1)
+    shared[faces] = corners
+    return _with_faces(kept, vertices, added, shared).pick(np.s_[:])
+
+
+def _with_faces(
+    surface: Surface, vertices: np.ndarray, faces: np.ndarray, shared: np.ndarray | None = None
+) -> Surface:
+    """With more faces, which look like the surface near them.
+
+    `shared` is for each of their vertices the same one of the surface, or -1.
+    """
+    if not len(faces):
+        return surface
+    shared = np.full(len(vertices), -1) if shared is None else shared
+    used = np.unique(faces)
+    origin = vertices[used[0]]
+    beside = nearest(vertices[used] - origin, surface.vertices - origin)[1]
+    if surface.attributes.shape[1] in (2, 5, 6):  # between far texture coordinates lie stripes
+        beside[:], shared = beside[np.argmax(shared[used] >= 0)], np.full(len(vertices), -1)
+    faces_at = np.zeros(len(surface.vertices), np.int64)
+    faces_at[surface.faces] = surface.sources[:, None]
+    new = shared[used] < 0
+    shared[used[new]] = len(surface.vertices) + np.arange(new.sum())
+    sources = faces_at[beside[used.searchsorted(faces[:, 0])]]
+    return surface.extended(
+        vertices[used[new]], shared[faces], surface.attributes[beside[new]], sources
+    )
+
+
+def _cut_soup(surface: Surface, solid: Solid, tool: Manifold) -> Surface:
+    """Drop what is in the solid, and line the gap with those of its faces that are in the soup."""
+    from loopdraw.editing.sweeping import is_inside
+    from loopdraw.geometry.slicing import slice_mesh
+
+    def within(points: np.ndarray) -> np.ndarray:
+        return np.array(tool.winding_number(np.array(points, order="C"))) > 0
+
+    def rim(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """Where an edge enters the solid, by bisection."""
+        shares, starts_in = np.full(len(a), np.nan), within(a)
+        crossing = np.flatnonzero(starts_in != within(b))
+        a, b, t = a[crossing], b[crossing], np.full(len(crossing), 0.5)
+        for step in 0.5 ** np.arange(2, 16) if len(crossing) else ():
+            t += np.where(within(a + t[:, None] * (b - a)) == starts_in[crossing], step, -step)
+        shares[crossing] = t
+        return shares
+
+    def too_long(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        meets = ((np.maximum(a, b) >= box[0]) & (np.minimum(a, b) <= box[1])).all(axis=1)
+        return np.where(meets & (norms(b - a) > np.median(box[1] - box[0]) / 12), 0.5, np.nan)
+
+    box = np.array([solid[0].min(axis=0), solid[0].max(axis=0)])
+    sections = slice_mesh((surface.vertices, surface.faces), "z", 256, points=None)
+    for _ in range(SOUP_HALVINGS):
+        surface = surface.split(surface.faces_in(box), too_long)[0]
+    if len(rows := surface.faces_in(box)):
+        surface, rows = surface.split(rows, rim)
+        gone = rows[within(surface.vertices[surface.faces[rows]].mean(axis=1))]
+        surface = surface.pick(np.setdiff1d(np.arange(len(surface.faces)), gone))
+    vertices, faces = solid
+    lining = is_inside(sections, vertices[faces].mean(axis=1), cavities=False)
+    lining &= norms(area_vectors(vertices, faces)) > 0
+    return _with_faces(surface, vertices, faces[lining, ::-1])

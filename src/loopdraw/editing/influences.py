@@ -1,0 +1,146 @@
+"""Which points follow an edited loop, and how much: `follow="near"` and `follow="part"`."""
+
+from collections.abc import Callable
+
+import numpy as np
+import shapely
+from scipy.ndimage import gaussian_filter1d
+
+from loopdraw.editing.deformations import Falloff, Influence, ease
+from loopdraw.editing.distances import Slabs
+from loopdraw.editing.outlines import enclosed
+from loopdraw.editing.parts import Part, thickness
+from loopdraw.editing.shapes import Editable, Place
+from loopdraw.geometry.polygons import centroid, is_hole
+from loopdraw.geometry.stack import LoopStack
+
+# Shares of the shape's length along the axis.
+REACH = 0.25  # the default
+PAST_PART = 0.12  # how far beyond its ends a whole body's edit fades out
+CARRIED = 0.25  # the farthest from a shifted part that what is attached to it comes along
+
+WALL_CLEARANCE = 0.15  # of a handle's gap: what is nearer to the wall counts as the wall
+
+
+def near(shape: Editable, place: Place, centre: np.ndarray, reach: float | None) -> Influence:
+    """Everything within `reach` of the plane, about one `centre`."""
+    height, reach = place.height, reach or REACH * shape.length
+    # The plane that a height is nearest to gets the edit in full as well.
+    low, high = np.clip(sorted([height, place.snapped]), height - reach / 2, height + reach / 2)
+    falloff = Falloff(height - reach, low, high, height + reach)
+    return Influence(height, falloff.stopped(height, place.pins), np.array([[*centre, height]]))
+
+
+def of_part(
+    shape: Editable,
+    place: Place,
+    stack: LoopStack,
+    part: Part,
+    reach: float | None,
+    whole: bool,
+    shifts: bool,
+) -> Influence:
+    """A `part` of `stack`, and what hangs on it.
+
+    Args:
+        reach: As for `near`; with `whole`, how far past the part's ends.
+        whole: Whether all of the part follows in full.
+        shifts: Whether the part leaves its place, so that what it is attached to must come along.
+    """
+    centre, height, planes = centroid(part.loop), place.height, sorted({*part.loops, *part.stumps})
+    falloff = near(shape, place, centre, reach).falloff
+    if whole:
+        gap = shape.length / len(stack.heights)
+        low, high = stack.heights[[planes[0], planes[-1]]]
+        if not (part.is_body or shifts or part.stumps):  # it ends at the seat, and leaves that be
+            reach = reach or gap
+        low -= gap * (not _is_met(stack, part, planes[0], -1))  # a tip lies before the next plane
+        high += gap * (not _is_met(stack, part, planes[-1], 1))
+        falloff = over(shape, place, low, high, reach)
+    if part.is_body and not whole:
+        return Influence(height, falloff, np.array([[*centre, height]]))
+    spine = _spine(stack, part, smoothing=0.15 if part.is_body else 0.015)
+    if part.is_body:
+        return Influence(height, falloff, spine)
+    farthest = CARRIED * shape.length if shifts else 0.0
+    return Influence(height, falloff, spine, _membership(stack, part, height, farthest))
+
+
+def over(shape: Editable, place: Place, low: float, high: float, reach: float | None) -> Falloff:
+    """In full from `low` to `high`, and fading out within `reach` beyond them."""
+    fade, (start, end) = reach or PAST_PART * shape.length, shape.planes.extent
+    low = start if low < start + shape.slab else min(low, place.height)
+    high = end if high > end - shape.slab else max(high, place.height)
+    return Falloff(low - fade, low, high, high + fade).stopped(place.height, place.pins)
+
+
+def _is_met(stack: LoopStack, part: Part, plane: int, way: int) -> bool:
+    shape = enclosed((part.loops.get(plane) or part.stumps[plane])[0])
+    ahead = stack.loops[plane + way] if 0 <= plane + way < len(stack.loops) else ()
+    return any(shape.intersects(enclosed(loop)) for loop in ahead)
+
+
+def _spine(stack: LoopStack, part: Part, smoothing: float) -> np.ndarray:
+    """The part's centres, smoothed over a share of the planes, through the edited loop's own."""
+    centres = {part.plane: centroid(part.loop)}
+    for way in (1, -1):  # an arch has two loops on a plane, and the nearer one continues
+        last, k = centres[part.plane], part.plane + way
+        while loops := part.loops.get(k) or part.crossings.get(k):
+            found = np.array([centroid(loop) for loop in loops])
+            last = centres[k] = found[np.hypot(*(found - last).T).argmin()]
+            k += way
+    planes = sorted(centres)
+    spine, width = np.array([centres[k] for k in planes]), smoothing * len(stack.heights)
+    margin = int(4 * width) + 1  # odd reflection keeps a slanted part's ends in line
+    padded = np.pad(spine, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
+    spine = gaussian_filter1d(padded, width, axis=0)[margin:-margin]
+    spine += centres[part.plane] - spine[planes.index(part.plane)]
+    return np.column_stack([spine, stack.heights[planes]])
+
+
+def slabs_of(stack: LoopStack, part: Part, crossings: bool = True) -> Slabs:
+    """The space that a part takes up, with its stumps."""
+    groups = [part.loops, part.stumps, *([part.crossings] if crossings else [])]
+    planes = {k: [x for group in groups for x in group.get(k, ())] for g in groups for k in g}
+    return Slabs.of(stack.heights, planes, 0.03 * thickness(enclosed(part.loop)))
+
+
+def walls_of(stack: LoopStack, part: Part, tolerance: float) -> Slabs:
+    """The outlines that are left without a part."""
+    planes = {k: part.rest.get(k, loops) for k, loops in enumerate(stack.loops)}
+    outlines = {k: [x for x in loops if not is_hole(x)] for k, loops in planes.items()}
+    return Slabs.of(stack.heights, outlines, tolerance)
+
+
+def _membership(
+    stack: LoopStack, part: Part, height: float, farthest: float
+) -> Callable[[np.ndarray], np.ndarray]:
+    """1 on the edited loop and in its part, fading to 0 before the plane's other loops.
+
+    A handle or a cavity also fades towards the wall, so that it stays rooted in it.
+    """
+    shape, own = enclosed(part.loop), slabs_of(stack, part)
+    radius, hole = thickness(shape), is_hole(part.loop)
+    full = 0.5 * radius + own.gap
+    if not (part.stumps or hole):
+        others = [enclosed(x) for x in part.rest.get(part.plane, ()) if not is_hole(x)]
+        gaps = shapely.distance(shape.boundary, shapely.boundary(others)) if others else [np.inf]
+        limit = min(max(farthest, full + 2 * radius), max(0.9 * min(gaps), 0.2 * radius))
+        full = min(full, 0.4 * limit)
+        return lambda points: ease((limit - own.distance(points, limit)) / (limit - full))
+
+    side, limit = -1 if hole else 1, full + 2 * radius
+    size = float(np.ptp(stack.packed.points, axis=0).max())
+    walls = walls_of(stack, part, 1e-3 * size)
+    edited = np.column_stack([part.loop, np.full(len(part.loop), height)])
+    clear = max((side * walls.level_distance(edited, size)).min(), 1e-3 * size)
+    clear = clear if farthest or hole else min(clear, 1.5 * radius)
+
+    def membership(points: np.ndarray) -> np.ndarray:
+        shares = ease((limit - own.distance(points, limit)) / (limit - full))
+        near = np.flatnonzero(shares)
+        gaps = side * walls.level_distance(points[near], 0.0 if hole else size) / clear
+        shares[near] *= ease((gaps - WALL_CLEARANCE) / (1 - WALL_CLEARANCE))
+        return shares
+
+    return membership

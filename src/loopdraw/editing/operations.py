@@ -1,0 +1,199 @@
+"""`edit`: apply edits to a mesh or a stack, each to what the last one left."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from loopdraw.editing.deformations import Stretching
+from loopdraw.editing.family import Model, handle_proportions
+from loopdraw.editing.growing import Proportions, grown
+from loopdraw.editing.moving import motion_of, needed
+from loopdraw.editing.outlines import main_outline, wound_among, wound_as_drawn
+from loopdraw.editing.places import named_loop, plane_at
+from loopdraw.editing.replacing import budded, deleted, inserted, replaced, shape_with
+from loopdraw.editing.shapes import Editable, EditableMesh, EditableStack, PinnedStack
+from loopdraw.editing.surface import Surface
+from loopdraw.editing.sweeping import with_tube
+from loopdraw.editing.transplanting import fit_transplant
+from loopdraw.editing.values import (
+    DIRECTIONS,
+    Delete,
+    Edit,
+    Insert,
+    Pin,
+    Replace,
+    Shift,
+    Stretch,
+    Switch,
+    Transplant,
+    Tube,
+    as_edits,
+)
+from loopdraw.errors import InputError, check_choice, check_count
+from loopdraw.geometry.frames import check_axis, to_planes
+from loopdraw.geometry.slicing import slice_mesh
+from loopdraw.geometry.stack import LoopStack
+from loopdraw.limits import MAX_PLANES
+
+PINS = "pins"  # the key in a mesh's metadata
+
+
+def edit(
+    shape: Any,
+    edits: Iterable[Edit] | Edit = (),
+    model: Model | None = None,
+    axis: str | None = None,
+    planes: int = 40,
+    *,
+    direction: str = "both",
+) -> Any:
+    """Edit a mesh or a stack. What the edits do not reach stays exactly as it is.
+
+    Args:
+        shape: A mesh, solid or soup, or a `LoopStack`. It is not changed.
+        edits: In the shape's own position and units. Each acts on what the last one left, so a
+            list gives the same as one call for each.
+        model: Only `follow="family"` and `Switch` need one.
+        axis: "x", "y" or "z". By default a stack's own, or else the model's, or else "y".
+        planes: How many planes, evenly spread over a mesh as it is, an edit's `plane` counts.
+        direction: "both", or "forward" to leave the planes before each edit as they are.
+
+    Returns:
+        For a stack, a stack. For a mesh, a `trimesh.Trimesh` with its colours and textures; a
+        deformation keeps its vertices in order, and appends any that it needs.
+    """
+    forward = check_choice("direction", direction, DIRECTIONS) == "forward"
+    axis = axis_for(shape, model, axis)
+    if isinstance(shape, LoopStack) and axis != shape.axis:
+        mesh = edit(shape.to_mesh(), edits, model, axis, planes, direction=direction)
+        return slice_mesh(mesh, shape.axis, len(shape.heights), points=None)
+    # Going through the user's own type at every step is what makes the two ways the same.
+    for each in as_edits(edits) or [None]:
+        editable = opened(shape, axis, planes)
+        if each is not None:
+            editable = _applied(editable, each, model, forward)
+        shape = closed(editable, shape, axis)
+    return shape
+
+
+def edited_stack(
+    mesh: Any,
+    edits: Iterable[Edit],
+    model: Model | None,
+    axis: str,
+    planes: int,
+    points: int | None,
+    direction: str,
+) -> LoopStack:
+    """The loops of `edit(mesh, ...)`, with `points` in each or else exact."""
+    edits = as_edits(edits)
+    # Cutting first gives the same loops, point for point with the unedited ones. It will not do
+    # for an edit that moves the planes, or that needs the parts between them.
+    if any(isinstance(x, Stretch | Tube) or getattr(x, "follow", "near") != "near" for x in edits):
+        mesh, edits = edit(mesh, edits, model, axis, planes, direction=direction), []
+    stack = slice_mesh(mesh, axis, planes, points)
+    if pins := _pins_of(mesh):
+        stack = PinnedStack.of(stack, pins)
+    return edit(stack, edits, model, direction=direction)
+
+
+def axis_for(shape: Any, model: Model | None, axis: str | None) -> str:
+    """The axis along which `edit` works."""
+    if axis is not None:
+        return check_axis(axis)
+    return shape.axis if isinstance(shape, LoopStack) else getattr(model, "axis", "y")
+
+
+def _pins_of(shape: Any) -> dict[str, list[float]]:
+    if isinstance(shape, LoopStack):
+        return getattr(shape, "pins", {})
+    return getattr(shape, "metadata", {}).get(PINS, {})
+
+
+def opened(shape: Any, axis: str, planes: int) -> Editable:
+    """A user's mesh or stack, ready to be edited along `axis`."""
+    editable: Editable
+    if isinstance(shape, LoopStack):
+        editable = EditableStack((), shape)
+    else:
+        count = check_count("planes", planes, 1, MAX_PLANES)
+        editable = EditableMesh((), Surface.of_mesh(shape, axis), count, axis)
+    if not (shares := _pins_of(shape).get(axis)):
+        return editable
+    low = editable.planes.extent[0]
+    return replace(editable, pins=tuple(low + share * editable.length for share in shares))
+
+
+def closed(editable: Editable, original: Any, axis: str) -> Any:
+    """The inverse of `opened`, which was given `original`."""
+    pins = {**_pins_of(original), **({axis: editable.pin_shares} if editable.pins else {})}
+    if isinstance(editable, EditableStack):
+        return PinnedStack.of(editable.stack, pins) if pins else editable.stack
+    assert isinstance(editable, EditableMesh)
+    mesh = editable.surface.to_mesh(original, axis)
+    if pins:
+        mesh.metadata[PINS] = pins
+    return mesh
+
+
+def _applied(shape: Editable, edit: Edit, model: Model | None, forward: bool) -> Editable:
+    if isinstance(edit, Pin):
+        return replace(shape, pins=(*shape.pins, *shape.heights_of(edit)))
+    if isinstance(edit, Stretch):
+        return _stretched(shape, edit)
+    if isinstance(edit, Tube):
+        return with_tube(shape, edit, to_planes(edit.path, shape.planes.axis))
+    if isinstance(edit, Transplant):
+        return _transplanted(shape, edit, forward)
+    place = shape.place(edit, forward)
+    if isinstance(edit, Switch):
+        from loopdraw.editing.switching import switched
+
+        return switched(shape, place, needed(model, "a Switch").decode(edit.latent))
+    if isinstance(edit, Insert):
+        like_family = edit.follow == "family"
+        style = handle_proportions(needed(model, 'follow="family"')) if like_family else Proportions()
+        return inserted(shape, place, edit.outline, style)
+    if isinstance(edit, Replace):
+        return replaced(shape, place, wound_as_drawn(edit.loops), edit.reach)
+    if isinstance(edit, Delete):
+        index = named_loop(loops := shape.section(place.height), edit)
+        return deleted(shape, place._replace(barriers=place.pins), loops if index is None else [loops[index]])
+    if isinstance(edit, Shift) and edit.follow == "near" and (edit.loop, edit.at) != (None, None):
+        index = named_loop(loops := shape.section(place.height), edit) if shape.section(place.height) else None
+        if index is not None and index == main_outline(loops):
+            loop = loops[index]
+            if (with_handle := budded(shape, place, loop, loop + edit.offset)) is not None:
+                return with_handle
+    return shape.deformed(motion_of(shape, edit, model, forward))
+
+
+def _stretched(shape: Editable, edit: Stretch) -> Editable:
+    (low, high), (start, end) = edit.height, shape.planes.extent
+    if high <= start or low >= end:
+        plane_at(shape.planes, low if low > end else high)  # says where the shape is
+        raise InputError("the heights to stretch lie outside the shape")
+    stretching = Stretching(edit.height, edit.factor)
+    pins = tuple(stretching.heights(np.array(shape.pins)).tolist())
+    return replace(shape.deformed(stretching), pins=pins)
+
+
+def _transplanted(shape: Editable, edit: Transplant, forward: bool) -> Editable:
+    stack = shape.planes
+    stack = stack.replace(loops=[shape.section(height) for height in stack.heights])
+    fitted, heights = fit_transplant(edit, stack), stack.heights.tolist()
+    planes = sorted({*fitted.sections, *(k for rings in fitted.parts for k in rings)})
+    first = shape.place(Replace(planes[0], [], keep=edit.keep), forward)
+    places = {k: shape.place(Pin(k), False)._replace(pins=first.pins, barriers=first.barriers) for k in planes}
+    for k, loops in fitted.sections.items():
+        done = [heights[j] for j in fitted.sections if j < k]
+        shape = replaced(shape, places[k]._replace(pins=(*first.pins, *done)), wound_as_drawn(loops), None)
+    for rings in filter(None, fitted.parts):
+        before = {k: shape.section(heights[k]) for k in rings}
+        middle = places[sorted(rings)[len(rings) // 2]]
+        shape = grown(shape, middle, {heights[k]: ring for k, ring in rings.items()}, Proportions())
+        for k, ring in rings.items():
+            shape = shape_with(shape, places[k], [*before[k], wound_among(ring, before[k])])
+    return shape

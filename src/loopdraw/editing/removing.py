@@ -1,0 +1,134 @@
+"""Cut a part off a mesh, and close each opening with a patch that continues the wall."""
+
+import numpy as np
+from scipy.interpolate import RBFInterpolator
+
+from loopdraw.editing.influences import slabs_of, walls_of
+from loopdraw.editing.outlines import enclosed
+from loopdraw.editing.parts import Part, thickness
+from loopdraw.editing.surface import Surface
+from loopdraw.editing.sweeping import strips
+from loopdraw.errors import InputError
+from loopdraw.geometry.indexing import connect, cycles
+from loopdraw.geometry.polygons import is_hole
+from loopdraw.geometry.stack import LoopStack
+from loopdraw.geometry.surface.triangles import area_vectors, norms
+
+MARGIN = 0.6  # of the part's radius, beyond one gap between planes: what is cut away with it
+HALVINGS = 8  # of the long edges near the part, so that the cut is round
+PATCH_RINGS = 4
+MAX_PATCH_SAMPLES = 200
+
+
+def removed(surface: Surface, stack: LoopStack, part: Part) -> Surface:
+    """`surface` without a `part` of its sections `stack`."""
+    own, radius = slabs_of(stack, part, crossings=False), thickness(enclosed(part.loop))
+    radius = min(radius, 3 * own.gap)
+    margin, walls = MARGIN * radius + own.gap, walls_of(stack, part, 0.02 * radius)
+    box = own.box(margin)
+
+    def outside(points: np.ndarray) -> np.ndarray:
+        """Negative in what is cut away."""
+        if not is_hole(part.loop):
+            return own.distance(points, 2 * margin) - margin
+        # A cavity's surface is nearer to the holes than to the outlines round them.
+        depths = np.minimum(-walls.level_distance(points, margin), margin)
+        return own.distance(points, 2 * margin) - np.maximum(depths, 1e-3 * margin)
+
+    def too_long(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        lengths, shares = norms(b - a), np.full(len(a), np.nan)
+        long = np.flatnonzero(lengths > 0.8 * margin)
+        gaps = own.distance((a[long] + b[long]) / 2, margin + lengths.max(initial=0))
+        shares[long[gaps < margin + lengths[long] / 2]] = 0.5
+        return shares
+
+    def rim(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        first, second = outside(a), outside(b)
+        with np.errstate(all="ignore"):
+            shares = (first / (first - second)).clip(0.05, 0.95)
+        return np.where((first < 0) != (second < 0), shares, np.nan)
+
+    # An edge that is split is near the box, so both of its faces are among those tried.
+    rows = np.union1d(surface.faces_in(box), surface.faces_in(box + np.c_[[-np.inf, np.inf]], margin / 3))
+    for _ in range(HALVINGS):
+        surface, rows = surface.split(rows, too_long)
+    inner = outside(surface.vertices) < 0
+    surface = surface.split(surface.faces_in(box), rim)[0]
+    gone = np.r_[inner, np.zeros(len(surface.vertices) - len(inner), bool)][surface.faces].any(axis=1)
+
+    faces, firsts = surface.welded_faces()
+    points = surface.vertices[firsts]
+    if not is_hole(part.loop):  # the far side of a thin wall is near the part, but is not of it
+        pieces, corners = _pieces(faces[gone], len(points)), np.unique(faces[gone])
+        free = corners[walls.level_distance(points[corners], radius) > 0.2 * radius]
+        gone &= np.isin(pieces[faces[:, 0]], pieces[free])
+    # Scraps that hung on nothing but the part go with it.
+    pieces = _pieces(faces[~gone], len(points))
+    far = own.distance(points, 4 * margin) > 3 * margin
+    scraps = np.setdiff1d(pieces[faces[gone]], pieces[far])
+    areas = np.bincount(pieces[faces[:, 0]], norms(area_vectors(points, faces)) * ~gone, len(points))
+    if part.stumps:
+        gone |= np.isin(pieces[faces[:, 0]], scraps[areas[scraps] < (6 * margin) ** 2])
+    if gone.all():
+        raise InputError("the edit would leave nothing of the shape")
+
+    kept = np.flatnonzero(~gone)
+    for neighbours, corners in _openings(faces, gone):
+        surface = _patched(surface, surface.faces[neighbours, corners], neighbours)
+    return surface.pick(np.r_[kept, np.arange(len(faces), len(surface.faces))])
+
+
+def _pieces(faces: np.ndarray, count: int) -> np.ndarray:
+    return connect(count, faces[:, :2].ravel(), faces[:, 1:].ravel())[0]
+
+
+def _openings(faces: np.ndarray, gone: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Round each opening, the face that stays at each edge, and the corner where that starts."""
+    count, heads = faces.max() + 1, np.roll(faces, -1, axis=1)
+    cut = np.isin(faces * count + heads, (heads * count + faces)[gone]) & ~gone[:, None]
+    rows, corners = np.nonzero(cut)
+    tails, heads = faces[rows, corners], heads[rows, corners]
+    # Only chains that close are patched; a soup's may not.
+    pieces = connect(count, tails, heads)[0]
+    balance = np.bincount(tails, minlength=count) - np.bincount(heads, minlength=count)
+    closed = ~np.isin(pieces[tails], pieces[balance != 0])
+    rows, corners, tails, heads = rows[closed], corners[closed], tails[closed], heads[closed]
+    following = np.empty(len(rows), np.int64)
+    following[np.argsort(heads, kind="stable")] = np.argsort(tails, kind="stable")
+    order, starts = cycles(following)
+    return [(rows[x], corners[x]) for x in np.split(order, starts[1:-1]) if len(x) > 2]
+
+
+def _patched(surface: Surface, rim: np.ndarray, neighbours: np.ndarray) -> Surface:
+    """With rings of triangles across the opening that the vertices `rim` run round.
+
+    They lie on a thin-plate spline (Duchon 1977) over the opening's plane, through the rim and
+    the `neighbours` beside it, so the wall's slope and curvature carry on.
+    """
+    rim, neighbours = rim[::-1], neighbours[::-1]
+    points = surface.vertices[rim]
+    lengths = norms(np.roll(points, -1, axis=0) - points) + 1e-300
+    centre = np.average(points, axis=0, weights=lengths + np.roll(lengths, 1))
+    size = norms(points - centre).max()
+    local = (points - centre) / size
+    normal = np.cross(local, np.roll(local, -1, axis=0)).sum(axis=0)
+    shares = np.linspace(1, 0, PATCH_RINGS + 1)[1:-1, None, None]
+    inner = np.vstack([*(shares * local), np.zeros(3)])
+
+    if np.linalg.norm(normal) > 0.3:  # else it has no plane, and stays a cone
+        frame = np.linalg.svd(normal[None])[2][::-1]  # its last row is along the normal
+        facing = area_vectors(surface.vertices, surface.faces[neighbours])
+        level = facing @ normal > 0.6 * norms(facing) * np.linalg.norm(normal)
+        beside = (surface.vertices[surface.faces[neighbours[level]]].mean(axis=1) - centre) / size
+        known = np.vstack([x[:: len(x) // MAX_PATCH_SAMPLES + 1] for x in (local, beside)]) @ frame.T
+        spline = RBFInterpolator(known[:, :2], known[:, 2], smoothing=2e-3)
+        inner = inner @ frame.T
+        inner = np.column_stack([inner[:, :2], spline(inner[:, :2])]) @ frame
+
+    numbers = len(surface.vertices) + np.arange(len(inner))
+    rings = np.vstack([rim, numbers[:-1].reshape(-1, len(rim))])
+    fan = np.column_stack([rings[-1], np.roll(rings[-1], -1), np.full(len(rim), numbers[-1])])
+    edge, middle = surface.attributes[rim], np.median(surface.attributes[rim], axis=0)
+    attributes = np.vstack([*(middle + shares * (edge - middle)), middle])
+    faces, source = np.vstack([strips(rings), fan]), surface.sources[neighbours[0]]
+    return surface.extended(centre + size * inner, faces, attributes, source)

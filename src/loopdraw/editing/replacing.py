@@ -1,0 +1,174 @@
+"""Edits that change which loops a plane has: `Insert`, `Delete` and `Replace`."""
+
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from loopdraw.editing import influences
+from loopdraw.editing.deformations import Amount, Motion
+from loopdraw.editing.growing import Proportions, grown, handle_near
+from loopdraw.editing.outlines import Loops, enclosed, main_outline, offset, surrounds, wound_among
+from loopdraw.editing.parts import Part
+from loopdraw.editing.places import loop_at
+from loopdraw.editing.shapes import Editable, Place, Solid
+from loopdraw.editing.sweeping import closed
+from loopdraw.editing.values import Scale
+from loopdraw.editing.warping import Warp, matches
+from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole, signed_distance
+from loopdraw.geometry.regions import polygons_of, region_loops
+from loopdraw.geometry.stack import LoopStack
+
+STUB = 0.2  # the size that a body narrows to at a plane that it is deleted from
+WAIST = 0.55  # of the girth above and below: a body this narrow can become a handle
+WING = 0.15  # a one-sided growth by this share of a loop's area is a part of its own
+WING_LENGTH = 0.14  # of the shape's length, to each side
+
+
+def inserted(
+    shape: Editable, place: Place, outline: np.ndarray, proportions: Proportions
+) -> Editable:
+    """`shape` with a part through `outline`. A handle that is near it is led through it instead."""
+    loops = shape.section(place.height)
+    ring = wound_among(outline, loops)
+    if not is_hole(ring) or not loops:
+        for i, loop in enumerate(loops):  # drawn over most of a loop, it makes that one swell
+            large = i == main_outline(loops)
+            if large and (enclosed(loop) & enclosed(ring)).area > 0.5 * enclosed(loop).area:
+                swollen = region_loops(enclosed(loop) | enclosed(ring))[0]
+                return replaced(shape, place, [*loops[:i], swollen, *loops[i + 1 :]], None)
+    rings = {place.height: ring}
+    if not is_hole(ring) and (found := handle_near(shape, place, ring)):
+        parts, part, kept = found
+        if len(_within(parts.stack, part, place).rest) == len(part.rest):
+            shape = shape.without(parts.stack, part)
+            loops = shape.section(place.height)
+            rings |= {h: x for h, x in kept.items() if abs(h - place.height) > 0.9 * shape.slab}
+    return shape_with(grown(shape, place, rings, proportions), place, [*loops, ring])
+
+
+def shape_with(shape: Editable, place: Place, loops: Loops) -> Editable:
+    """With exactly `loops` at a place, whose plane a new part may have renumbered."""
+    return shape.with_loops(int(np.abs(shape.planes.heights - place.height).argmin()), loops)
+
+
+def deleted(shape: Editable, place: Place, doomed: Loops) -> Editable:
+    """Without the parts of some loops of a plane. The body narrows and is cut through."""
+    bodies = []
+    for loop in doomed:
+        if any(surrounds(other, loop) for other in doomed):
+            continue
+        parts, plane = shape.parts(place.height)
+        if not any(enclosed(loop).intersects(enclosed(x)) for x in parts.stack.loops[plane] if is_hole(x) == is_hole(loop)):
+            continue  # it went with the other side of its arch
+        part = parts.through(plane, loop)
+        if part.is_body:
+            bodies.append(loop)
+        else:
+            shape = shape.without(parts.stack, _within(parts.stack, part, place))
+    for loop in bodies:
+        others = [x for x in shape.section(place.height) if not enclosed(x).intersects(enclosed(loop))]
+        stub = centroid(loop) + STUB * (loop - centroid(loop))
+        if not others:  # or what hangs on the body would be pulled in with it
+            influence = influences.near(shape, place, centroid(loop), None)
+            shape = shape.deformed(Motion(influence, Amount.of(Scale(0, STUB))))
+        cut = enclosed(loop if others else stub).buffer(shape.slab * (0.5 if others else 4))
+        half = shape.slab / 2
+        shape = shape.joined(prism(cut, place.height - half, place.height + half), subtract=True)
+    return shape
+
+
+def _within(stack: LoopStack, part: Part, place: Place) -> Part:
+    """As much of `part` as lies between the pins on either side of the place."""
+    slack = 1e-6 * np.ptp(stack.extent) if len(stack.heights) < 2 else np.diff(stack.heights).min() / 2
+    low = max((pin for pin in place.barriers if pin < place.height), default=-np.inf)
+    high = min((pin for pin in place.barriers if pin > place.height), default=np.inf)
+    free = (stack.heights > low + slack) & (stack.heights < high - slack)
+    free[part.plane] = True
+    names = "loops", "stumps", "rest"
+    kept = {name: {k: x for k, x in getattr(part, name).items() if free[k]} for name in names}
+    return replace(part, **kept)  # type: ignore[arg-type]
+
+
+def prism(region: shapely.Geometry, low: float, high: float) -> Solid:
+    """The solid with the outline of `region` from `low` to `high`."""
+    outline = region_loops(region)[0]
+    return closed(np.array([np.c_[outline, np.full(len(outline), h)] for h in (low, high)]))
+
+
+def replaced(shape: Editable, place: Place, new: Loops, reach: float | None) -> Editable:
+    """With the loops `new` on a plane: like ones deform, missing ones go, and others grow."""
+    old = shape.section(place.height)
+    found = matches(old, new)
+    shape = deleted(shape, place, [loop for i, loop in enumerate(old) if i not in found])
+    targets, wings = {i: new[j] for i, j in found.items()}, []
+    for i in found:
+        targets[i], own = _without_wings(old[i], targets[i])
+        wings += own
+    changed = [i for i in found if not _same(old[i], targets[i])]
+    body = main_outline(old)
+    if any(i == body or is_hole(old[i]) for i in changed):
+        influence = influences.near(shape, place, centroid(old[changed[0]]), reach)
+        shape = shape.deformed(Warp.between(influence, [old[i] for i in found], [*targets.values()]))
+    else:
+        for i in changed:
+            parts, plane = shape.parts(place.height)
+            part = parts.through(plane, old[i])
+            influence = influences.of_part(shape, place, parts.stack, part, reach, False, True)
+            shape = shape.deformed(Warp.between(influence, [old[i]], [targets[i]]))
+    for wing in wings:
+        shape = shape.joined(prism(wing, *_wing_span(shape, place)))
+    for j in sorted(set(range(len(new))) - {*found.values()}, key=lambda j: is_hole(new[j])):
+        shape = grown(shape, place, {place.height: new[j]}, Proportions())
+    return shape_with(shape, place, new)
+
+
+def _same(old: np.ndarray, new: np.ndarray) -> bool:
+    return bool((enclosed(old) ^ enclosed(new)).area <= 1e-9 * enclosed(old).area)
+
+
+def _without_wings(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, list[shapely.Geometry]]:
+    """If `new` is mostly `old` with large pieces added: the rest of it, and those pieces."""
+    was, now = enclosed(old), enclosed(new)
+    if is_hole(old) or now.area < (1 + WING) * was.area:
+        return new, []
+    shared = was.boundary & now.boundary.buffer(0.01 * equivalent_radius(old), quad_segs=1)
+    sliver = 0.12 * np.sqrt(WING * was.area)
+    pieces = [offset(core, 3 * sliver) & now for core in polygons_of(offset(now - was, -sliver))]
+    wings = [piece for piece in pieces if (piece - was).area > WING * was.area]
+    return (old, wings) if wings and shared.length > 0.5 * was.length else (new, [])
+
+
+def _wing_span(shape: Editable, place: Place) -> tuple[float, float]:
+    """A wing ends in a step, or at the shape's end if that is near."""
+    length, (start, end) = WING_LENGTH * shape.length, shape.planes.extent
+    low = start if place.height - 1.6 * length < start else place.height - length
+    high = end if place.height + 1.6 * length > end else place.height + length
+    low = max([low, *(pin + shape.slab / 2 for pin in place.barriers if pin < place.height)])
+    return low, min([high, *(pin - shape.slab / 2 for pin in place.barriers if pin > place.height)])
+
+
+def budded(shape: Editable, place: Place, loop: np.ndarray, moved: np.ndarray) -> Editable | None:
+    """If `loop` is a waist that was `moved` right out of the body: the body closed, and a handle.
+
+    This is figure 7 of the paper.
+    """
+    reach, (low, high) = influences.REACH * shape.length, shape.planes.extent
+    radius, centre = equivalent_radius(loop), centroid(loop)
+    if np.hypot(*(centroid(moved) - centre)) < radius / WAIST:
+        return None
+    girths = []
+    for height in np.clip(place.height + np.array([-reach, reach]), low + shape.slab, high - shape.slab):
+        loops = shape.section(height)
+        beside = loops[loop_at(loops, centre)] if loops else None
+        if beside is None or signed_distance(np.array(beside), *centre)[0] > 0:
+            return None
+        girths.append(equivalent_radius(beside))
+    factor = float(np.mean(girths) / radius)
+    swollen = centre + factor * (loop - centre)
+    if factor < 1 / WAIST or min(girths) < radius or enclosed(swollen).contains(enclosed(moved).centroid):
+        return None
+    influence = influences.near(shape, place, centre, None)
+    shape = shape.deformed(Motion(influence, Amount.of(Scale(0, factor))))
+    loops = [moved, *shape.section(place.height)]
+    return shape_with(grown(shape, place, {place.height: moved}, Proportions()), place, loops)

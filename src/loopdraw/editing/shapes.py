@@ -1,0 +1,288 @@
+"""A mesh or a stack while it is edited. The operations see both through one interface.
+
+Inside, coordinates are (u, v, height), so every stack here runs along z.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import shapely
+
+from loopdraw.editing.deformations import Deformation, Stretching
+from loopdraw.editing.outlines import Loops, enclosed, filled, surrounds
+from loopdraw.editing.parts import Part, Parts
+from loopdraw.editing.places import check_plane, plane_at
+from loopdraw.editing.refining import refined
+from loopdraw.editing.surface import Surface
+from loopdraw.editing.values import Pin
+from loopdraw.errors import InputError
+from loopdraw.geometry.polygons import is_hole
+from loopdraw.geometry.regions import plane_region, polygons_of, region_loops
+from loopdraw.geometry.slicing import slice_mesh
+from loopdraw.geometry.slicing.heights import even_heights
+from loopdraw.geometry.stack import LoopStack
+
+Solid = tuple[np.ndarray, np.ndarray]  # the vertices and faces of a closed mesh
+PART_PLANES = 96  # the fewest that a mesh is cut into, to find its parts
+
+
+class Place(NamedTuple):
+    """Where an edit is, and the heights that stop it."""
+
+    height: float
+    plane: int  # the nearest
+    snapped: float  # that plane's height
+    pins: tuple[float, ...]  # these stop deformations
+    barriers: tuple[float, ...]  # and these stop parts as well
+
+
+class PinnedStack(LoopStack):
+    """A stack that carries pins to the next edit. In all else it is a plain stack."""
+
+    pins: dict[str, list[float]]
+
+    @classmethod
+    def of(cls, stack: LoopStack, pins: dict[str, list[float]]) -> "PinnedStack":
+        """`stack` with `pins`, as `Editable.pin_shares` gives them."""
+        pinned = object.__new__(cls)
+        pinned.__dict__.update(vars(stack), pins=pins)
+        return pinned
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PinnedStack.of, (self.replace(), self.pins)
+
+
+@dataclass(frozen=True)
+class Editable(ABC):
+    """An immutable shape, with the heights of its `pins`."""
+
+    pins: tuple[float, ...]
+
+    @property
+    @abstractmethod
+    def planes(self) -> LoopStack:
+        """The planes that edits count, and the extent. Its loops may be left out."""
+
+    @property
+    @abstractmethod
+    def triangles(self) -> Solid:
+        """Its surface."""
+
+    @abstractmethod
+    def section(self, height: float) -> Loops:
+        """The loops at `height`."""
+
+    @abstractmethod
+    def parts(self, height: float) -> tuple[Parts, int]:
+        """Its parts, from planes of which one is at `height`; and that plane's index."""
+
+    @abstractmethod
+    def deformed(self, deformation: Deformation) -> Self:
+        """With every point moved."""
+
+    @abstractmethod
+    def joined(self, solid: Solid, subtract: bool = False) -> Self:
+        """With a solid added, or cut away."""
+
+    @abstractmethod
+    def without(self, stack: LoopStack, part: Part) -> Self:
+        """Without a `part` of `stack`, which is that of `parts`."""
+
+    def with_loops(self, plane: int, loops: Loops) -> Self:
+        """With exactly `loops` on a plane that has nearly those. A mesh has no loops to set."""
+        return self
+
+    @property
+    def length(self) -> float:
+        """Along the axis."""
+        return self.planes.extent[1] - self.planes.extent[0]
+
+    @property
+    def slab(self) -> float:
+        """The mean distance between planes."""
+        return self.length / len(self.planes.heights)
+
+    @property
+    def pin_shares(self) -> list[float]:
+        """The pins as shares of the length, which survive moving and scaling the shape."""
+        return [(pin - self.planes.extent[0]) / self.length for pin in self.pins]
+
+    def locate(self, edit: Any, exact: bool = False) -> tuple[float, int]:
+        """The height and nearest plane of `edit`. If `exact`, a mesh is met between its planes."""
+        planes = self.planes
+        k = plane_at(planes, edit.height) if edit.plane is None else check_plane(planes, edit.plane)
+        return float(planes.heights[k]), k
+
+    def heights_of(self, pin: Pin) -> tuple[float, ...]:
+        """The heights that a pin holds: its own, and its nearest plane's."""
+        return tuple({self.locate(pin, exact)[0] for exact in (False, True)})
+
+    def place(self, edit: Any, forward: bool, exact: bool = False) -> Place:
+        """Where `edit` is. If `forward`, the plane before it counts as pinned."""
+        height, k = self.locate(edit, exact)
+        snapped = float(self.planes.heights[k])
+        if any(min(abs(pin - height), abs(pin - snapped)) < 1e-6 * self.slab for pin in self.pins):
+            raise InputError(f"plane {k} is pinned, so it cannot be edited")
+        barriers = (*self.pins, *self.planes.heights[max(k - 1, 0) : k * forward].tolist())
+        kept = [self.locate(pin) for pin in getattr(edit, "keep", ())]
+        return Place(height, k, snapped, (*barriers, *(h for h, j in kept if j != k)), barriers)
+
+
+@dataclass(frozen=True)
+class EditableMesh(Editable):
+    """A mesh, whose `count` planes are always spread evenly over its present extent."""
+
+    surface: Surface
+    count: int
+    axis: str  # for messages
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """The (2, 3) corners of its faces."""
+        vertices, used = self.surface.vertices, np.zeros(len(self.surface.vertices), bool)
+        used[self.surface.faces] = True
+        columns = np.ascontiguousarray((vertices if used.all() else vertices[used]).T)
+        return np.array([columns.min(axis=1), columns.max(axis=1)])
+
+    @cached_property
+    def planes(self) -> LoopStack:
+        low, high = self.bounds[:, 2]
+        if low == high:
+            raise InputError("is flat, so it encloses no volume")
+        heights = even_heights(low, high, self.count)
+        return LoopStack(self.axis, heights, [()] * self.count, (low, high))
+
+    @property
+    def triangles(self) -> Solid:
+        return self.surface.vertices, self.surface.faces
+
+    def locate(self, edit: Any, exact: bool = False) -> tuple[float, int]:
+        snapped, k = super().locate(edit)
+        if not exact or edit.height is None:
+            return snapped, k
+        low, high = self.planes.extent  # nothing is cut at the very ends
+        return float(np.clip(edit.height, low + 1e-3 * self.slab, high - 1e-3 * self.slab)), k
+
+    def section(self, height: float) -> Loops:
+        return slice_mesh(self.triangles, "z", heights=[height], points=None).loops[0]
+
+    def parts(self, height: float) -> tuple[Parts, int]:
+        (low, high), step = self.planes.extent, self.length / max(PART_PLANES, self.count)
+        below, above = (max(int(gap / step - 0.05), 0) for gap in (height - low, high - height))
+        heights = height + step * np.arange(-below, above + 1)
+        return Parts(slice_mesh(self.triangles, "z", heights=heights, points=None)), below
+
+    def refined(self, deformation: Deformation) -> Self:
+        """With the triangles split that `deformation` would bend."""
+        size = float(np.ptp(self.bounds, axis=0).max())
+        return replace(self, surface=refined(self.surface, deformation, size))
+
+    def deformed(self, deformation: Deformation) -> Self:
+        surface = self.refined(deformation).surface
+        return replace(self, surface=surface.moved(deformation(surface.vertices)))
+
+    def joined(self, solid: Solid, subtract: bool = False) -> Self:
+        from loopdraw.editing.booleans import combined
+
+        return replace(self, surface=combined(self.surface, solid, subtract))
+
+    def without(self, stack: LoopStack, part: Part) -> Self:
+        from loopdraw.editing.removing import removed
+
+        return replace(self, surface=removed(self.surface, stack, part))
+
+
+@dataclass(frozen=True)
+class EditableStack(Editable):
+    """A stack, which keeps its own planes and points."""
+
+    stack: LoopStack
+
+    @property
+    def planes(self) -> LoopStack:
+        return self.stack
+
+    @cached_property
+    def triangles(self) -> Solid:
+        from loopdraw.geometry.meshing import mesh_triangles
+
+        return mesh_triangles(self.stack.replace(axis="z"), "loft")[:2]
+
+    def section(self, height: float) -> Loops:
+        return self.stack.loops[plane_at(self.stack, height)]
+
+    def parts(self, height: float) -> tuple[Parts, int]:
+        return Parts(self.stack), plane_at(self.stack, height)
+
+    def deformed(self, deformation: Deformation) -> Self:
+        stack = self.stack
+        if isinstance(deformation, Stretching):
+            heights, extent = (deformation.heights(np.array(x)) for x in (stack.heights, stack.extent))
+            return replace(self, stack=stack.replace(heights=heights, extent=extent))
+        points = np.array(deformation(stack.replace(axis="z").vertices)[:, :2], order="C")
+        return replace(self, stack=stack.replace(loops=stack.packed._replace(points=points)))
+
+    def joined(self, solid: Solid, subtract: bool = False) -> Self:
+        stack = self.stack if subtract else _reaching(self.stack, solid[0][:, 2])
+        # The sections on either side keep a thin, level part from slipping between planes.
+        sides = [0.0] if subtract else [0.0, -0.3 * self.slab, 0.3 * self.slab]
+        cuts = [slice_mesh(solid, "z", heights=stack.heights + side, points=None) for side in sides]
+        planes = list(stack.loops)
+        for k, own in enumerate(zip(*(cut.loops for cut in cuts))):
+            if any(own):
+                middle, *others = map(plane_region, own)
+                level = [x for x in others if x.area > 2 * middle.area and _is_long(x)]
+                planes[k] = _combined(planes[k], shapely.union_all([middle, *level]), subtract)
+        return replace(self, stack=stack.replace(loops=planes))
+
+    def without(self, stack: LoopStack, part: Part) -> Self:
+        planes = list(stack.loops)
+        for k, rest in part.rest.items():
+            gone = [loop for loop in part.loops.get(k, ()) if not is_hole(loop)]
+            planes[k] = tuple(x for x in rest if not any(surrounds(loop, x) for loop in gone))
+        return replace(self, stack=stack.replace(loops=planes))
+
+    def with_loops(self, plane: int, loops: Loops) -> Self:
+        planes = [loops if k == plane else own for k, own in enumerate(self.stack.loops)]
+        return replace(self, stack=self.stack.replace(loops=planes))
+
+
+def _is_long(region: shapely.Geometry) -> bool:
+    return bool(region.length**2 > 20 * region.area)
+
+
+def _reaching(stack: LoopStack, heights: np.ndarray) -> LoopStack:
+    """`stack` with empty planes added at its ends, as far as `heights` go."""
+    (low, high), slab = stack.extent, np.ptp(stack.extent) / len(stack.heights)
+    below, above = (max(round(gap / slab), 0) for gap in (low - heights.min(), heights.max() - high))
+    before, after = low - slab * np.arange(below - 0.5, 0, -1), high + slab * np.arange(0.5, above)
+    return stack.replace(
+        heights=np.r_[before, stack.heights, after],
+        loops=[*[()] * below, *stack.loops, *[()] * above],
+        extent=(low - slab * below, high + slab * above),
+    )
+
+
+def _combined(loops: Loops, region: shapely.Geometry, subtract: bool) -> tuple[np.ndarray, ...]:
+    """A plane with a region added or cut away. Loops that it does not touch stay as they are."""
+    solid = plane_region(loops)
+    result = solid - region if subtract else solid | region
+    if not subtract:  # a root across a crease in the wall would trap a sliver of air
+        traps = polygons_of(filled(region_loops(result)) - result - filled(loops))
+        small = [trap.buffer(1e-3 * trap.length) for trap in traps if trap.area < 0.1 * region.area]
+        result = shapely.union_all([result, *small])
+    new = region_loops(result)
+    ordered = []
+    for loop in loops:
+        shape = enclosed(loop)
+        likeness = [
+            (shape & enclosed(x)).area / (shape | enclosed(x)).area * (is_hole(x) == is_hole(loop))
+            for x in new
+        ]
+        if max(likeness, default=0) > 0.3:
+            successor = new.pop(int(np.argmax(likeness)))
+            ordered.append(loop if max(likeness) > 1 - 1e-9 else successor)
+    return (*ordered, *new)

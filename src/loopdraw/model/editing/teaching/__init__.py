@@ -1,1 +1,0 @@
-"""Train the follower on walks made from the procedural families."""
