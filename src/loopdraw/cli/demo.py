@@ -36,7 +36,7 @@ def run(*, out: Output = Path("demo"), seed: Seed = 0, force: Force = False) -> 
     vases = model.decode(latents)
     folder.write_all(vases, latents, columns=4)
 
-    console.print("Editing: one ring is drawn beside a vase, and the model makes it a handle.")
+    console.print("Editing: one ring is drawn beside a vase, and it becomes a handle.")
     middle = model.planes // 2
     # The vase whose number of loops varies least has no handle yet; of several, the tallest.
     plain = min(
@@ -47,7 +47,7 @@ def run(*, out: Output = Path("demo"), seed: Seed = 0, force: Force = False) -> 
     edited = model.edit(plain, edits)
     ld.export_stack(edited, results[0], height_mm=PRINT_HEIGHT_MM, force=force)
     edited.save(results[1], force=force)
-    save_picture(before_and_after(plain, edited, edits), results[2], force)
+    save_picture(before_and_after((plain, edited), (plain, edited), edits), results[2], force)
     ld.save_edits(edits, out / "edits.json", force=force)
     print(f"Look at {folder.picture} and {results[2]}; {results[0]} is ready to print.")
     print("To sculpt your own, run: loopdraw studio")

@@ -33,6 +33,7 @@ from loopdraw.editing.values import (
 )
 from loopdraw.errors import InputError, check_choice, check_count
 from loopdraw.geometry.frames import check_axis, to_planes
+from loopdraw.geometry.resample import resample_stack
 from loopdraw.geometry.slicing import slice_mesh
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.limits import MAX_PLANES
@@ -68,7 +69,7 @@ def edit(
     axis = axis_for(shape, model, axis)
     if isinstance(shape, LoopStack) and axis != shape.axis:
         mesh = edit(shape.to_mesh(), edits, model, axis, planes, direction=direction)
-        return slice_mesh(mesh, shape.axis, len(shape.heights), points=None)
+        return loops_of(mesh, shape.axis, len(shape.heights), None)
     # Going through the user's own type at every step is what makes the two ways the same.
     for each in as_edits(edits) or [None]:
         editable = opened(shape, axis, planes)
@@ -78,25 +79,16 @@ def edit(
     return shape
 
 
-def edited_stack(
-    mesh: Any,
-    edits: Iterable[Edit],
-    model: Model | None,
-    axis: str,
-    planes: int,
-    points: int | None,
-    direction: str,
-) -> LoopStack:
-    """The loops of `edit(mesh, ...)`, with `points` in each or else exact."""
-    edits = as_edits(edits)
-    # Cutting first gives the same loops, point for point with the unedited ones. It will not do
-    # for an edit that moves the planes, or that needs the parts between them.
-    if any(isinstance(x, Stretch | Tube) or getattr(x, "follow", "near") != "near" for x in edits):
-        mesh, edits = edit(mesh, edits, model, axis, planes, direction=direction), []
-    stack = slice_mesh(mesh, axis, planes, points)
-    if pins := _pins_of(mesh):
-        stack = PinnedStack.of(stack, pins)
-    return edit(stack, edits, model, direction=direction)
+def loops_of(shape: Any, axis: str, planes: int | None, points: int | None) -> LoopStack:
+    """A shape as a stack with its pins. A stack keeps its own `planes` or `points` for None."""
+    stack, pins = shape, _pins_of(shape)
+    if not isinstance(shape, LoopStack):
+        stack = slice_mesh(shape, axis, 40 if planes is None else planes, points)
+    elif (count := len(shape.heights) if planes is None else planes) != len(shape.heights) or axis != shape.axis:
+        stack = slice_mesh(shape.to_mesh(), axis, count, points)
+    elif points is not None and (np.diff(shape.packed.loop_starts) != points).any():
+        stack = resample_stack(shape, points)
+    return PinnedStack.of(stack, pins) if pins else stack
 
 
 def axis_for(shape: Any, model: Model | None, axis: str | None) -> str:
@@ -162,7 +154,8 @@ def _applied(shape: Editable, edit: Edit, model: Model | None, forward: bool) ->
         index = named_loop(loops := shape.section(place.height), edit)
         return deleted(shape, place._replace(barriers=place.pins), loops if index is None else [loops[index]])
     if isinstance(edit, Shift) and edit.follow == "near" and (edit.loop, edit.at) != (None, None):
-        index = named_loop(loops := shape.section(place.height), edit) if shape.section(place.height) else None
+        loops = shape.section(place.height)
+        index = named_loop(loops, edit) if loops else None
         if index is not None and index == main_outline(loops):
             loop = loops[index]
             if (with_handle := budded(shape, place, loop, loop + edit.offset)) is not None:

@@ -1,35 +1,34 @@
 """A shape before and after its edits, with the edited loops in colour."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from loopdraw.editing.applying import edit_plane, edits_by_plane
-from loopdraw.editing.values import Edit, Switch
+from loopdraw.editing.places import loop_at, nearest_planes
+from loopdraw.editing.values import Edit, Insert, Pin, Stretch, Transplant, Tube
 from loopdraw.geometry.polygons import centroid
-from loopdraw.geometry.rendering import contact_sheet, render
+from loopdraw.geometry.rendering import contact_sheet, make_scene, render
 from loopdraw.geometry.stack import LoopStack
 
 Marks = list[tuple[int, int | None]]
 
 
-def edited_loops(stack: LoopStack, edits: Sequence[Edit]) -> tuple[Marks, Marks]:
-    """The (plane, loop) pairs that `edits` change: as they were, and as they become."""
-    before: Marks = []
-    after: Marks = []
-    switched = False
-    for k, own in edits_by_plane(edits, stack).items():
-        switched = switched or any(isinstance(edit, Switch) for edit in own)
-        if switched:  # the loops are another shape's from here on
-            before.append((k, None))
-            after.append((k, None))
-            continue
-        plane = edit_plane(stack.loops[k], own)
-        free = {source for source, held in zip(plane.sources, plane.held) if not held}
-        before += [(k, i) for i in range(len(stack.loops[k])) if i not in free]
-        after += [(k, i) for i, held in enumerate(plane.held) if held]
-    return before, after
+def edited_loops(stack: LoopStack, edits: Sequence[Edit]) -> Marks:
+    """The (plane, loop) pairs of a shape that `edits` name, or have added."""
+    marks: Marks = []
+    for edit in edits:
+        if isinstance(edit, Transplant):
+            marks += [(k, None) for k in edit.planes or ()]
+        elif not isinstance(edit, Stretch | Tube | Pin):
+            k = edit.plane if edit.height is None else nearest_planes(stack, np.array(edit.height))
+            loops = stack.loops[k := min(int(k or 0), len(stack.loops) - 1)]
+            at = centroid(edit.outline) if isinstance(edit, Insert) else getattr(edit, "at", None)
+            loop = getattr(edit, "loop", None) if at is None or not loops else loop_at(loops, at)
+            marks.append((k, loop if loop is not None and loop < len(loops) else None))
+    return marks
 
 
 def side_on(stack: LoopStack, marks: Marks) -> float:
@@ -45,15 +44,16 @@ def side_on(stack: LoopStack, marks: Marks) -> float:
 
 
 def before_and_after(
-    before: LoopStack, after: LoopStack, edits: Sequence[Edit], size: int = 512
+    shapes: Sequence[Any], stacks: Sequence[LoopStack], edits: Sequence[Edit], size: int = 512
 ) -> Image.Image:
-    """The two shapes side by side, at one scale."""
-    marks = edited_loops(before, edits)
-    corners = np.concatenate([before.bounds, after.bounds])
+    """Two meshes or stacks side by side at one scale, with the edited loops of their `stacks`."""
+    corners = np.concatenate([stack.bounds for stack in stacks])
     bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
-    azimuth = side_on(after, marks[1]) if marks[1] else side_on(before, marks[0])
-    tiles = [
-        render(stack, size, azimuth, 20, highlight=marked, bounds=bounds)
-        for stack, marked in zip((before, after), marks)
-    ]
+    azimuth, tiles = side_on(stacks[1], edited_loops(stacks[1], edits)), []
+    for shape, stack in zip(shapes, stacks):
+        lines = make_scene(stack, "loops", edited_loops(stack, edits)).lines
+        wide = lines.widths > lines.widths.min()
+        lines = replace(lines, colours=lines.colours * np.where(wide, 1, 0)[:, None])
+        scene = replace(make_scene(shape, "solid"), lines=lines)
+        tiles.append(render(scene, size, azimuth, 20, bounds=bounds))
     return contact_sheet(tiles, size=size, labels=["before", "after"])

@@ -19,7 +19,7 @@ from loopdraw.geometry.stack import LoopStack
 from loopdraw.limits import MAX_SHAPES_PER_CALL
 from loopdraw.model import sampling, storage, variations
 from loopdraw.model.config import ModelConfig
-from loopdraw.model.edits import decode_with_edits, edit_shape
+from loopdraw.model.edits import Modes, decode_with_edits, edit_shape, modes_of
 from loopdraw.model.inputs import Shape, check_latents, frame_of, is_shape
 from loopdraw.model.prior import Prior
 
@@ -31,7 +31,6 @@ class LoopModel(ABC):
 
     default_prior: ClassVar[str] = "fitted"
     network: nn.Module
-    editing_state: Any = None  # what `edits` keeps with a model; no other module reads it
 
     def __init__(self, config: ModelConfig) -> None:
         self.config = config
@@ -130,7 +129,7 @@ class LoopModel(ABC):
         planes: int | None = None,
         points: int | None = None,
     ) -> LoopStack:
-        """The shape's own loops with `edits` held exactly, and the planes around them following.
+        """The loops of `loopdraw.edit(shape, edits, model)`.
 
         Args:
             edits: In the shape's own position and units, as is the result.
@@ -139,6 +138,10 @@ class LoopModel(ABC):
             points: In each loop. By default outlines stay exact.
         """
         return edit_shape(self, shape, edits, direction, planes, points)
+
+    def modes(self, stack: LoopStack) -> Modes:
+        """How the loops of `stack` vary within the family, for `follow="family"`."""
+        return modes_of(self, stack)
 
     def complete(self, stack: LoopStack, known: Sequence[int] | None = None) -> LoopStack:
         """A whole stack from some of its planes, in its own position and units.

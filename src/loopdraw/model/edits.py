@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import torch
 
-from loopdraw.editing import DIRECTIONS, Edit, Pin, Replace, Switch, as_edits, edits_by_plane
+from loopdraw.editing import DIRECTIONS, Edit, Pin, Replace, Stretch, Switch, Tube, as_edits, edits_by_plane
 from loopdraw.editing.family import Modes
-from loopdraw.editing.operations import edit, edited_stack
+from loopdraw.editing.operations import edit, loops_of
 from loopdraw.editing.places import loops_alongside
 from loopdraw.errors import InputError, check_choice
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.model.inputs import Shape, as_stack, check_latents, check_shape, with_points
+from loopdraw.model.inputs import Shape, check_latents, check_shape
 
 if TYPE_CHECKING:
     from loopdraw.model.base import LoopModel
@@ -37,11 +37,14 @@ def edit_shape(
 ) -> LoopStack:
     """`shape` as a stack, with `edits`. See `LoopModel.edit`."""
     check_shape(shape)
+    edits, axis = as_edits(edits), getattr(shape, "axis", model.axis)
     if not isinstance(shape, LoopStack):
-        count = model.planes if planes is None else planes
-        return edited_stack(shape, edits, model, model.axis, count, points, direction)
-    stack = with_points(shape, points) if planes is None else as_stack(shape, shape.axis, planes, points)
-    return edit(stack, edits, model, direction=direction)
+        planes = model.planes if planes is None else planes
+        # Cutting first gives the same loops, and point for point with the unedited ones. It will
+        # not do for an edit that moves the planes, or that needs the parts between them.
+        if any(isinstance(x, Stretch | Tube) or getattr(x, "follow", "near") != "near" for x in edits):
+            shape, edits = edit(shape, edits, model, axis, planes, direction=direction), []
+    return edit(loops_of(shape, axis, planes, points), edits, model, direction=direction)
 
 
 @torch.no_grad()
@@ -103,3 +106,12 @@ def pin_planes(
     moved = given.replace(loops=loops_alongside(given, made))
     pins = [Pin(int(k)) for k in planes]
     return edit(moved, [Replace(int(k), given.loops[k], keep=pins) for k in planes])
+
+
+def editing_tensors(model: "LoopModel") -> dict[str, Any]:
+    """Editing adds no tensors to a model's folder."""
+    return {}
+
+
+def load_editing_tensors(model: "LoopModel", tensors: dict[str, Any]) -> None:
+    """Those of release 0.1.0's follower network are ignored."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from loopdraw import InputError, LoopStack, render
-from loopdraw.editing import apply_edits, edits_by_plane, edits_from_document, edits_to_document
+from loopdraw.editing import edits_from_document, edits_to_document
 from loopdraw.errors import check_choice, check_count
 from loopdraw.geometry.rendering import make_scene
 from loopdraw.geometry.stack import as_numbers
@@ -48,20 +48,9 @@ def picture(models: ModelRegistry, request: Request) -> bytes:
 
 
 def edit(models: ModelRegistry, request: Request) -> Any:
-    """`base` after `edits`, and the planes on which the model has moved something.
-
-    Edits act on the base's loops. So before the page edits such a plane, it replaces the plane's
-    loops with those on the screen.
-    """
+    """`base` after `edits`."""
     base, edits = LoopStack.from_document(request["base"]), edits_from_document(request["edits"])
-    stack = models.loop_model(request["model"]).edit(base, edits)
-    on_plane = edits_by_plane(edits, base)
-    followed = []
-    for plane, (before, after) in enumerate(zip(base.loops, stack.loops)):
-        held = apply_edits(before, on_plane.get(plane, []))
-        if len(held) != len(after) or not all(map(np.array_equal, held, after)):
-            followed.append(plane)
-    return {"stack": stack.to_document(), "followed": followed}
+    return {"stack": models.loop_model(request["model"]).edit(base, edits).to_document()}
 
 
 def surface(models: ModelRegistry, request: Request) -> bytes:
@@ -114,7 +103,7 @@ def download(models: ModelRegistry, request: Request) -> bytes:
         return json.dumps(documents[format]).encode()
     stack = models.loop_model(work["model"]).edit(LoopStack.from_document(work["base"]), edits)
     sizes = {name: _number(request, name) for name in ("height_mm", "wall_mm") if name in request}
-    return stack_bytes(stack, format, method="loft", **sizes)
+    return stack_bytes(stack, format, **sizes)
 
 
 def _number(request: Request, name: str) -> float:

@@ -5,10 +5,11 @@ from typing import Any
 
 from loopdraw import InputError, LoopStack
 from loopdraw.editing import Edit, edits_by_plane, edits_from_document, edits_to_document
+from loopdraw.editing.documents import from_version_1
 from loopdraw.errors import about, check_count
 from loopdraw.files import check_format
 
-FORMAT, VERSION = "loopdraw-studio", 1
+FORMAT, VERSION = "loopdraw-studio", 2
 
 
 def work_to_document(work: Any) -> dict[str, Any]:
@@ -18,7 +19,12 @@ def work_to_document(work: Any) -> dict[str, Any]:
 
 def work_from_document(document: Any) -> dict[str, Any]:
     """The work in a file's JSON, checked, as the page holds it."""
-    return _checked(check_format(document, FORMAT, VERSION))
+    work = _checked(check_format(document, FORMAT, VERSION))
+    if document["version"] == 1:
+        edits = iter(from_version_1(all_edits(work)))
+        for step in work["steps"]:
+            step["edits"] = [next(edits).to_document() for _ in step["edits"]]
+    return work
 
 
 def new_work(model: str, title: str, base: LoopStack) -> dict[str, Any]:

@@ -10,16 +10,9 @@ export function grasp() {
   const { plane, loop } = view.selected;
   const loops = view.stack.loops[plane];
   const group = loop === null ? [] : withHoles(loops, loop);
-  const asSeen = view.followed.includes(plane) ? [{ edit: "replace", loops }] : [];
   const work = current();
-  const next = (label, edits) => {
-    const all = edits[0].edit === "replace" ? edits : [...asSeen, ...edits];
-    return withStep(work, {
-      label,
-      planes: [plane],
-      edits: all.map((edit) => ({ ...edit, plane })),
-    });
-  };
+  const next = (label, edits) =>
+    withStep(work, { label, planes: [plane], edits: edits.map((edit) => ({ ...edit, plane })) });
   const mapGroup = (change) =>
     loops.map((points, i) => (group.includes(i) ? points.map(change) : points));
 

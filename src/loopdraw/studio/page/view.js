@@ -10,7 +10,6 @@ const REST_MS = 140; // a drag that rests this long is meshed ahead of its relea
 export const view = {
   work: null, // the work whose loops are shown: the current one, or a draft of the next
   stack: null, // its edited stack
-  followed: [], // the planes on which the model has moved something
   frame: null,
   surface: null, // {stack, points, triangles}, maybe of an earlier stack
   ghost: null, // the same, of the base
@@ -65,9 +64,9 @@ export function dropDraft() {
 const results = new WeakMap(); // by a work's steps, which no two bases share
 let restTimer;
 
-/** The {stack, followed} of a work. */
+/** The {stack} of a work. */
 export async function edited(work) {
-  if (!work.steps.length) return { stack: work.base, followed: [] };
+  if (!work.steps.length) return { stack: work.base };
   if (!results.has(work.steps)) {
     results.set(
       work.steps,
