@@ -1,94 +1,235 @@
-"""How well edits are followed on the vases without handles in a folder, and how fast.
+"""How well real meshes are edited, and how fast.
 
-    python benchmarks/editing.py DATA [--model vases] [--limit 40] [--sheet edits.png]
+    python benchmarks/editing.py DATA [--only speed --only vases] [--limit 40] [--sheet FOLDER]
 
-Vases are centred with longest side 1. A vase has no handles if its genus is 0.
+DATA has the folders `vases/val`, `chairs/val` (Z up) and `scans`. Shapes are centred, with longest
+side 1. The parts are laws, vases, planted (which trains two models), chairs and speed (libigl).
 """
 
+import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import cyclopts
 import numpy as np
 import trimesh
 
 import loopdraw as ld
+from loopdraw.editing.places import loop_at
 from loopdraw.geometry.frames import Frame
-from loopdraw.geometry.polygons import centroid, circle, signed_area
-from loopdraw.geometry.surface.sampling import sample_surface
+from loopdraw.geometry.polygons import centroid, circle, equivalent_radius, is_hole, signed_area
+from loopdraw.geometry.section_graph import SectionGraph, Sections
 from loopdraw.io.shapes import shape_files
-from loopdraw.metrics import f_score, genus, is_single_solid
-from loopdraw.progress import track
+from loopdraw.metrics import genus, is_single_solid
 
-FACTOR, RADIUS, GAP, LEVEL = 1.3, 0.025, 0.08, 0.4
-
-
-def plain_vases(data: Path, limit: int) -> list[trimesh.Trimesh]:
-    vases = []
-    for path in shape_files(data):
-        mesh = ld.load_mesh(path)
-        mesh = trimesh.Trimesh(Frame.around(mesh.bounds).to_unit(mesh.vertices), mesh.faces)
-        if genus(mesh) == 0:
-            vases.append(mesh)
-        if len(vases) == limit:
-            break
-    return vases
+Report = Iterator[tuple[str, str]]
+RADIUS, GAP = 0.025, 0.08  # of a ring, and from the wall to its centre
+pictured: list[Any] = []
 
 
-def follows(before: ld.LoopStack, after: ld.LoopStack, plane: int) -> float:
-    was, now = (max(map(signed_area, stack.loops[plane])) for stack in (before, after))
-    return (np.sqrt(now / was) - 1) / (FACTOR - 1)
+def meshes(folder: Path, limit: int, up: str = "y") -> Iterator[trimesh.Trimesh]:
+    for path in shape_files(folder)[:limit]:
+        mesh = ld.load_mesh(path, up="z" if path.stem == "nefertiti" else up)
+        yield trimesh.Trimesh(
+            Frame.around(mesh.bounds).to_unit(mesh.vertices), mesh.faces, process=False
+        )
 
 
-def ring_beside(stack: ld.LoopStack, angle: float) -> ld.Insert:
-    plane = int(LEVEL * len(stack.heights))
-    wall = max(stack.loops[plane], key=signed_area)
-    centre, outwards = centroid(wall), np.array([np.cos(angle), np.sin(angle)])
-    reach = ((wall - centre) @ outwards).max()
-    return ld.Insert(plane, circle(centre + (reach + GAP) * outwards, RADIUS))
+def section(mesh: Any, height: float) -> tuple[np.ndarray, ...]:
+    return ld.slice_mesh(mesh, heights=[height], points=None).loops[0]
 
 
-def is_closed_handle(before: trimesh.Trimesh, after: trimesh.Trimesh) -> bool:
-    return is_single_solid(after) and genus(after) > genus(before)
+def girth(mesh: Any, height: float, at: Any = None) -> float:
+    loops = section(mesh, height)
+    return equivalent_radius(loops[0 if at is None else loop_at(loops, at)])
 
 
-def main(data: Path, model: str = "vases", limit: int = 40, sheet: Path | None = None) -> None:
-    editor, rng = ld.load_model(model), np.random.default_rng(0)
-    rows, handles = [], []
-    for number, vase in enumerate(track(plain_vases(data, limit), "Editing")):
-        base = editor.edit(vase)
-        middle, cut = len(base.heights) // 2, [k for k, plane in enumerate(base.loops) if plane]
-        edits = [ld.Scale(middle, FACTOR)], [ring_beside(base, rng.uniform(0, 2 * np.pi))]
-        if not number:
-            editor.edit(base, [*edits[0], *edits[1]])  # compiles
-        results, seconds = [], []
-        for edit in edits:
-            began = time.perf_counter()
-            results.append(editor.edit(base, edit))
-            seconds.append(time.perf_counter() - began)
-        planes = middle, middle - 1, middle + 1, cut[0], cut[-1]
-        shares = [follows(base, results[0], k) for k in planes]
-        solid = base.to_mesh()
-        handles.append(results[1])
-        closed = is_closed_handle(solid, results[1].to_mesh())
-        score = f_score(sample_surface(solid, 100_000), sample_surface(vase, 100_000, 1), 0.01)
-        row = abs(shares[0] - 1), min(shares[1:3]), max(np.abs(shares[3:])), score
-        rows.append([*row, closed, *seconds])
-    error, neighbours, far, score, closed, *seconds = np.array(rows).T
-    report = {
-        "Vases without handles": len(rows),
-        "Scaled plane, largest error": f"{error.max():.1e}",
-        "Its neighbours follow, mean / least": f"{neighbours.mean():.0%} / {neighbours.min():.0%}",
-        "The far ends follow, mean / most": f"{far.mean():.0%} / {far.max():.0%}",
-        "No edits, F@0.01 against the mesh": f"{score.mean():.4f}",
-        "A ring becomes a closed handle": f"{closed.mean():.1%}",
-    }
-    for name, ms in zip(("scale", "ring"), 1000 * np.array(seconds)):
-        report[f"One {name} edit, median / slowest"] = f"{np.median(ms):.1f} / {ms.max():.1f} ms"
-    for name, value in report.items():
-        print(f"{name:40}{value}")
-    if sheet:
-        ld.contact_sheet(handles, show="solid").save(sheet)
+def plane_height(mesh: Any, plane: int) -> float:
+    return float(np.interp(plane + 0.5, (0, 40), mesh.bounds[:, 1]))
+
+
+def ring_centre(mesh: Any, plane: int, outwards: np.ndarray) -> np.ndarray:
+    wall = max(section(mesh, plane_height(mesh, plane)), key=signed_area)
+    return centroid(wall) + (((wall - centroid(wall)) @ outwards).max() + GAP) * outwards
+
+
+def loose_ends(mesh: Any) -> int:
+    """Branches of the graph of 150 sections' outlines that are on no cycle and span 4%."""
+    stack = ld.slice_mesh(mesh, planes=150, points=None)
+    found = [(k, x) for k, loops in enumerate(stack.loops) for x in loops if not is_hole(x)]
+    planes = np.array([k for k, _ in found])
+    links = SectionGraph.by_overlap(Sections.of_loops([x for _, x in found], planes)).links
+    lengths, spans = np.zeros(len(planes)), []
+    while True:  # peel leaves, and note the branches that end at a fork or a cycle
+        degrees = np.bincount(links.ravel(), minlength=len(planes))
+        peeled = (degrees[links] == 1).any(axis=0) & ~np.isin(planes[links], (0, 149)).any(axis=0)
+        if not peeled.any():
+            return int(np.sum(np.array(spans) >= 6))
+        for pair in links[:, peeled].T:
+            leaf, other = pair[np.argsort(degrees[pair])]
+            lengths[other] = lengths[leaf] + 1
+            spans += [lengths[other]] * int(degrees[other] > 2)
+        links = links[:, ~peeled]
+
+
+def is_whole(mesh: Any, handles: int) -> bool:
+    return is_single_solid(mesh) and genus(mesh) == handles and not loose_ends(mesh)
+
+
+def laws(data: Path, limit: int) -> Report:
+    kept, same, grooves = [], [], []
+    for mesh in [*meshes(data / "scans", limit), *meshes(data / "vases/val", limit)]:
+        height = plane_height(mesh, 14)
+        edits = [ld.Scale(14, 1.35), ld.Rotate(19, 3)]
+        scaled = ld.edit(mesh, edits[0])
+        far = np.abs(mesh.vertices[:, 1] - height) >= 0.25 * mesh.extents[1]
+        kept.append(np.array_equal(scaled.vertices[: len(far)][far], mesh.vertices[far]))
+        turned, level = ld.edit(scaled, edits[1]), plane_height(mesh, 19)
+        grooves.append(abs(girth(turned, level) / girth(scaled, level) - 1))
+        more = [ld.Insert(20, circle(ring_centre(turned, 20, np.array([0, 1])), RADIUS))]
+        same.append(
+            np.array_equal(ld.edit(mesh, edits + more).vertices, ld.edit(turned, more).vertices)
+        )
+    yield f"Vertices beyond reach are kept exactly, of {len(kept)}", f"{np.mean(kept):.0%}"
+    yield "A list equals one call at a time", f"{np.mean(same):.0%}"
+    yield "Change of girth from a 3° turn beside a 35% scale, most", f"{max(grooves):.3%}"
+
+
+def vases(data: Path, limit: int) -> Report:
+    rng, added, deleted = np.random.default_rng(0), [], []
+    for mesh in (mesh for mesh in meshes(data / "vases/val", limit) if is_whole(mesh, 0)):
+        angle, plane = rng.uniform(0, 2 * np.pi), int(rng.integers(14, 27))
+        outwards = np.array([np.cos(angle), np.sin(angle)])
+        moves = [ld.Scale(14, 1.34), ld.Rotate(19, 10), ld.Shift(28, rng.uniform(-0.04, 0.04, 2))]
+        mesh = ld.edit(mesh, moves)
+        first, second = (ring_centre(mesh, plane, side * outwards) for side in (1, -1))
+        mesh = ld.edit(mesh, [ld.Insert(plane, circle(x, RADIUS)) for x in (first, second)])
+        added.append(is_whole(mesh, 2))
+        pulled = ld.edit(mesh, ld.Shift(plane, 0.05 * outwards, at=first))
+        other = plane + int(rng.choice([-2, 2]))
+        bare = ld.edit(pulled, ld.Delete(other, at=first + 0.05 * outwards))
+        deleted.append(is_whole(pulled, 2) and is_whole(bare, 1))
+        pictured.extend([mesh, bare] * (not (added[-1] and deleted[-1]) or len(added) < 4))
+    yield (
+        f"Scale, turn, shift and two rings give two handles, of {len(added)}",
+        f"{np.mean(added):.0%}",
+    )
+    yield "Then one is pulled and deleted, and it is still whole", f"{np.mean(deleted):.0%}"
+
+
+def planted_vase(belly: float, neck: float, foot: float) -> ld.LoopStack:
+    heights = (np.arange(40) + 0.5) / 40 - 0.5
+    bumps = np.exp(-(((heights[:, None] - [-0.2, 0.35, -0.5]) / [0.17, 0.17, 0.08]) ** 2))
+    radii = 0.13 + bumps @ [belly - 0.13, neck - 0.13, foot - 0.13]
+    return ld.LoopStack("y", heights, [[circle((0, 0), radius)] for radius in radii])
+
+
+def planted(data: Path, limit: int, minutes: float = 1.0) -> Report:
+    """Two families that differ only in whether a wide belly goes with a wide neck."""
+    for sign in (1, -1):
+        rng = np.random.default_rng(0)
+
+        def vase(t: float, foot: float = 0.13, sign: int = sign) -> ld.LoopStack:
+            return planted_vase(0.25 + 0.08 * t, 0.11 + 0.04 * sign * t, foot)
+
+        with tempfile.TemporaryDirectory() as folder:
+            for i in range(200):
+                vase(rng.uniform(-1, 1), rng.uniform(0.1, 0.16)).save(
+                    Path(folder, f"data/{i}.loops.json")
+                )
+            model = ld.train(Path(folder, "data"), Path(folder, "model"), minutes=minutes)
+        before, truth = vase(-0.2).to_mesh(), vase(0.4).to_mesh()
+        factor = girth(truth, -0.2) / girth(before, -0.2)
+        after = ld.edit(before, ld.Scale(height=-0.2, factor=factor, follow="family"), model)
+        got, wanted = (girth(mesh, 0.35) - girth(before, 0.35) for mesh in (after, truth))
+        yield (
+            f"The neck's answer, of the truth, for a correlation of {sign:+}",
+            f"{got / wanted:.0%}",
+        )
+
+
+def chairs(data: Path, limit: int) -> Report:
+    model, rng = ld.load_model("chairs"), np.random.default_rng(0)
+    own, others, wrecked = [], [], []
+    for mesh in meshes(data / "chairs/val", limit, up="z"):
+        foot, knee = plane_height(mesh, 1), plane_height(mesh, 11)
+        feet, knees = section(mesh, foot), section(mesh, knee)
+        if len(feet) == len(knees) == 4 and not any(map(is_hole, feet + knees)):
+            at = centroid(feet[rng.integers(4)])
+            mine = np.arange(4) == loop_at(knees, at)
+            for follow, shares, chosen in (("part", own, mine), ("family", others, ~mine)):
+                edited = ld.edit(mesh, ld.Scale(1, 1.4, at=at, follow=follow), model)
+                growths = [girth(edited, knee, centroid(x)) / equivalent_radius(x) for x in knees]
+                shares.append((np.mean(growths, where=chosen) - 1) / 0.4)
+            pictured.append(edited)
+        plane, angle = int(rng.integers(40)), rng.uniform(0, 2 * np.pi)
+        if loops := section(mesh, plane_height(mesh, plane)):
+            offset, at = (
+                0.05 * np.array([np.cos(angle), np.sin(angle)]),
+                centroid(loops[rng.integers(len(loops))]),
+            )
+            edited = ld.edit(mesh, ld.Shift(plane, offset, at=at, follow="family"), model)
+            moves = np.linalg.norm(edited.vertices[: len(mesh.vertices)] - mesh.vertices, axis=1)
+            wrecked.append(moves.max() > 0.125 or not 0.8 < edited.area / mesh.area < 1.35)
+            pictured.append(edited)
+    for name, shares in ("part: that leg", own), ("family: the other three", others):
+        spread = f"{np.median(shares):.0%} / {np.mean(shares):.0%} / {min(shares):.0%}"
+        yield f"A foot scaled, at the knee of {len(shares)}; {name}, median / mean / least", spread
+    yield f"Wrecked by a family drag of 0.05, of {len(wrecked)}", f"{np.mean(wrecked):.1%}"
+
+
+def seconds(action: Callable[[int], Any], repeats: int) -> float:
+    action(0)
+    times = []
+    for repeat in range(1, repeats + 1):
+        began = time.process_time()
+        action(repeat)
+        times.append(time.process_time() - began)
+    return float(np.median(times))
+
+
+def speed(data: Path, limit: int) -> Report:
+    import igl
+
+    heights = np.linspace(-0.5, 0.5, 318)
+    profile = np.c_[0.1 + 0.15 * np.cos(np.pi * heights) ** 2, heights]
+    mesh = trimesh.creation.revolve(np.vstack([(0, -0.5), profile, (0, 0.5)]), sections=315)
+    mesh = trimesh.Trimesh(mesh.vertices[:, [1, 2, 0]], mesh.faces, process=False)
+    vertices, faces = np.array(mesh.vertices), np.array(mesh.faces)
+    levels = np.abs(vertices[:, 1])
+    fixed = np.flatnonzero((levels < 0.002) | (levels > 0.25))
+    moves = vertices[fixed] * (0.3, 0, 0.3) * (levels[fixed, None] < 0.002)
+    peer = seconds(lambda i: igl.harmonic(vertices, faces, fixed, moves * (1 + i), 2), 2)
+    ours = seconds(lambda i: ld.edit(mesh, ld.Scale(20, 1.3 + i / 100)), 7)
+    yield (
+        f"One edit of {len(faces):,} faces / libigl",
+        f"{1000 * ours:.0f} / {1000 * peer:.0f} ms: {peer / ours:.0f}x",
+    )
+    model = ld.load_model("vases")
+    for follow in ("near", "part", "family"):
+        edit = ld.Scale(20, 1.3, at=(0, 0), follow=follow)
+        first = seconds(lambda i, edit=edit: ld.Drag(mesh, edit, model), 1)
+        drag = ld.Drag(mesh, edit, model)
+        step = seconds(lambda i, drag=drag: drag.vertices(ld.Scale(20, 1 + i / 50)), 9)
+        yield (
+            f"A drag by {follow}: its start / each step",
+            f"{1000 * first:.0f} / {1000 * step:.1f} ms",
+        )
+
+
+def main(
+    data: Path, only: list[str] | None = None, limit: int = 100, sheet: Path | None = None
+) -> None:
+    for part in (laws, vases, planted, chairs, speed):
+        if only is None or part.__name__ in only:
+            for name, value in part(data, limit):
+                print(f"{name:80}{value}", flush=True)
+            if sheet and pictured:
+                tiles = ld.contact_sheet(pictured[:40], 8, 240, shading="flat", shadow=False)
+                tiles.save(sheet / f"{part.__name__}.png")
+            pictured.clear()
 
 
 if __name__ == "__main__":

@@ -31,15 +31,16 @@ def transplant(
     donor, recipient = model.decode(donor_z), model.decode(z)
     edits = [ld.Transplant(donor, planes)]
     result = model.decode(z, edits)
-    given, landed = [(k, None) for k in planes], edited_loops(recipient, edits)[1]
-    view.setdefault("azimuth", side_on(result, landed))
+    given, landed = [(k, None) for k in planes], edited_loops(result, edits)
+    every = [(k, i) for k in planes for i in range(len(result.loops[k]))]
+    view.setdefault("azimuth", side_on(result, every))
     return [
         ld.render(stack, SIZE, highlight=marked, **view)
         for stack, marked in ((donor, given), (recipient, ()), (result, landed))
     ]
 
 
-# Figure 4. The donor gives a few planes, and the model completes the wing and the handles.
+# Figure 4. The donor gives a few planes, from which the wing and the handles are completed.
 chaise, block = latent_like(sofas, "sofas", "chaise", 0), latent_like(sofas, "sofas", "block", 7)
 depths = [np.ptp(np.concatenate(plane), axis=0).sum() for plane in sofas.decode(chaise).loops]
 middle = 4 if depths[4] > depths[-5] else len(depths) - 5  # the end that has the wing

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import trimesh
@@ -27,6 +30,16 @@ def test_flags_and_a_file_write_mesh_stack_and_picture_in_place(can, tmp_path):
     with Image.open(tmp_path / "mug.png") as picture:
         red, _, blue = np.asarray(picture.convert("RGB"), int).T
     assert (red > blue + 100).any()
+
+
+def test_the_new_flags_edit_the_mesh_itself_without_torch(can, tmp_path):
+    flags = ["--height", 20, "--at", 0, 200, "--scale", 1.2, "--reach", 15, "--pin", 30]
+    flags += ["--stretch", 90, 100, 2, "--tube", 220, 50, 0, "--tube", 250, 60, 0, "--radius", 3]
+    words = [str(word) for word in (*can, *flags, "-o", tmp_path / "out.ply")]
+    program = "import sys; from loopdraw.cli.app import main; sys.exit(main(sys.argv[1:]) or 'torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program, *words], check=True)
+    bounds = trimesh.load(tmp_path / "out.ply").bounds
+    assert np.allclose(bounds, [(170, -30, 0), (253, 30, 110)], atol=0.5)
 
 
 def test_list_shows_where_the_loops_are(can, capsys):

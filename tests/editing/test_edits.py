@@ -95,12 +95,18 @@ def test_what_does_not_exist_gets_the_valid_range(edit, message):
         ({"edit": "scale", "plane": 1, "factor": 0}, "factor must be positive"),
         ({"edit": "scale", "plane": 1, "factor": "1,3"}, "factor must be a number"),
         ({"edit": "scale", "plane": 1, "factor": float("nan")}, "finite"),
-        ({"edit": "scale", "plane": 1, "facter": 2}, "no field 'facter'; it takes factor"),
+        ({"edit": "scale", "plane": 1, "facter": 2}, "no field 'facter'; it takes at, factor"),
         ({"edit": "shift", "plane": 1, "offset": [1, 2, 3]}, "two numbers"),
         ({"edit": "insert", "plane": 1}, "3 or more"),
         ({"edit": "insert", "plane": 1, "outline": [[0, 0], [1, 1], [2, 2]]}, "no area"),
         ({"edit": "insert", "plane": 1, "outline": "ring.svg"}, "names the file"),
         ({"edit": "transplant", "planes": [1], "donor": "mug.obj"}, "names the file"),
+        ({"edit": "scale", "plane": 1, "factor": 2, "loop": 0, "at": [0, 0]}, "either loop or at"),
+        ({"edit": "scale", "plane": 1, "factor": 2, "follow": "far"}, "near, part, family"),
+        ({"edit": "scale", "plane": 1, "factor": 2, "reach": 0}, "reach must be a positive"),
+        ({"edit": "scale", "plane": 1, "factor": 2, "keep": 3}, "list of Pins"),
+        ({"edit": "stretch", "height": [1, 1], "factor": 2}, "two different"),
+        ({"edit": "tube", "path": [[0, 0, 0], [0, 0, 0]]}, "two or more different"),
         ({"edit": "grow", "plane": 1}, "one of scale"),
         (7, "object in braces"),
     ],
@@ -121,6 +127,10 @@ def test_every_edit_comes_back_from_json():
         ld.Transplant(STACK, range(2), loop=2, donor_planes=[1]),
         ld.Transplant(STACK, height=(10, 20), parts_only=True),
         ld.Switch(1, np.float32([0.1, 0.2])),
+        ld.Scale(1, 2, at=(1, 2), follow="part", reach=0.5, keep=[ld.Pin(0), ld.Pin(height=30)]),
+        ld.Stretch((10, 20), 1.5),
+        ld.Pin(2),
+        ld.Tube([(0, 0, 0), (1, 2, 3)], [0.1, 0.2], hollow=True),
     ]
     again = edits_from_document(json.loads(json.dumps(edits_to_document(edits))))
     assert again == edits
@@ -128,8 +138,8 @@ def test_every_edit_comes_back_from_json():
 
 
 def test_a_newer_version_is_refused_by_name():
-    with pytest.raises(ld.InputError, match="loopdraw-edits version 2"):
-        edits_from_document({"format": "loopdraw-edits", "version": 2, "edits": [], "new": 1})
+    with pytest.raises(ld.InputError, match="loopdraw-edits version 3"):
+        edits_from_document({"format": "loopdraw-edits", "version": 3, "edits": [], "new": 1})
 
 
 def test_typed_shorthands():

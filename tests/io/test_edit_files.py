@@ -7,16 +7,23 @@ import trimesh
 import loopdraw as ld
 
 VERSION_1 = """{"format": "loopdraw-edits", "version": 1, "edits": [
-  {"edit": "scale", "plane": 20, "factor": 1.3},
-  {"edit": "insert", "height": 0.4, "outline": [[0, 0], [1, 0], [0, 1]]}]}"""
+  {"edit": "scale", "plane": 14, "factor": 1.3},
+  {"edit": "shift", "height": 19.2, "offset": [1, 1]},
+  {"edit": "scale", "plane": 21, "factor": 1}]}"""
 
 
-def test_a_version_1_file_loads_and_saves_again(tmp_path):
+def test_a_version_1_file_keeps_every_edited_plane_and_saves_again(tmp_path):
     (tmp_path / "a.json").write_text(VERSION_1, encoding="utf-8-sig")
-    edits = ld.load_edits(tmp_path / "a.json")
-    assert edits == [ld.Scale(20, 1.3), ld.Insert(height=0.4, outline=[(0, 0), (1, 0), (0, 1)])]
+    edits, square = (
+        ld.load_edits(tmp_path / "a.json"),
+        np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]),
+    )
+    loops = ld.edit(ld.LoopStack("y", np.arange(40), [[square]] * 40), edits).loops
+    assert np.allclose([loops[k][0] for k in (14, 19, 21)], [1.3 * square, square + 1, square])
+    assert np.array_equal(loops[22][0], square)  # a factor of 1 stopped the other edits
     ld.save_edits(edits, tmp_path / "b.json")
-    assert json.loads((tmp_path / "b.json").read_text()) == json.loads(VERSION_1)
+    assert json.loads((tmp_path / "b.json").read_text())["version"] == 2
+    assert ld.load_edits(tmp_path / "b.json") == edits
     with pytest.raises(ld.InputError, match="already exists"):
         ld.save_edits([], tmp_path / "b.json")
 

@@ -98,7 +98,7 @@ def test_too_large_an_upload_is_refused_unread(server):
         ("notes.txt", b"hello", ".stl"),
         ("empty.obj", b"", "empty"),
         ("cut.json", b"{", "JSON"),
-        ("w.json", VERSION_1.replace('"version": 1, "model"', '"version": 2, "model"'), "newer"),
+        ("w.json", VERSION_1.replace('"version": 1, "model"', '"version": 3, "model"'), "newer"),
         ("w.json", VERSION_1.replace('"plane": 1', '"plane": 7'), "0 to 1"),
         ("w.json", VERSION_1.replace('"pins"', '"pens"'), "pins"),
         ("w.json", VERSION_1.replace('"vases"', '"mugs"'), "no model 'mugs'"),
@@ -120,6 +120,15 @@ def test_work_is_saved_and_reopened_whatever_its_name(server):
     saved = send(server, "/api/download", {"work": WORK, "format": "work"})[1]
     assert upload(server, "t.studio (1).json", saved) == (200, WORK)
     assert upload(server, "wedge.studio.json", VERSION_1)[1]["steps"][0]["planes"] == [1]
+
+
+def test_version_1_work_keeps_every_edited_plane_as_it_was(server):
+    shift = {"label": "Move", "edits": [{"edit": "shift", "plane": 4, "offset": [0.5, 0]}]}
+    old = WORK | {"format": "loopdraw-studio", "version": 1, "steps": [STEP, shift]}
+    work = upload(server, "t.studio.json", json.dumps(old))[1]
+    edits = [edit for step in work["steps"] for edit in step["edits"]]
+    loops = send(server, "/api/edit", work | {"edits": edits})[1]["stack"]["loops"]
+    assert np.allclose(loops[3:5], [[1.5 * SQUARE], [SQUARE + np.array([0.5, 0])]])
 
 
 def test_an_uploaded_mesh_keeps_its_place_and_is_turned_upright(server):
@@ -172,4 +181,4 @@ def test_a_photo_becomes_work_that_can_be_edited(server):
     edited = send(
         server, "/api/edit", work | {"edits": [{"edit": "scale", "plane": 20, "factor": 2}]}
     )
-    assert 19 in edited[1]["followed"]
+    assert edited[1]["stack"]["loops"][19] != work["base"]["loops"][19]

@@ -13,4 +13,4 @@ def test_a_named_image_model_reads_the_studios_photos(seats, tiny, picture, tmp_
     work = open_file(models, photo.getvalue(), {"name": "seat.png", "model": "sofas"})
     assert (work["model"], work["title"]) == ("mine", "seat")
     edited = edit(models, work | {"edits": [{"edit": "scale", "plane": 20, "factor": 1.5}]})
-    assert 19 in edited["followed"]
+    assert edited["stack"]["loops"][19] != work["base"]["loops"][19]

@@ -98,7 +98,9 @@ class EditOptions:
         if self.plane is not None or self.height is not None:
             entries += self._on_plane(stack)
         if self.stretch:
-            entries.append({"edit": "stretch", "height": self.stretch[:2], "factor": self.stretch[2]})
+            entries.append(
+                {"edit": "stretch", "height": self.stretch[:2], "factor": self.stretch[2]}
+            )
         if self.tube:
             entries.append({"edit": "tube", "path": self.tube, **self._given("radius", "hollow")})
         return entries
@@ -112,11 +114,18 @@ class EditOptions:
 
         from loopdraw.editing.places import check_plane, plane_at
 
-        k = plane_at(stack, self.height or 0) if self.plane is None else check_plane(stack, self.plane)
+        k = (
+            plane_at(stack, self.height or 0)
+            if self.plane is None
+            else check_plane(stack, self.plane)
+        )
         place, entries = self._given("centre", "width"), []
         if self.replace:
             points = np.concatenate(stack.loops[k] or [stack.packed.points])
-            own = {"centre": (points.min(0) + points.max(0)) / 2, "width": float(np.ptp(points[:, 0]))}
+            own = {
+                "centre": (points.min(0) + points.max(0)) / 2,
+                "width": float(np.ptp(points[:, 0])),
+            }
             drawing = {"svg": str(self.replace), **own, **place}
             entries.append({"edit": "replace", "loops": drawing, **self._given("reach")})
         for name, field in ("scale", "factor"), ("rotate", "degrees"), ("shift", "offset"):
@@ -196,7 +205,12 @@ def run(
         if isinstance(before, LoopStack):
             before = base = loops_of(before, axis or before.axis, planes, points)
         else:
-            base = loops_of(before, axis or config["axis"], config["planes"] if planes is None else planes, points)
+            base = loops_of(
+                before,
+                axis or config["axis"],
+                config["planes"] if planes is None else planes,
+                points,
+            )
     if list_:
         print(_listing(base))
         return

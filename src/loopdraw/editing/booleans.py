@@ -1,15 +1,18 @@
 """Add a solid to a surface, or cut one out of it, keeping the surface's order and appearance."""
 
+from contextlib import suppress
+
 import numpy as np
-from manifold3d import Error, Manifold, Mesh64
+from manifold3d import Manifold, ManifoldError, Mesh64
 
 from loopdraw.editing.shapes import Solid
-from loopdraw.editing.surface import Surface
+from loopdraw.editing.surface import Cuts, Surface, halves, meets
 from loopdraw.errors import InputError
-from loopdraw.geometry.indexing import label_rows
+from loopdraw.geometry.indexing import connect, label_rows
 from loopdraw.geometry.spatial.nearest import nearest
 from loopdraw.geometry.surface.triangles import area_vectors, norms
 
+SCRAP = 0.02  # of the solid's volume, or of the shape's if that is less
 SOUP_HALVINGS = 10  # of the edges of a soup that a cut passes through
 
 
@@ -18,20 +21,40 @@ def combined(surface: Surface, solid: Solid, subtract: bool) -> Surface:
 
     A soup has no inside to join, so it gets the solid as one more overlapping piece.
     """
-    faces, firsts = surface.welded_faces()
-    whole = np.flatnonzero((faces != np.roll(faces, 1, axis=1)).all(axis=1))
-    body = _manifold(surface.vertices[firsts], faces[whole], whole)
-    tool = _manifold(*solid, len(faces) + np.arange(len(solid[1])))
-    if body.status() != Error.NoError or body.volume() == 0:
+    tool = _manifold(*solid, len(surface.faces) + np.arange(len(solid[1])))
+    if (found := _as_solid(surface)) is None:
         return _cut_soup(surface, solid, tool) if subtract else _with_faces(surface, *solid)
-    turn = 1 if body.volume() > 0 else -1
-    if turn < 0:
-        body = _manifold(surface.vertices[firsts], faces[whole, ::-1], whole)
+    body, turn = found
     result = (body - tool if subtract else body + tool).to_mesh64()
     vertices, faces = np.array(result.vert_properties), result.tri_verts.astype(np.int64)[:, ::turn]
     if not len(faces):
         raise InputError("the edit would leave nothing of the shape")
-    return _restored(surface, vertices, faces, np.array(result.face_id, np.int64))
+    parents = np.array(result.face_id, np.int64)
+    kept = ~_scraps(
+        vertices, faces, parents >= len(surface.faces), SCRAP * min(tool.volume(), body.volume())
+    )
+    return _restored(surface, vertices, faces[kept], parents[kept])
+
+
+def _scraps(vertices: np.ndarray, faces: np.ndarray, new: np.ndarray, volume: float) -> np.ndarray:
+    """Which faces are of a chip or a trapped bubble: a shell with `new` faces, under `volume`."""
+    shells = connect(len(vertices), faces[:, :2].ravel(), faces[:, 1:].ravel())[0][faces[:, 0]]
+    arms = vertices[faces[:, 0]] - vertices[shells]
+    volumes = np.bincount(shells, (arms * area_vectors(vertices, faces)).sum(axis=1) / 3)
+    return ((np.abs(volumes) < volume) & (np.bincount(shells, new) > 0))[shells]
+
+
+def _as_solid(surface: Surface) -> tuple[Manifold, int] | None:
+    """The solid that a surface bounds, if any, and -1 if its faces had to be turned over."""
+    welded, firsts = surface.welded_faces()
+    for vertices, faces in (surface.vertices[firsts], welded), (surface.vertices, surface.faces):
+        rows = np.flatnonzero((faces != np.roll(faces, 1, axis=1)).all(axis=1))
+        with suppress(ManifoldError):
+            if (body := _manifold(vertices, faces[rows], rows)).volume() > 0:
+                return body, 1
+            if body.volume() < 0:
+                return _manifold(vertices, faces[rows, ::-1], rows), -1
+    return None
 
 
 def _manifold(vertices: np.ndarray, faces: np.ndarray, numbers: np.ndarray) -> Manifold:
@@ -39,7 +62,9 @@ def _manifold(vertices: np.ndarray, faces: np.ndarray, numbers: np.ndarray) -> M
     return Manifold(Mesh64(*arrays, face_id=numbers.astype(np.uint64)))
 
 
-def _restored(old: Surface, vertices: np.ndarray, faces: np.ndarray, parents: np.ndarray) -> Surface:
+def _restored(
+    old: Surface, vertices: np.ndarray, faces: np.ndarray, parents: np.ndarray
+) -> Surface:
     """A boolean's result on the `old` vertices. `parents` past the old faces are the solid's."""
     order = np.argsort(parents, kind="stable")
     faces, parents = faces[order], parents[order]
@@ -103,19 +128,16 @@ def _cut_soup(surface: Surface, solid: Solid, tool: Manifold) -> Surface:
     def within(points: np.ndarray) -> np.ndarray:
         return np.array(tool.winding_number(np.array(points, order="C"))) > 0
 
-    def rim(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    def rim(a: np.ndarray, b: np.ndarray) -> Cuts:
         """Where an edge enters the solid, by bisection."""
-        shares, starts_in = np.full(len(a), np.nan), within(a)
-        crossing = np.flatnonzero(starts_in != within(b))
-        a, b, t = a[crossing], b[crossing], np.full(len(crossing), 0.5)
-        for step in 0.5 ** np.arange(2, 16) if len(crossing) else ():
-            t += np.where(within(a + t[:, None] * (b - a)) == starts_in[crossing], step, -step)
-        shares[crossing] = t
-        return shares
+        edges = np.flatnonzero((starts_in := within(a)) != within(b))
+        a, b, t = a[edges], b[edges], np.full(len(edges), 0.5)
+        for step in 0.5 ** np.arange(2, 16) if len(edges) else ():
+            t += np.where(within(a + t[:, None] * (b - a)) == starts_in[edges], step, -step)
+        return edges, t
 
-    def too_long(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        meets = ((np.maximum(a, b) >= box[0]) & (np.minimum(a, b) <= box[1])).all(axis=1)
-        return np.where(meets & (norms(b - a) > np.median(box[1] - box[0]) / 12), 0.5, np.nan)
+    def too_long(a: np.ndarray, b: np.ndarray) -> Cuts:
+        return halves(meets(box, a, b) & (norms(b - a) > np.median(box[1] - box[0]) / 12))
 
     box = np.array([solid[0].min(axis=0), solid[0].max(axis=0)])
     sections = slice_mesh((surface.vertices, surface.faces), "z", 256, points=None)

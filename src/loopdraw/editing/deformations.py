@@ -160,7 +160,9 @@ class Stretching:
         low, high = self.span
         t, e = np.clip((heights - low) / (high - low), 0, 1), min(STRETCH_EASE, self.factor / 2)
         # The integral of a rate that rises over e, stays level, and falls over e.
-        shares = np.minimum(t, e) ** 2 / (2 * e) + (t - e).clip(0) - (t - 1 + e).clip(0) ** 2 / (2 * e)
+        shares = (
+            np.minimum(t, e) ** 2 / (2 * e) + (t - e).clip(0) - (t - 1 + e).clip(0) ** 2 / (2 * e)
+        )
         return heights + (self.factor - 1) * (high - low) * shares / (1 - e)
 
     def __call__(self, points: np.ndarray) -> np.ndarray:

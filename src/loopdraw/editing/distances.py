@@ -57,7 +57,9 @@ class Slabs:
         """(n,) the signed distance within the plane, at most `limit`, smooth along the axis."""
         places = np.interp(points[:, 2], self.heights, np.arange(len(self.heights)))
         packed = self.points, self.loop_starts, self.plane_starts
-        return _within_planes(np.array(points), places, *packed, float(limit), np.zeros(len(points)))
+        return _within_planes(
+            np.array(points), places, *packed, float(limit), np.zeros(len(points))
+        )
 
 
 @njit(cache=True, nogil=True)

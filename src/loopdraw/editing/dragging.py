@@ -58,7 +58,9 @@ class Drag:
         points = np.ascontiguousarray(to_planes(self._vertices, axis))
         self.weights = motion.influence.weights(points)
         self.centres = motion.influence.centres(points)
-        self.basis = motion.basis(points, self.weights) if isinstance(motion, FamilyMotion) else None
+        self.basis = (
+            motion.basis(points, self.weights) if isinstance(motion, FamilyMotion) else None
+        )
         self._reached = np.flatnonzero(self.weights)
         self._arms = (points[:, :2] - self.centres)[self._reached]
 

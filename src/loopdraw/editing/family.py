@@ -87,7 +87,11 @@ def response(model: Model, stack: LoopStack, observed: dict[int, Loops], edited:
     unit = stack.replace(axis="z").to_unit(frame)
     sections, (lower, upper) = Parts(unit).chain_links()
     low, high = np.hsplit(sections.boxes, 2)
-    centres, halves, heights = (low + high) / 2, (high - low) / 2 + 1e-9, unit.heights[sections.planes]
+    centres, halves, heights = (
+        (low + high) / 2,
+        (high - low) / 2 + 1e-9,
+        unit.heights[sections.planes],
+    )
 
     modes = model.modes(stack.replace(axis=model.axis))
     tree = KDTree(np.c_[modes.boxes, MATCH_HEIGHT * modes.heights])
@@ -99,14 +103,20 @@ def response(model: Model, stack: LoopStack, observed: dict[int, Loops], edited:
     def sections_of(plane: int, loops: Loops) -> list[int]:
         rows = np.flatnonzero(sections.planes == plane)
         places = [(centroid(x) - frame.centre[:2]) / frame.size for x in loops if not is_hole(x)]
-        return [rows[np.hypot(*(centres[rows] - place).T).argmin()] for place in places if len(rows)]
+        return [
+            rows[np.hypot(*(centres[rows] - place).T).argmin()] for place in places if len(rows)
+        ]
 
     seen = np.array([row for k, loops in observed.items() for row in sections_of(k, loops)])
     points = (np.vstack(edited) - frame.centre[:2]) / frame.size
     wanted = np.tile(np.eye(4), (len(seen), 1, 1))
     if len(observed) == 1:  # a whole plane's loops scale about their common centre
-        wanted[:, [0, 1], [2, 3]] = centres[seen] - np.average(centres[seen], 0, halves[seen].prod(1))
-    sizes = np.c_[np.tile(halves[seen].mean(axis=1, keepdims=True).clip(0.1), 2), np.ones((len(seen), 2))]
+        wanted[:, [0, 1], [2, 3]] = centres[seen] - np.average(
+            centres[seen], 0, halves[seen].prod(1)
+        )
+    sizes = np.c_[
+        np.tile(halves[seen].mean(axis=1, keepdims=True).clip(0.1), 2), np.ones((len(seen), 2))
+    ]
     weights = 1 / (NOISE * sizes * np.sqrt(len(seen)))[..., None]
     rows = (weights * changes[seen]).reshape(-1, changes.shape[2])
     bends = (changes[upper] - changes[lower])[:, :2].reshape(-1, changes.shape[2])
@@ -130,7 +140,9 @@ def _along_parts(values: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np
     return values
 
 
-def _samples(points: np.ndarray, starts: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _samples(
+    points: np.ndarray, starts: np.ndarray, heights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Points along each outline, about a grid cell apart, and the outline of each."""
     found = []
     for loop in np.split(points, starts[1:-1]):

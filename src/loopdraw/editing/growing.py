@@ -91,7 +91,9 @@ def _through(rings: Rings) -> np.ndarray:
     if len(heights) > 1:
         count = int(min(2 * np.ptp(heights) / thickness(enclosed(loops[0])), 200))
         between = np.linspace(heights[0], heights[-1], count)
-        between = between[np.abs(between[:, None] - heights).min(axis=1) > np.ptp(heights) / (3 * count + 1)]
+        between = between[
+            np.abs(between[:, None] - heights).min(axis=1) > np.ptp(heights) / (3 * count + 1)
+        ]
         curves, heights = PchipInterpolator(heights, points), np.union1d(heights, between)
         points = curves(heights)
     return np.dstack([points, np.broadcast_to(heights[:, None], points.shape[:2])])
@@ -102,7 +104,10 @@ def _post_end(
 ) -> tuple[np.ndarray, bool]:
     """Straight on from `ring` into what it meets, or to the shape's end; and whether it met any."""
     axis, height = np.array([0, 0, way]), ring[0, 2]
-    room = min(way * (shape.planes.extent[way > 0] - height), abs(limits[way > 0] - height) - shape.slab / 2)
+    room = min(
+        way * (shape.planes.extent[way > 0] - height),
+        abs(limits[way > 0] - height) - shape.slab / 2,
+    )
     rings = fillet(shape.triangles, ring, axis, min(radius, 2 * shape.slab), room)
     if len(rings):
         return rings, True
@@ -148,7 +153,9 @@ def _handle_end(
     landing = np.array([nearest[0][k], nearest[1][k], heights[k]])
     outwards = np.r_[start[:2] - landing[:2], 0] * np.sign(gaps[k])
     outwards /= np.linalg.norm(outwards) + 1e-300
-    tilt = np.clip(-slopes[k], 0, 4) + 0.25 * (rises[k] > 3 * radius)
+    # A long, close handle comes in at a slant, where a square corner would look like a pipe's.
+    slant = np.clip(0.25 * (rises[k] - 2 * radius) / max(gaps[k] - radius, radius), 0, 0.9)
+    tilt = np.clip(-slopes[k], 0, 4) + slant
     normal = (outwards - tilt * axis) / np.hypot(1, tilt)
     end = landing + 1.3 * LANDING * radius * normal
     rise, across = way * (end[2] - start[2]), (start - end) @ outwards
@@ -156,8 +163,8 @@ def _handle_end(
         path = np.linspace(start, landing - 0.2 * radius * outwards, ARC_RINGS)[1:, None]
         path[..., 2] = start[2] + way * np.linspace(0, max(rises[k], radius), ARC_RINGS)[1:, None]
         return path + np.cos(np.linspace(0, 1.5, ARC_RINGS))[1:, None, None] * (ring - start)
-    lead = max(0.7 * (rise - tilt * max(across, 0)), 0.3 * rise, 1.2 * radius)
-    trail = max(min(0.7 * across * np.hypot(1, tilt), 0.7 * np.hypot(rise, across)), 0.4 * radius)
+    lead = max(0.6 * (rise - tilt * max(across, 0)), 0.3 * rise, 1.2 * radius)
+    trail = max(min(0.6 * across * np.hypot(1, tilt), 0.7 * np.hypot(rise, across)), 0.4 * radius)
     controls = np.array([start, start + lead * heading, end + trail * normal, end])
     t = np.linspace(0, 1, ARC_RINGS)[:, None]
     path = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3]) @ controls
@@ -185,7 +192,9 @@ def _cavity(stack: LoopStack, plane: int, rings: Rings, limits: tuple[float, flo
             # The planes on either side keep the wall as thick where it slopes.
             near = np.flatnonzero(np.abs(heights - heights[k]) <= max(wall, 1.01 * gap))
             room = shapely.intersection_all([plane_region(stack.loops[j]) for j in near])
-            pieces = polygons_of(room.buffer(-wall, quad_segs=4) & drawn[k] & filled(stack.loops[k]))
+            pieces = polygons_of(
+                room.buffer(-wall, quad_segs=4) & drawn[k] & filled(stack.loops[k])
+            )
             bore = max(pieces, key=shapely.area, default=shapely.Polygon())
             if not bore.intersects(bores[k - way]) or heights[k] - gap < stack.extent[0] + wall:
                 break
@@ -197,7 +206,9 @@ def _cavity(stack: LoopStack, plane: int, rings: Rings, limits: tuple[float, flo
     return mesh_triangles(LoopStack("z", levels, loops, (levels[0] - gap / 2, top)), "loft")[:2]
 
 
-def handle_near(shape: Editable, place: Place, ring: np.ndarray) -> tuple[Parts, Part, Rings] | None:
+def handle_near(
+    shape: Editable, place: Place, ring: np.ndarray
+) -> tuple[Parts, Part, Rings] | None:
     """A handle that a new `ring` should become part of, and those of its loops that are to stay.
 
     They are the ones that stand farthest from the wall, and any that are pinned.
@@ -225,13 +236,12 @@ def handle_near(shape: Editable, place: Place, ring: np.ndarray) -> tuple[Parts,
 
 
 def _outermost(stack: LoopStack, part: Part, body: dict[int, np.ndarray], place: Place) -> Rings:
-    # The drawn sections of a handle are its smallest, as it crosses the other planes at a slant.
     loops = {k: found[0] for k, found in part.loops.items() if k in body}
-    areas = np.array([enclosed(loop).area for loop in loops.values()])
     heights, gap = stack.heights[list(loops)], np.ptp(stack.extent) / len(stack.heights)
-    reaches = np.array([np.hypot(*(centroid(x) - centroid(body[k]))) for k, x in loops.items()])
-    kept = (reaches > reaches.max() - 0.1 * thickness(enclosed(part.loop))) & (areas < 1.5 * areas.min())
-    kept[reaches.argmax()] = True
+    centres = np.array([centroid(loop) for loop in loops.values()])
+    outwards = centres.mean(axis=0) - centroid(body[part.plane])
+    reaches = centres @ outwards / np.hypot(*outwards)
+    kept = reaches > reaches.max() - 0.01 * thickness(enclosed(part.loop))
     for pin in place.pins:
         kept |= np.abs(heights - pin) <= gap / 2
     return {float(h): loop for h, loop, keep in zip(heights, loops.values(), kept) if keep}

@@ -43,7 +43,9 @@ def motion_of(
     if follow == "family":
         model = needed(model, 'follow="family"')
         if model.axis != shape.planes.axis:
-            raise InputError(f'the model learned its shapes along {model.axis}: edit along that axis')
+            raise InputError(
+                f"the model learned its shapes along {model.axis}: edit along that axis"
+            )
         # The boxes that a model gives do not turn, and it is asked only about outlines.
         if isinstance(edit, Rotate) or is_hole(chosen[0]):
             follow = "part" if len(outlines) > 1 and loop is not None else "near"

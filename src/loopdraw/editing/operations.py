@@ -84,7 +84,9 @@ def loops_of(shape: Any, axis: str, planes: int | None, points: int | None) -> L
     stack, pins = shape, _pins_of(shape)
     if not isinstance(shape, LoopStack):
         stack = slice_mesh(shape, axis, 40 if planes is None else planes, points)
-    elif (count := len(shape.heights) if planes is None else planes) != len(shape.heights) or axis != shape.axis:
+    elif (count := len(shape.heights) if planes is None else planes) != len(
+        shape.heights
+    ) or axis != shape.axis:
         stack = slice_mesh(shape.to_mesh(), axis, count, points)
     elif points is not None and (np.diff(shape.packed.loop_starts) != points).any():
         stack = resample_stack(shape, points)
@@ -146,13 +148,17 @@ def _applied(shape: Editable, edit: Edit, model: Model | None, forward: bool) ->
         return switched(shape, place, needed(model, "a Switch").decode(edit.latent))
     if isinstance(edit, Insert):
         like_family = edit.follow == "family"
-        style = handle_proportions(needed(model, 'follow="family"')) if like_family else Proportions()
+        style = (
+            handle_proportions(needed(model, 'follow="family"')) if like_family else Proportions()
+        )
         return inserted(shape, place, edit.outline, style)
     if isinstance(edit, Replace):
         return replaced(shape, place, wound_as_drawn(edit.loops), edit.reach)
     if isinstance(edit, Delete):
         index = named_loop(loops := shape.section(place.height), edit)
-        return deleted(shape, place._replace(barriers=place.pins), loops if index is None else [loops[index]])
+        return deleted(
+            shape, place._replace(barriers=place.pins), loops if index is None else [loops[index]]
+        )
     if isinstance(edit, Shift) and edit.follow == "near" and (edit.loop, edit.at) != (None, None):
         loops = shape.section(place.height)
         index = named_loop(loops, edit) if loops else None
@@ -179,10 +185,15 @@ def _transplanted(shape: Editable, edit: Transplant, forward: bool) -> Editable:
     fitted, heights = fit_transplant(edit, stack), stack.heights.tolist()
     planes = sorted({*fitted.sections, *(k for rings in fitted.parts for k in rings)})
     first = shape.place(Replace(planes[0], [], keep=edit.keep), forward)
-    places = {k: shape.place(Pin(k), False)._replace(pins=first.pins, barriers=first.barriers) for k in planes}
+    places = {
+        k: shape.place(Pin(k), False)._replace(pins=first.pins, barriers=first.barriers)
+        for k in planes
+    }
     for k, loops in fitted.sections.items():
         done = [heights[j] for j in fitted.sections if j < k]
-        shape = replaced(shape, places[k]._replace(pins=(*first.pins, *done)), wound_as_drawn(loops), None)
+        shape = replaced(
+            shape, places[k]._replace(pins=(*first.pins, *done)), wound_as_drawn(loops), None
+        )
     for rings in filter(None, fitted.parts):
         before = {k: shape.section(heights[k]) for k in rings}
         middle = places[sorted(rings)[len(rings) // 2]]

@@ -132,7 +132,9 @@ class _Chains:
     """The section graph of a stack's outlines, or of its holes. A `way` is 1 for up, or -1."""
 
     def __init__(self, stack: LoopStack, holes: bool) -> None:
-        found = [(k, x) for k, plane in enumerate(stack.loops) for x in plane if is_hole(x) == holes]
+        found = [
+            (k, x) for k, plane in enumerate(stack.loops) for x in plane if is_hole(x) == holes
+        ]
         self.stack, self.planes, self.loops = stack, [k for k, _ in found], [x for _, x in found]
         self.radii = np.array([equivalent_radius(loop) for loop in self.loops])
         sections = Sections.of_loops(self.loops, np.array(self.planes))

@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 
 from loopdraw.editing.deformations import Deformation
-from loopdraw.editing.surface import Surface
+from loopdraw.editing.surface import Cuts, SplitRule, Surface, halves, meets
 from loopdraw.geometry.surface.triangles import norms
 
 # Lengths are shares of the shape's longest side.
-TOLERANCE = 3e-4  # how far a straight edge may lie from its bent image
-KEY_TOLERANCE = 2e-5  # the same on the edited plane, on pins and where the edit ends
+TOLERANCE = 5e-4  # how far a straight edge may lie from its bent image
+KEY_TOLERANCE = 3e-5  # the same on the edited plane, on pins and where the edit ends
 SHORTEST = 1 / 128  # smaller triangles are left alone, unless the deformation is as small
 HALVINGS = 4  # of the gaps between key heights, at which edges are cut next
 MIDPOINT_PASSES = 5  # for what bends within a plane
@@ -19,46 +19,68 @@ MIDPOINT_PASSES = 5  # for what bends within a plane
 def refined(surface: Surface, deformation: Deformation, size: float) -> Surface:
     """`surface`, in the same place, with enough vertices to follow `deformation`.
 
-    Edges are cut at shared heights, from coarse to fine, so the new edges form level rings.
+    Edges are cut at shared heights, so the new edges form level rings.
     """
-    levels = np.unique(deformation.key_heights)
     box = np.array([[-np.inf, -np.inf, deformation.span[0]], [np.inf, np.inf, deformation.span[1]]])
-    rows = surface.faces_in(box, min(SHORTEST * size, np.ptp(deformation.span) / 32))
-    if not len(rows):
+    shortest = min(SHORTEST * size, np.ptp(deformation.span) / 32)
+    if not len(rows := surface.faces_in(box, shortest)):
         return surface
-    rule = partial(_where_bent, deformation)
-    for level in deformation.key_heights:
-        surface, rows = surface.split(rows, partial(rule, KEY_TOLERANCE * size, np.array([level])))
-    for _ in range(HALVINGS if len(levels) > 1 else 0):
-        between = (levels[1:] + levels[:-1]) / 2
-        surface, rows = surface.split(rows, partial(rule, TOLERANCE * size, between))
-        levels = np.union1d(levels, between)
+
+    def split(rule: SplitRule) -> tuple[Surface, np.ndarray]:
+        def on_long_edges(a: np.ndarray, b: np.ndarray) -> Cuts:
+            # Both faces of such an edge are among the rows.
+            tried = np.flatnonzero(meets(box, a, b) & (np.abs(b - a) >= shortest).any(axis=1))
+            edges, shares = rule(a[tried], b[tried])
+            return tried[edges], shares
+
+        return surface.split(rows, on_long_edges)
+
+    keys = [np.array([height]) for height in deformation.key_heights]
+    stages, levels = [(key, KEY_TOLERANCE * size) for key in keys], np.unique(keys)
+    for _ in range(HALVINGS):
+        stages.append(((levels[1:] + levels[:-1]) / 2, TOLERANCE * size))
+        levels = np.union1d(levels, stages[-1][0])
+    surface, rows = split(partial(_at_levels, deformation, stages))
+
+    def at_middles(a: np.ndarray, b: np.ndarray) -> Cuts:
+        return halves(_bends(deformation, a, b, np.full(len(a), 0.5)) > 3 * TOLERANCE * size)
+
     for _ in range(MIDPOINT_PASSES):
         count = len(rows)
-        surface, rows = surface.split(rows, partial(rule, 2 * TOLERANCE * size, None))
+        surface, rows = split(at_middles)
         if len(rows) == count:
             break
-    return surface
+    # The diagonals that were added may cross the edited plane too.
+    return split(partial(_at_levels, deformation, stages[:3]))[0]
 
 
-def crossings(levels: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """How far along each edge is the one of the rising `levels` nearest its middle; else NaN."""
-    nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, (a[:, 2] + b[:, 2]) / 2)
-    with np.errstate(all="ignore"):
-        shares = (levels[nearest] - a[:, 2]) / (b[:, 2] - a[:, 2])
-    return np.where((shares > 1e-4) & (shares < 1 - 1e-4), shares, np.nan)
+def _at_levels(
+    deformation: Deformation, stages: list[tuple[np.ndarray, float]], a: np.ndarray, b: np.ndarray
+) -> Cuts:
+    """Cut the pieces of each edge again and again, at each stage's heights and tolerance."""
+    edges, starts, ends = np.arange(len(a)), np.zeros(len(a)), np.ones(len(a))
+    for levels, tolerance in stages:
+        first, rise = a[edges, 2], b[edges, 2] - a[edges, 2]
+        nearest = np.searchsorted(
+            (levels[1:] + levels[:-1]) / 2, first + rise * (starts + ends) / 2
+        )
+        with np.errstate(all="ignore"):
+            shares = (levels[nearest] - first) / rise
+        rows = np.flatnonzero((shares > starts + 1e-4) & (shares < ends - 1e-4))
+        p, way = a[edges[rows]], b[edges[rows]] - a[edges[rows]]
+        within = (shares[rows] - starts[rows]) / (ends - starts)[rows]
+        pieces = p + starts[rows, None] * way, p + ends[rows, None] * way
+        rows = rows[_bends(deformation, *pieces, within) > tolerance]
+        edges, starts = np.r_[edges, edges[rows]], np.r_[starts, shares[rows]]
+        ends = np.r_[ends, ends[rows]]
+        ends[rows] = shares[rows]
+    return edges[len(a) :], starts[len(a) :]
 
 
-def _where_bent(
-    deformation: Deformation,
-    tolerance: float,
-    levels: np.ndarray | None,
-    a: np.ndarray,
-    b: np.ndarray,
+def _bends(
+    deformation: Deformation, a: np.ndarray, b: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
-    shares = np.full(len(a), 0.5) if levels is None else crossings(levels, a, b)
-    tried = np.flatnonzero(~np.isnan(shares))
-    a, b, t = a[tried], b[tried], shares[tried, None]
+    """How far a point of each edge moves from where the straight edge would take it."""
+    t = shares[:, None]
     start, end, middle = np.split(deformation(np.vstack([a, b, a + t * (b - a)])), 3)
-    shares[tried[norms(start + t * (end - start) - middle) <= tolerance]] = np.nan
-    return shares
+    return norms(start + t * (end - start) - middle)

@@ -6,7 +6,7 @@ from scipy.interpolate import RBFInterpolator
 from loopdraw.editing.influences import slabs_of, walls_of
 from loopdraw.editing.outlines import enclosed
 from loopdraw.editing.parts import Part, thickness
-from loopdraw.editing.surface import Surface
+from loopdraw.editing.surface import Cuts, Surface, halves, meets
 from loopdraw.editing.sweeping import strips
 from loopdraw.errors import InputError
 from loopdraw.geometry.indexing import connect, cycles
@@ -35,26 +35,25 @@ def removed(surface: Surface, stack: LoopStack, part: Part) -> Surface:
         depths = np.minimum(-walls.level_distance(points, margin), margin)
         return own.distance(points, 2 * margin) - np.maximum(depths, 1e-3 * margin)
 
-    def too_long(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        lengths, shares = norms(b - a), np.full(len(a), np.nan)
-        long = np.flatnonzero(lengths > 0.8 * margin)
-        gaps = own.distance((a[long] + b[long]) / 2, margin + lengths.max(initial=0))
-        shares[long[gaps < margin + lengths[long] / 2]] = 0.5
-        return shares
+    def too_long(a: np.ndarray, b: np.ndarray) -> Cuts:
+        lengths = norms(b - a)
+        long = (lengths > 0.8 * margin) & meets(box, a, b)
+        gaps = own.distance((a[long] + b[long]) / 2, margin + lengths[long].max(initial=0))
+        long[long] = gaps < margin + lengths[long] / 2
+        return halves(long)
 
-    def rim(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    def rim(a: np.ndarray, b: np.ndarray) -> Cuts:
         first, second = outside(a), outside(b)
-        with np.errstate(all="ignore"):
-            shares = (first / (first - second)).clip(0.05, 0.95)
-        return np.where((first < 0) != (second < 0), shares, np.nan)
+        edges = np.flatnonzero((first < 0) != (second < 0))
+        return edges, (first[edges] / (first - second)[edges]).clip(0.05, 0.95)
 
-    # An edge that is split is near the box, so both of its faces are among those tried.
-    rows = np.union1d(surface.faces_in(box), surface.faces_in(box + np.c_[[-np.inf, np.inf]], margin / 3))
     for _ in range(HALVINGS):
-        surface, rows = surface.split(rows, too_long)
+        surface = surface.split(surface.faces_in(box), too_long)[0]
     inner = outside(surface.vertices) < 0
     surface = surface.split(surface.faces_in(box), rim)[0]
-    gone = np.r_[inner, np.zeros(len(surface.vertices) - len(inner), bool)][surface.faces].any(axis=1)
+    gone = np.r_[inner, np.zeros(len(surface.vertices) - len(inner), bool)][surface.faces].any(
+        axis=1
+    )
 
     faces, firsts = surface.welded_faces()
     points = surface.vertices[firsts]
@@ -66,7 +65,9 @@ def removed(surface: Surface, stack: LoopStack, part: Part) -> Surface:
     pieces = _pieces(faces[~gone], len(points))
     far = own.distance(points, 4 * margin) > 3 * margin
     scraps = np.setdiff1d(pieces[faces[gone]], pieces[far])
-    areas = np.bincount(pieces[faces[:, 0]], norms(area_vectors(points, faces)) * ~gone, len(points))
+    areas = np.bincount(
+        pieces[faces[:, 0]], norms(area_vectors(points, faces)) * ~gone, len(points)
+    )
     if part.stumps:
         gone |= np.isin(pieces[faces[:, 0]], scraps[areas[scraps] < (6 * margin) ** 2])
     if gone.all():
@@ -120,7 +121,9 @@ def _patched(surface: Surface, rim: np.ndarray, neighbours: np.ndarray) -> Surfa
         facing = area_vectors(surface.vertices, surface.faces[neighbours])
         level = facing @ normal > 0.6 * norms(facing) * np.linalg.norm(normal)
         beside = (surface.vertices[surface.faces[neighbours[level]]].mean(axis=1) - centre) / size
-        known = np.vstack([x[:: len(x) // MAX_PATCH_SAMPLES + 1] for x in (local, beside)]) @ frame.T
+        known = (
+            np.vstack([x[:: len(x) // MAX_PATCH_SAMPLES + 1] for x in (local, beside)]) @ frame.T
+        )
         spline = RBFInterpolator(known[:, :2], known[:, 2], smoothing=2e-3)
         inner = inner @ frame.T
         inner = np.column_stack([inner[:, :2], spline(inner[:, :2])]) @ frame

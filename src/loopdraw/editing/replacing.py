@@ -59,7 +59,11 @@ def deleted(shape: Editable, place: Place, doomed: Loops) -> Editable:
         if any(surrounds(other, loop) for other in doomed):
             continue
         parts, plane = shape.parts(place.height)
-        if not any(enclosed(loop).intersects(enclosed(x)) for x in parts.stack.loops[plane] if is_hole(x) == is_hole(loop)):
+        if not any(
+            enclosed(loop).intersects(enclosed(x))
+            for x in parts.stack.loops[plane]
+            if is_hole(x) == is_hole(loop)
+        ):
             continue  # it went with the other side of its arch
         part = parts.through(plane, loop)
         if part.is_body:
@@ -67,7 +71,9 @@ def deleted(shape: Editable, place: Place, doomed: Loops) -> Editable:
         else:
             shape = shape.without(parts.stack, _within(parts.stack, part, place))
     for loop in bodies:
-        others = [x for x in shape.section(place.height) if not enclosed(x).intersects(enclosed(loop))]
+        others = [
+            x for x in shape.section(place.height) if not enclosed(x).intersects(enclosed(loop))
+        ]
         stub = centroid(loop) + STUB * (loop - centroid(loop))
         if not others:  # or what hangs on the body would be pulled in with it
             influence = influences.near(shape, place, centroid(loop), None)
@@ -80,7 +86,9 @@ def deleted(shape: Editable, place: Place, doomed: Loops) -> Editable:
 
 def _within(stack: LoopStack, part: Part, place: Place) -> Part:
     """As much of `part` as lies between the pins on either side of the place."""
-    slack = 1e-6 * np.ptp(stack.extent) if len(stack.heights) < 2 else np.diff(stack.heights).min() / 2
+    slack = (
+        1e-6 * np.ptp(stack.extent) if len(stack.heights) < 2 else np.diff(stack.heights).min() / 2
+    )
     low = max((pin for pin in place.barriers if pin < place.height), default=-np.inf)
     high = min((pin for pin in place.barriers if pin > place.height), default=np.inf)
     free = (stack.heights > low + slack) & (stack.heights < high - slack)
@@ -109,7 +117,9 @@ def replaced(shape: Editable, place: Place, new: Loops, reach: float | None) -> 
     body = main_outline(old)
     if any(i == body or is_hole(old[i]) for i in changed):
         influence = influences.near(shape, place, centroid(old[changed[0]]), reach)
-        shape = shape.deformed(Warp.between(influence, [old[i] for i in found], [*targets.values()]))
+        shape = shape.deformed(
+            Warp.between(influence, [old[i] for i in found], [*targets.values()])
+        )
     else:
         for i in changed:
             parts, plane = shape.parts(place.height)
@@ -158,7 +168,9 @@ def budded(shape: Editable, place: Place, loop: np.ndarray, moved: np.ndarray) -
     if np.hypot(*(centroid(moved) - centre)) < radius / WAIST:
         return None
     girths = []
-    for height in np.clip(place.height + np.array([-reach, reach]), low + shape.slab, high - shape.slab):
+    for height in np.clip(
+        place.height + np.array([-reach, reach]), low + shape.slab, high - shape.slab
+    ):
         loops = shape.section(height)
         beside = loops[loop_at(loops, centre)] if loops else None
         if beside is None or signed_distance(np.array(beside), *centre)[0] > 0:
@@ -166,7 +178,11 @@ def budded(shape: Editable, place: Place, loop: np.ndarray, moved: np.ndarray) -
         girths.append(equivalent_radius(beside))
     factor = float(np.mean(girths) / radius)
     swollen = centre + factor * (loop - centre)
-    if factor < 1 / WAIST or min(girths) < radius or enclosed(swollen).contains(enclosed(moved).centroid):
+    if (
+        factor < 1 / WAIST
+        or min(girths) < radius
+        or enclosed(swollen).contains(enclosed(moved).centroid)
+    ):
         return None
     influence = influences.near(shape, place, centre, None)
     shape = shape.deformed(Motion(influence, Amount.of(Scale(0, factor))))

@@ -220,7 +220,9 @@ class EditableStack(Editable):
     def deformed(self, deformation: Deformation) -> Self:
         stack = self.stack
         if isinstance(deformation, Stretching):
-            heights, extent = (deformation.heights(np.array(x)) for x in (stack.heights, stack.extent))
+            heights, extent = (
+                deformation.heights(np.array(x)) for x in (stack.heights, stack.extent)
+            )
             return replace(self, stack=stack.replace(heights=heights, extent=extent))
         points = np.array(deformation(stack.replace(axis="z").vertices)[:, :2], order="C")
         return replace(self, stack=stack.replace(loops=stack.packed._replace(points=points)))
@@ -257,7 +259,9 @@ def _is_long(region: shapely.Geometry) -> bool:
 def _reaching(stack: LoopStack, heights: np.ndarray) -> LoopStack:
     """`stack` with empty planes added at its ends, as far as `heights` go."""
     (low, high), slab = stack.extent, np.ptp(stack.extent) / len(stack.heights)
-    below, above = (max(round(gap / slab), 0) for gap in (low - heights.min(), heights.max() - high))
+    below, above = (
+        max(round(gap / slab), 0) for gap in (low - heights.min(), heights.max() - high)
+    )
     before, after = low - slab * np.arange(below - 0.5, 0, -1), high + slab * np.arange(0.5, above)
     return stack.replace(
         heights=np.r_[before, stack.heights, after],

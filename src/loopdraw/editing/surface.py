@@ -9,14 +9,26 @@ import numpy as np
 from numba import njit
 
 from loopdraw.geometry.frames import from_planes, to_planes
-from loopdraw.geometry.indexing import label_rows
+from loopdraw.geometry.indexing import label_rows, offsets
 from loopdraw.geometry.surface.triangles import check_triangles
 
 if TYPE_CHECKING:
     import trimesh
 
-# From the (e, 3) ends of some edges: how far along each to split it, or NaN to leave it whole.
-SplitRule = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# From the (e, 3) ends of some edges: the edge of each new vertex, and how far along it that is.
+Cuts = tuple[np.ndarray, np.ndarray]
+SplitRule = Callable[[np.ndarray, np.ndarray], Cuts]
+LEVELNESS = 8.0  # how much more a new edge's rise counts than its run, so that cuts form rings
+
+
+def halves(chosen: np.ndarray) -> Cuts:
+    """Cuts at the middles of the edges that the (e,) booleans choose."""
+    return np.flatnonzero(chosen), np.full(np.count_nonzero(chosen), 0.5)
+
+
+def meets(box: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Whether the box of each edge meets the (2, 3) `box`. Then so do those of its faces."""
+    return ((np.maximum(a, b) >= box[0]) & (np.minimum(a, b) <= box[1])).all(axis=1)
 
 
 @dataclass(frozen=True)
@@ -58,7 +70,10 @@ class Surface:
             visual = ColorVisuals(face_colors=np.asarray(was.face_colors)[self.sources])
         vertices = np.ascontiguousarray(from_planes(self.vertices, axis))
         metadata = deepcopy(getattr(original, "metadata", {}))
-        return Trimesh(vertices, self.faces.copy(), visual=visual, metadata=metadata, process=False)
+        # The class that `load_mesh` gives sees through seams; trimesh's primitives will not do.
+        kind = type(original) if type(original).__module__.startswith("loopdraw") else Trimesh
+        kind = kind if issubclass(kind, Trimesh) else Trimesh
+        return kind(vertices, self.faces.copy(), visual=visual, metadata=metadata, process=False)
 
     def welded_faces(self) -> tuple[np.ndarray, np.ndarray]:
         """The faces with one number for each position, and the first vertex at each."""
@@ -95,6 +110,8 @@ class Surface:
         The rule sees only an edge's two positions, in a fixed order. So both faces of an edge
         agree, even across a seam or in a soup. Old vertices and unsplit faces keep their numbers.
         """
+        if not len(rows):
+            return self, rows
         count, corners = len(self.vertices), self.faces[rows]
         heads = np.roll(corners, -1, axis=1)
         keys = np.minimum(corners, heads) * count + np.maximum(corners, heads)
@@ -102,15 +119,20 @@ class Surface:
         a, b = np.divmod(keys.ravel()[firsts], count)
         rise = np.sign(self.vertices[b] - self.vertices[a]) @ [1, 2, 4]
         a, b = np.where(rise < 0, [b, a], [a, b])
-        shares = rule(self.vertices[a], self.vertices[b])
-        if not (chosen := ~np.isnan(shares)).any():
+        cut, shares = rule(self.vertices[a], self.vertices[b])
+        if not len(cut):
             return self, rows
-        a, b, shares = a[chosen], b[chosen], shares[chosen, None]
+        order = np.lexsort((shares, cut))
+        cut, shares = cut[order], shares[order, None]
         vertices, attributes = (
-            np.vstack([x, x[a] + shares * (x[b] - x[a])]) for x in (self.vertices, self.attributes)
+            np.vstack([x, x[a[cut]] + shares * (x[b[cut]] - x[a[cut]])])
+            for x in (self.vertices, self.attributes)
         )
-        middles = np.where(chosen, count + np.cumsum(chosen) - 1, -1)[edges].reshape(-1, 3)
-        pieces, parents = _bisect(vertices, corners, middles)
+        counts, edges = np.bincount(cut, minlength=len(a)), edges.reshape(-1, 3)
+        starts, sizes = count + offsets(counts)[edges], counts[edges]
+        parents = np.r_[np.arange(len(rows)), np.arange(len(rows)).repeat(sizes.sum(axis=1))]
+        pieces = np.empty((len(parents), 3), np.int64)
+        _retriangulate(vertices, corners, starts, sizes, a[edges] == corners, pieces)
         faces = np.vstack([self.faces, pieces[len(rows) :]])
         faces[rows] = pieces[: len(rows)]
         sources = np.r_[self.sources, self.sources[rows[parents[len(rows) :]]]]
@@ -126,26 +148,51 @@ def _vertex_data(mesh: Any) -> dict[str, np.ndarray]:
     visual: Any = getattr(mesh, "visual", None)
     if (kind := getattr(visual, "kind", None)) == "vertex":
         return {"color": np.asarray(visual.vertex_colors)}
-    found = {k: np.asarray(v) for k, v in visual.vertex_attributes.items()} if kind == "texture" else {}
+    found = (
+        {k: np.asarray(v) for k, v in visual.vertex_attributes.items()} if kind == "texture" else {}
+    )
     return {name: x for name, x in found.items() if x.ndim == 2 and len(x) == len(mesh.vertices)}
 
 
-def _bisect(
-    vertices: np.ndarray, faces: np.ndarray, middles: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Halve faces at their edges' `middles` (-1 for none), longest first. Gives their parents."""
-    parents = np.arange(len(faces))
-    while len(rows := np.flatnonzero((middles >= 0).any(axis=1))):
-        corners = vertices[faces[rows]]
-        lengths = np.square(np.roll(corners, -1, axis=1) - corners).sum(axis=2)
-        order = (np.where(middles[rows] >= 0, lengths, -1).argmax(axis=1) + np.c_[0:3]) % 3
-        (a, b, c), (ab, bc, ca) = faces[rows, order], middles[rows, order]
-        none = np.full(len(rows), -1)
-        faces[rows], middles[rows] = np.c_[a, ab, c], np.c_[none, none, ca]
-        faces = np.vstack([faces, np.c_[ab, b, c]])
-        middles = np.vstack([middles, np.c_[none, bc, none]])
-        parents = np.r_[parents, parents[rows]]
-    return faces, parents
+@njit(cache=True, nogil=True)
+def _retriangulate(
+    vertices: np.ndarray,
+    faces: np.ndarray,
+    starts: np.ndarray,
+    sizes: np.ndarray,
+    forward: np.ndarray,
+    pieces: np.ndarray,
+) -> None:
+    """Ear clipping, shortest diagonal first, of faces with `sizes` more vertices on each side."""
+    ring, sides = np.empty(3 * sizes.max() + 3, np.int64), np.empty(3 * sizes.max() + 3, np.int64)
+    filled = len(faces)
+    for face in range(len(faces)):
+        n = 0
+        for side in range(3):  # `sides` has a bit for each side that a vertex is on
+            ring[n], sides[n] = faces[face, side], (1 << side) | (1 << (side + 2) % 3)
+            size = sizes[face, side]
+            for i in range(size):
+                ring[n + 1 + i] = starts[face, side] + (i if forward[face, side] else size - 1 - i)
+                sides[n + 1 + i] = 1 << side
+            n += size + 1
+        while n > 3:
+            ear, least = 0, np.inf
+            for i in range(n):
+                before, after = (i + n - 1) % n, (i + 1) % n
+                if not sides[before] & sides[after]:
+                    cost = 0.0
+                    for axis in range(3):
+                        gap = vertices[ring[before], axis] - vertices[ring[after], axis]
+                        cost += (gap * (LEVELNESS if axis == 2 else 1.0)) ** 2
+                    if cost < least:
+                        ear, least = i, cost
+            for corner in range(3):
+                pieces[filled, corner] = ring[(ear + n - 1 + corner) % n]
+            filled, n = filled + 1, n - 1
+            for i in range(ear, n):
+                ring[i], sides[i] = ring[i + 1], sides[i + 1]
+        for corner in range(3):
+            pieces[face, corner] = ring[corner]
 
 
 @njit(cache=True, nogil=True)

@@ -82,7 +82,9 @@ def depths(
     return enters, hits.min(axis=1, initial=np.inf)
 
 
-def fillet(wall: Solid, ring: np.ndarray, way: np.ndarray, radius: float, limit: float) -> np.ndarray:
+def fillet(
+    wall: Solid, ring: np.ndarray, way: np.ndarray, radius: float, limit: float
+) -> np.ndarray:
     """Rings that flare from `ring` along `way` into the wall; none if it is not within `limit`."""
     centre = ring.mean(axis=0)
     arms = ring - centre
@@ -97,7 +99,9 @@ def fillet(wall: Solid, ring: np.ndarray, way: np.ndarray, radius: float, limit:
         return np.empty((0, len(ring), 3))
     # A ray that passes the wall by, as at a rim, stops level with those that meet it.
     met = np.abs(enters - enters[0]) < 2.5 * radius
-    sinks = np.minimum((np.where(met, leaves, np.inf) - np.where(met, enters, 0)) / 2, SINK * radius)
+    sinks = np.minimum(
+        (np.where(met, leaves, np.inf) - np.where(met, enters, 0)) / 2, SINK * radius
+    )
     enters, sinks = np.where(met, enters, enters[0]), np.where(met, sinks, sinks[0])
     along = enters[1:].reshape(len(widths), -1) - radius * heights[:, None]
     along[-1] += sinks[-len(ring) :]
@@ -155,15 +159,17 @@ def with_tube(shape: Editable, tube: Tube, points: np.ndarray) -> Editable:
         radius, steps = radii[end], int(2 * radii[end] / spacing) + 1
         last = middle + turn * max(abs(end - middle) - steps, 1)
         way, ring = turn * tangents[last], (path[last] + arms[last])[::turn]
-        limit = abs(end - last) * spacing + 2 * radius + stack.heights[1:2].sum() - stack.heights[0]
-        tip = fillet(shape.triangles, ring, way, radius, abs(limit))
+        limit = abs(end - last) * spacing + 2 * radius + shape.slab
+        tip = fillet(shape.triangles, ring, way, radius, limit)
         if len(tip):
-            enters, leaves = depths(shape.triangles, ring - 2 * radius * way, way, limit + 12 * radius)
-            through = leaves[np.isfinite(leaves)]
-            bored = (through.max() if len(through) > len(ring) / 2 else limit + 3 * radius) - 1.9 * radius
+            bored = _bore_depth(shape.triangles, stack, path[last] + BORE * arms[last], way, limit)
         else:
             last = 0 if turn < 0 else len(path) - 1
-            way, ring, bored = turn * tangents[last], (path[last] + arms[last])[::turn], 0.2 * radius
+            way, ring, bored = (
+                turn * tangents[last],
+                (path[last] + arms[last])[::turn],
+                0.2 * radius,
+            )
             tip = tip if tube.hollow else dome(ring, way, radii[last])
         rows = np.arange(middle + (turn > 0), last + turn, turn)
         outer.append([*(path[rows, None] + arms[rows]), *tip[:, ::turn]][::turn])
@@ -173,7 +179,22 @@ def with_tube(shape: Editable, tube: Tube, points: np.ndarray) -> Editable:
     return shape.joined(closed(np.array(inner[0] + inner[1])), True) if tube.hollow else shape
 
 
-def _centre_line(points: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _bore_depth(
+    wall: Solid, stack: LoopStack, ring: np.ndarray, way: np.ndarray, limit: float
+) -> float:
+    """How far a bore goes on from `ring`: into the cavity behind the wall, if there is one."""
+    enters, leaves = depths(wall, ring, way, 4 * limit)
+    behind = leaves[through := np.isfinite(leaves)] + 0.05 * limit
+    opens = is_inside(stack, ring[through] + behind[:, None] * way, cavities=True)
+    if opens.sum() > len(ring) / 2:
+        return float(behind[opens].max())
+    met = np.isfinite(enters)
+    return float(min(enters[met].max(initial=0) + 0.1 * limit, 0.9 * leaves.min()))
+
+
+def _centre_line(
+    points: np.ndarray, radii: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Close points on the natural cubic spline through `points`, with unit tangents and radii."""
     along = np.r_[0, norms(np.diff(points, axis=0)).cumsum()]
     knots, firsts = np.unique(along, return_index=True)

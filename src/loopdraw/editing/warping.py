@@ -9,7 +9,13 @@ from numba import njit
 from loopdraw.editing.deformations import Influence, Local
 from loopdraw.editing.outlines import Loops, main_outline
 from loopdraw.geometry.indexing import offsets, successors
-from loopdraw.geometry.polygons import arc_lengths, centroid, equivalent_radius, is_hole, points_along
+from loopdraw.geometry.polygons import (
+    arc_lengths,
+    centroid,
+    equivalent_radius,
+    is_hole,
+    points_along,
+)
 
 MAX_MISMATCH = 1.8  # of two loops that stand for each other: distance in radii, plus size
 MAX_CAGE_POINTS = 256  # a loop with more is simplified

@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import torch
 
-from loopdraw.editing import DIRECTIONS, Edit, Pin, Replace, Stretch, Switch, Tube, as_edits, edits_by_plane
+from loopdraw.editing import (
+    DIRECTIONS,
+    Edit,
+    Pin,
+    Replace,
+    Stretch,
+    Switch,
+    Tube,
+    as_edits,
+    edits_by_plane,
+)
 from loopdraw.editing.family import Modes
 from loopdraw.editing.operations import edit, loops_of
 from loopdraw.editing.places import loops_alongside
@@ -42,7 +52,9 @@ def edit_shape(
         planes = model.planes if planes is None else planes
         # Cutting first gives the same loops, and point for point with the unedited ones. It will
         # not do for an edit that moves the planes, or that needs the parts between them.
-        if any(isinstance(x, Stretch | Tube) or getattr(x, "follow", "near") != "near" for x in edits):
+        if any(
+            isinstance(x, Stretch | Tube) or getattr(x, "follow", "near") != "near" for x in edits
+        ):
             shape, edits = edit(shape, edits, model, axis, planes, direction=direction), []
     return edit(loops_of(shape, axis, planes, points), edits, model, direction=direction)
 

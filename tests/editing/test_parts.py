@@ -1,0 +1,222 @@
+"""Handles, legs, spouts and cavities: adding, moving and deleting them."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import trimesh
+
+import loopdraw as ld
+from loopdraw.editing.family import Modes
+from loopdraw.editing.outlines import surrounds
+from loopdraw.editing.places import loop_at
+from loopdraw.geometry.polygons import centroid, circle, equivalent_radius, is_hole
+from loopdraw.metrics import genus, is_single_solid
+
+HEIGHTS = (np.arange(40) + 0.5) / 40
+FEET = [(u, v) for u in (-0.2, 0.2) for v in (-0.2, 0.2)]
+
+
+def lathe(radius_at, wall=None):
+    loops = [[circle((0, 0), radius_at(h))] for h in HEIGHTS]
+    for h, plane in zip(HEIGHTS, loops):
+        if wall and h > 0.08:
+            plane.append(circle((0, 0), radius_at(h) - wall)[::-1])
+    return ld.LoopStack("y", HEIGHTS, loops)
+
+
+VASE, CUP = lathe(lambda h: 0.1 + 0.15 * np.sin(np.pi * h) ** 2), lathe(lambda h: 0.25, 0.02)
+RING = ld.Insert(16, circle((0.33, 0), 0.025))
+
+
+@pytest.fixture(params=["stack", "mesh"])
+def edited(request):
+    """Edits a stack, or its mesh."""
+    return lambda stack, *edits, **options: ld.edit(
+        stack if request.param == "stack" else stack.to_mesh(), edits, **options
+    )
+
+
+def loops_of(shape):
+    return (shape if isinstance(shape, ld.LoopStack) else ld.slice_mesh(shape, points=None)).loops
+
+
+def handles(shape):
+    mesh = shape.to_mesh() if isinstance(shape, ld.LoopStack) else shape
+    assert is_single_solid(mesh)
+    return genus(mesh)
+
+
+def radius_at(shape, plane, point):
+    loops = loops_of(shape)[plane]
+    return equivalent_radius(loops[loop_at(loops, point)])
+
+
+def stool():
+    """A soup: four legs of eight vertices, a rail through two of them, and a seat."""
+    boxes = [((0.04, 0.95, 0.04), (x, 0.475, z)) for z, x in FEET]
+    boxes += [((0.4, 0.04, 0.02), (0, 0.3, 0.2)), ((0.5, 0.08, 0.5), (0, 0.96, 0))]
+    mesh = trimesh.util.concatenate(
+        [trimesh.creation.box(x).apply_translation(at) for x, at in boxes]
+    )
+    return trimesh.Trimesh(mesh.vertices, mesh.faces[:-1], process=False)
+
+
+@pytest.mark.parametrize("stack", [VASE, CUP], ids=["vase", "cup"])
+def test_a_ring_becomes_a_closed_handle_through_it(edited, stack):
+    mug = edited(stack, RING)
+    assert handles(mug) == 1
+    ring = loops_of(mug)[16][-1]
+    assert [*centroid(ring), equivalent_radius(ring)] == pytest.approx([0.33, 0, 0.025], abs=2e-4)
+
+
+def test_a_handle_stays_out_of_the_cavity(edited):
+    for plane in loops_of(edited(CUP, RING))[4:]:
+        (hole,) = filter(is_hole, plane)
+        assert equivalent_radius(hole) == pytest.approx(equivalent_radius(CUP.loops[9][1]), 1e-4)
+
+
+@pytest.mark.parametrize("planes", [(15, 24), (15, 16, 17), (22, 18)])
+def test_rings_on_nearby_planes_make_one_handle(edited, planes):
+    mug = edited(CUP, *(ld.Insert(k, circle((0.36, 0), 0.025)) for k in planes))
+    assert handles(mug) == 1
+    for k in planes:
+        assert centroid(loops_of(mug)[k][-1]) == pytest.approx((0.36, 0), abs=2e-3)
+
+
+def test_a_pulled_handle_leaves_the_body_and_deletes_cleanly(edited):
+    pulled = edited(CUP, RING, ld.Shift(16, (0.05, 0), loop=2))
+    assert centroid(loops_of(pulled)[16][2]) == pytest.approx((0.38, 0), abs=1e-3)
+    assert radius_at(pulled, 16, (0, 0)) == pytest.approx(radius_at(CUP, 16, (0, 0)), 1e-4)
+    bare = ld.edit(pulled, ld.Delete(18, at=(0.4, 0)))
+    assert handles(bare) == 0
+    walls = np.hypot(*np.vstack([plane[0] for plane in loops_of(bare)]).T)
+    assert 0.243 < walls.min() < walls.max() < 0.257
+
+
+def test_a_wider_belly_takes_its_handle_along(edited):
+    assert handles(edited(VASE, RING, ld.Scale(18, 1.6, loop=0))) == 1
+
+
+@pytest.mark.parametrize(
+    "edit", [ld.Scale(20, 0.5, loop=0), ld.Scale(20, 1.4, loop=1), ld.Scale(20, 0.8, loop=1)]
+)
+def test_walls_stay_walls(edited, edit):
+    cup = edited(CUP, edit)
+    assert all(surrounds(*plane) for plane in loops_of(cup)[4:])
+    was, now = (equivalent_radius(x[20][edit.loop]) for x in (CUP.loops, loops_of(cup)))
+    assert now / was == pytest.approx(edit.factor, 2e-3)
+
+
+def test_a_cavity_is_bored_and_filled(edited):
+    bored = edited(VASE, ld.Insert(20, circle((0, 0), 0.2)))
+    assert all(len(plane) == 2 and surrounds(*plane) for plane in loops_of(bored)[12:30])
+    assert (len(loops_of(bored)[0]), handles(bored)) == (1, 0)
+    solid = edited(CUP, ld.Delete(20, loop=1))
+    assert ({len(plane) for plane in loops_of(solid)}, handles(solid)) == ({1}, 0)
+
+
+def test_a_deleted_body_is_cut_through(edited):
+    assert [len(plane) for plane in loops_of(edited(VASE, ld.Delete(20)))[19:22]] == [1, 0, 1]
+
+
+def test_a_spout_pours_and_a_solid_tube_is_a_handle(edited):
+    path = [(0.1, 0.4, 0), (0.35, 0.45, 0), (0.45, 0.7, 0)]
+    assert handles(edited(CUP, ld.Tube(path, [0.07, 0.05], hollow=True))) == 1
+    assert handles(edited(CUP, ld.Tube(path, 0.03))) == 0
+    assert (
+        handles(
+            edited(CUP, ld.Tube([(0.25, 0.2, 0), (0.4, 0.3, 0), (0.4, 0.6, 0), (0.25, 0.7, 0)]))
+        )
+        == 1
+    )
+    assert (
+        handles(
+            edited(CUP, ld.Tube([(0.24, 0.9, 0), (0.2, 1.2, 0), (-0.2, 1.2, 0), (-0.24, 0.9, 0)]))
+        )
+        == 1
+    )
+
+
+def test_a_new_outline_fades_into_the_old(edited):
+    square = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) * 0.22
+    loops = loops_of(edited(VASE, ld.Replace(20, [square])))
+    assert np.abs(loops[20][0]).max(axis=1) == pytest.approx(0.22, abs=3e-3)
+    corners = [np.ptp(np.hypot(*loops[k][0].T)) for k in (21, 24, 27, 38)]
+    assert corners == sorted(corners, reverse=True)
+
+
+def test_a_replacement_is_followed_like_the_equal_move():
+    moved = ld.edit(mug := ld.edit(CUP, RING), ld.Shift(16, (0, 0.05)))
+    assert np.allclose(ld.edit(mug, ld.Replace(16, moved.loops[16])).vertices, moved.vertices)
+
+
+def test_a_small_loop_moved_out_of_the_body_is_a_handle(edited):
+    assert handles(edited(VASE, ld.Scale(20, 0.2, loop=0), ld.Shift(20, (0.38, 0), loop=0))) == 1
+
+
+def test_a_wing_ends_in_a_crisp_step():
+    seat = np.array([(0, 0), (0.3, 0), (0.3, 0.1), (0.15, 0.1), (0.15, 0.35), (0, 0.35)])
+    sofa = ld.LoopStack("x", (np.arange(32) + 0.5) / 32, [[seat]] * 32)
+    edited = ld.edit(sofa, [ld.Replace(k, [np.where(seat == 0.35, 0.62, seat)]) for k in (4, 5)])
+    depths = np.array([plane[0][:, 1].max() for plane in edited.loops])
+    assert (depths[3:7] > 0.6).all()
+    assert ((depths > 0.6) | (depths == 0.35)).all()
+    assert (depths[18:] == 0.35).all()
+
+
+def test_a_switch_keeps_the_planes_before_and_joins_the_other_shape(edited):
+    other = lathe(lambda h: 0.12).transformed(offset=(0, -0.5, 0))
+    switched = edited(
+        VASE, ld.Switch(20, [0.0]), model=SimpleNamespace(axis="y", decode=lambda z: other)
+    )
+    radii = [equivalent_radius(plane[0]) for plane in loops_of(switched)]
+    assert radii[:20] == pytest.approx([equivalent_radius(x[0]) for x in VASE.loops[:20]])
+    assert (np.abs(np.diff(radii)).max() < 0.03, handles(switched)) == (True, 0)
+    assert radii[-1] == pytest.approx(0.12, 0.01)
+
+
+def test_a_transplanted_handle_is_whole(edited):
+    assert handles(edited(VASE, ld.Transplant(ld.edit(CUP, RING), range(15, 18)))) == 1
+
+
+def test_a_whole_leg_follows_past_its_rail_and_the_others_stay():
+    before = stool()
+    after = ld.edit(before, ld.Scale(1, 1.4, at=FEET[3], follow="part"))
+    for plane in (1, 20, 33):
+        growths = [radius_at(after, plane, x) / radius_at(before, plane, x) for x in FEET]
+        assert growths == pytest.approx([1, 1, 1, 1.4], abs=0.01)
+
+
+def test_a_soup_loses_a_leg_and_gains_one():
+    assert len(loops_of(without := ld.edit(stool(), ld.Delete(20, at=FEET[0])))[1]) == 3
+    legged = ld.edit(without, ld.Insert(20, circle(FEET[0], 0.02)))
+    assert [len(loops_of(legged)[k]) for k in (0, 20, 35, 38)] == [4, 4, 4, 1]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_family_answers_as_its_shapes_vary(edited, sign):
+    radii = np.array([equivalent_radius(plane[0]) for plane in VASE.loops])
+    change = 0.2 * radii * np.interp(HEIGHTS, [0.45, 0.7], [1, sign])
+    modes = Modes(
+        HEIGHTS - 0.5, np.outer(radii, [0, 0, 1, 1]), np.outer(change, [0, 0, 1, 1])[..., None]
+    )
+    model = SimpleNamespace(axis="y", modes=lambda stack: modes)
+    vase = edited(VASE, ld.Scale(14, 1.2, follow="family"), model=model)
+    growths = np.array([radius_at(vase, k, (0, 0)) for k in (14, 36)]) / radii[[14, 36]]
+    assert growths == pytest.approx([1.2, 1 + 0.2 * sign], abs=0.02)
+    with pytest.raises(ld.InputError, match="needs a model"):
+        edited(VASE, ld.Scale(14, 1.2, follow="family"))
+
+
+def test_a_handle_can_take_after_the_family(edited):
+    tall = ld.edit(
+        CUP,
+        ld.Tube([(0.25, 0.1, 0), (0.33, 0.2, 0), (0.34, 0.5, 0), (0.33, 0.8, 0), (0.25, 0.9, 0)]),
+    )
+    model = SimpleNamespace(axis="y", sample=lambda count, seed: [tall] * 3)
+    mugs = [
+        edited(CUP, ld.Insert(20, RING.outline, follow=x), model=model) for x in ("near", "family")
+    ]
+    usual, own = (sum(len(plane) == 3 for plane in loops_of(mug)) for mug in mugs)
+    assert own > usual + 4
