@@ -64,7 +64,9 @@ def loose_ends(mesh: Any) -> int:
     lengths, spans = np.zeros(len(planes)), []
     while True:  # peel leaves, and note the branches that end at a fork or a cycle
         degrees = np.bincount(links.ravel(), minlength=len(planes))
-        peeled = (degrees[links] == 1).any(axis=0) & ~np.isin(planes[links], (0, 149)).any(axis=0)
+        peeled = (degrees[links] == 1).any(axis=0) & ~np.isin(planes[links], planes[[0, -1]]).any(
+            axis=0
+        )
         if not peeled.any():
             return int(np.sum(np.array(spans) >= 6))
         for pair in links[:, peeled].T:

@@ -41,7 +41,7 @@ def test_stack():
 
 
 def test_edit_list():
-    scale, shift, rotate, insert, replace, delete, transplant, switch = ld.load_edits(
+    switch, scale, shift, rotate, insert, replace, delete, transplant = ld.load_edits(
         STORED / "edits.json"
     )
     assert (scale.plane, scale.factor, scale.loop) == (0, 1.5, None)

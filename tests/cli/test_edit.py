@@ -36,7 +36,8 @@ def test_the_new_flags_edit_the_mesh_itself_without_torch(can, tmp_path):
     flags = ["--height", 20, "--at", 0, 200, "--scale", 1.2, "--reach", 15, "--pin", 30]
     flags += ["--stretch", 90, 100, 2, "--tube", 220, 50, 0, "--tube", 250, 60, 0, "--radius", 3]
     words = [str(word) for word in (*can, *flags, "-o", tmp_path / "out.ply")]
-    program = "import sys; from loopdraw.cli.app import main; sys.exit(main(sys.argv[1:]) or 'torch' in sys.modules)"
+    program = "import sys; from loopdraw.cli.app import main\n"
+    program += "sys.exit(main(sys.argv[1:]) or 'torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", program, *words], check=True)
     bounds = trimesh.load(tmp_path / "out.ply").bounds
     assert np.allclose(bounds, [(170, -30, 0), (253, 30, 110)], atol=0.5)

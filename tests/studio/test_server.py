@@ -144,7 +144,9 @@ def test_an_uploaded_mesh_keeps_its_place_and_is_turned_upright(server):
 def test_each_format_is_a_solid_of_the_height_asked(server, format):
     data = send(server, "/api/download", {"work": WORK, "format": format, "height_mm": 80})[1]
     solid = LoopStack.from_document(upload(server, f"a.{format}", data)[1]["base"])
-    assert np.ptp(solid.bounds, axis=0).max() == pytest.approx(80, rel=1e-3)
+    assert np.ptp(solid.bounds, axis=0).max() == pytest.approx(
+        0.08 if format == "glb" else 80, rel=1e-3
+    )
 
 
 def test_the_surface_is_the_solid_in_the_frame_asked(server):

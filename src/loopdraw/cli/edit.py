@@ -199,9 +199,9 @@ def run(
         mesh_path, stack_path, picture_path = _outputs(out, force, inputs)
 
     config = _settings(model)
-    file_up = up or config["up"]
+    opening: dict[str, Any] = {"up": up, "assume_up": config["up"]}
     with about(shape):
-        before = load_shape(shape, up=file_up, name=name)
+        before = load_shape(shape, name=name, **opening)
         if isinstance(before, LoopStack):
             before = base = loops_of(before, axis or before.axis, planes, points)
         else:
@@ -214,7 +214,11 @@ def run(
     if list_:
         print(_listing(base))
         return
-    slicing: dict[str, Any] = {"axis": base.axis, "planes": len(base.heights), "up": file_up}
+    slicing: dict[str, Any] = {
+        "axis": base.axis,
+        "planes": len(base.heights),
+        "up": up or config["up"],
+    }
     wanted = load_edits(edits, **slicing) if edits else []
     for entry in flags.entries(base):
         wanted += edits_from_document(entry, EditFiles(Path(), **slicing))
@@ -222,7 +226,7 @@ def run(
     loaded = _load(model) if learned or flags.switch else None
     if flags.switch and loaded:
         with about(flags.switch):
-            latent = loaded.encode(load_shape(flags.switch, up=file_up))
+            latent = loaded.encode(load_shape(flags.switch, **opening))
         wanted.append(Switch(flags.plane, latent, height=flags.height))
     with about(edits or shape):
         after = edit(before, wanted, loaded, base.axis, len(base.heights), direction=direction)

@@ -82,7 +82,7 @@ class Response:
 
 
 def response(model: Model, stack: LoopStack, observed: dict[int, Loops], edited: Loops) -> Response:
-    """How the shape `stack` answers when all its `observed` outlines move as the `edited` ones do."""
+    """How `stack` answers when all its `observed` outlines move as the `edited` ones do."""
     frame = Frame.around(stack.replace(axis="z").bounds)
     unit = stack.replace(axis="z").to_unit(frame)
     sections, (lower, upper) = Parts(unit).chain_links()
@@ -225,7 +225,7 @@ class FamilyMotion:
 
 
 def handle_proportions(model: Model) -> Proportions:
-    """The median proportions of the handles of the model's shapes; the usual ones if it has none."""
+    """The median proportions of the model's handles; the usual ones if its shapes have none."""
     found = []
     for stack in model.sample(48, 0):
         beside = [

@@ -13,15 +13,26 @@ from loopdraw.editing.outlines import enclosed, filled
 from loopdraw.editing.parts import Part, Parts, thickness
 from loopdraw.editing.shapes import Editable, Place, Solid
 from loopdraw.editing.sweeping import LANDING, RING_POINTS, carried, closed, fillet
-from loopdraw.geometry.polygons import centroid, is_hole, oriented, points_along, signed_distance
+from loopdraw.geometry.polygons import (
+    centroid,
+    circle,
+    is_hole,
+    oriented,
+    points_along,
+    signed_distance,
+)
 from loopdraw.geometry.regions import plane_region, polygons_of, region_loops
 from loopdraw.geometry.stack import LoopStack
 
 Rings = dict[float, np.ndarray]
 HANDLE_GAP = 0.3  # of the shape's length: a ring farther from the wall is a leg, if it can be
 ARC_RINGS = 20
+_T = np.linspace(0, 1, ARC_RINGS)[:, None]
+BEZIER = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
+BEZIER_SLOPES = np.hstack([(1 - _T) ** 2, 2 * _T * (1 - _T), _T**2])
 MAX_RING_POINTS = 128
 JOIN_ANGLE = np.radians(35)  # round the body, between a ring and a handle that takes it up
+JOIN_RISE = 0.12  # of the shape's length, between the two
 
 
 class Proportions(NamedTuple):
@@ -140,40 +151,59 @@ def _handle_end(
     if pinned < 2.5 * radius + shape.slab / 2:
         return (ring + pinned / 2 * axis)[None]
 
-    # It lands about as far along as its proportions say, where the wall is near and upright.
-    beside = [np.interp(heights + side * radius, heights, gaps) for side in (1, -1)]
-    slopes = way * (beside[0] - beside[1]) / (2 * radius)
-    room = min(rises.max(), pinned) - 1.7 * radius
-    blocked = rises[(rises > radius) & (gaps < min(radius, gap - radius / 2))]
-    room = min(room, blocked.min(initial=np.inf))
-    costs = np.abs(rises - proportion * (gap + radius)) + 0.4 * (gaps - gap).clip(0)
-    costs += 2 * radius * (slopes - 0.5).clip(0, 4) + 1e3 * (rises - room).clip(0)
-    k = costs.argmin()
-
+    k, tilt, lead, trail = _landing(rises, gaps, radius, proportion, pinned)
     landing = np.array([nearest[0][k], nearest[1][k], heights[k]])
     outwards = np.r_[start[:2] - landing[:2], 0] * np.sign(gaps[k])
     outwards /= np.linalg.norm(outwards) + 1e-300
-    # A long, close handle comes in at a slant, where a square corner would look like a pipe's.
-    slant = np.clip(0.25 * (rises[k] - 2 * radius) / max(gaps[k] - radius, radius), 0, 0.9)
-    tilt = np.clip(-slopes[k], 0, 4) + slant
     normal = (outwards - tilt * axis) / np.hypot(1, tilt)
-    end = landing + 1.3 * LANDING * radius * normal
-    rise, across = way * (end[2] - start[2]), (start - end) @ outwards
-    if gap < 1.5 * radius and across < 0.5 * radius:  # too near for a handle, it is a rib
+    end = landing + LANDING * radius * normal
+    if gap < 1.5 * radius and gaps[k] < 1.5 * radius:  # too near for a handle, it is a rib
         path = np.linspace(start, landing - 0.2 * radius * outwards, ARC_RINGS)[1:, None]
         path[..., 2] = start[2] + way * np.linspace(0, max(rises[k], radius), ARC_RINGS)[1:, None]
         return path + np.cos(np.linspace(0, 1.5, ARC_RINGS))[1:, None, None] * (ring - start)
-    lead = max(0.6 * (rise - tilt * max(across, 0)), 0.3 * rise, 1.2 * radius)
-    trail = max(min(0.6 * across * np.hypot(1, tilt), 0.7 * np.hypot(rise, across)), 0.4 * radius)
     controls = np.array([start, start + lead * heading, end + trail * normal, end])
-    t = np.linspace(0, 1, ARC_RINGS)[:, None]
-    path = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3]) @ controls
-    tangents = np.hstack([(1 - t) ** 2, 2 * t * (1 - t), t**2]) @ np.diff(controls, axis=0)
-    tangents[0] = axis  # the first ring is level
-    tangents[1:4] += np.c_[[1.0, 0.5, 0.2]] * axis * np.linalg.norm(tangents[1])
+    path, tangents = BEZIER @ controls, BEZIER_SLOPES @ np.diff(controls, axis=0)
+    # The first ring is level, and the next few ease from that to square with the curve.
+    tangents /= np.linalg.norm(tangents, axis=1, keepdims=True)
+    tangents += (axis - heading) * (1 - 2 * _T).clip(0) ** 2
     rings = carried(ring, path, tangents)[1:]
     root = fillet(shape.triangles, rings[-1], -normal, radius, 4 * radius)
     return np.concatenate([rings, root if len(root) else [rings[-1] - 2 * radius * normal]])
+
+
+def _landing(
+    rises: np.ndarray, gaps: np.ndarray, radius: float, proportion: float, room: float
+) -> tuple[int, float, float, float]:
+    """Try a handle's end on every plane, in the profile of a wall that is `gaps` from the ring.
+
+    Returns:
+        The best plane, the slope at which the handle comes in, and its two tangents' lengths.
+    """
+    order = np.argsort(rises)
+    ahead, behind = (np.interp(rises + x * radius, rises[order], gaps[order]) for x in (1, -1))
+    slopes, gap = (ahead - behind) / (2 * radius), max(gaps[np.abs(rises).argmin()], 0.0)
+    # A long, close handle comes in at a slant, where a square corner would look like a pipe's.
+    slants = np.clip(0.25 * (rises - 2 * radius) / np.maximum(gaps - radius, radius), 0, 0.9)
+    tilts = np.maximum(np.clip(-slopes, 0, 4), slants - slopes.clip(0)).clip(0)
+    normals = -np.c_[np.ones(len(tilts)), tilts] / np.hypot(1, tilts)[:, None]
+    across, rise = (ends := np.c_[gaps, rises] + LANDING * radius * normals).T
+    leads = np.maximum(0.6 * (rise - tilts * across.clip(0)), np.maximum(0.3 * rise, 1.2 * radius))
+    trails = 0.6 * np.minimum(across * np.hypot(1, tilts), np.hypot(rise, across))
+    trails = trails.clip(0.4 * radius)
+    controls = [0 * ends, leads[:, None] * (0, 1), ends + trails[:, None] * normals, ends]
+    x, y = np.einsum("tc,ckd->dkt", BEZIER[: 3 * ARC_RINGS // 4], np.array(controls))
+    beside = np.linspace(-1.2, 1.2, 7)[:, None, None] * radius
+    walls = np.interp(y + beside, rises[order], gaps[order]) - x
+    intrusion = (np.sqrt(((1.2 * radius) ** 2 - beside**2).clip(0)) - walls).max(axis=(0, 2))
+
+    room = min(rises.max(), room) - 1.7 * radius
+    room = min(room, rises[(rises > radius) & (gaps < min(0, gap - radius))].min(initial=np.inf))
+    costs = np.abs(rises - proportion * (gap + radius)) + 0.5 * (gaps - gap).clip(0)
+    costs += 2 * radius * (slopes - 0.5).clip(0, 4)  # a wall that slopes away is only grazed
+    costs += 3 * np.abs(ahead + behind - 2 * gaps)  # an edge is no place for a root
+    costs += 30 * intrusion.clip(0) + 1e3 * (rises - room).clip(0) + 10 * (radius - rises).clip(0)
+    k = int(costs.argmin())
+    return k, tilts[k], leads[k], trails[k]
 
 
 def _cavity(stack: LoopStack, plane: int, rings: Rings, limits: tuple[float, float]) -> Solid:
@@ -207,35 +237,36 @@ def _cavity(stack: LoopStack, plane: int, rings: Rings, limits: tuple[float, flo
 
 
 def handle_near(
-    shape: Editable, place: Place, ring: np.ndarray
-) -> tuple[Parts, Part, Rings] | None:
-    """A handle that a new `ring` should become part of, and those of its loops that are to stay.
-
-    They are the ones that stand farthest from the wall, and any that are pinned.
-    """
-    parts, plane = shape.parts(place.height)
-    stack, wall = parts.stack, _wall_beside(parts, plane, ring)
+    parts: Parts, plane: int, point: np.ndarray, radius: float | None = None
+) -> Part | None:
+    """The handle in line with a (u, v) `point`, on or near a plane; if given, of about `radius`."""
+    stack, wall = parts.stack, _wall_beside(parts, plane, circle(point, 1e-9))
     if wall is None or not parts.is_body(plane, wall):
         return None
-    body, centre, radius = parts.body_beside(plane, wall), centroid(ring), thickness(enclosed(ring))
-    way = centre - centroid(wall)
+    body = parts.body_beside(plane, wall)
     for k in sorted(body, key=lambda k: abs(k - plane)):
-        rise = abs(stack.heights[k] - place.height)
-        for loop in stack.loops[k] if rise < 0.12 * shape.length else ():
-            other = centroid(loop) - centroid(body[k])
-            if loop is body[k] or is_hole(loop) or enclosed(body[k]).intersects(enclosed(loop)):
+        rise, middle = abs(stack.heights[k] - stack.heights[plane]), centroid(body[k])
+        for loop in stack.loops[k] if rise < JOIN_RISE * np.ptp(stack.extent) else ():
+            if is_hole(loop) or enclosed(body[k]).intersects(enclosed(loop)):
                 continue
-            aligned = way @ other > np.cos(JOIN_ANGLE) * np.hypot(*way) * np.hypot(*other)
-            aside = abs(way[0] * other[1] - way[1] * other[0]) / np.hypot(*way)
-            alike = 0.4 < thickness(enclosed(loop)) / radius < 2.5
-            if aligned and alike and aside < 2.5 * radius + 0.3 * rise:
-                part = parts.through(k, loop)
-                if part.stumps:
-                    return parts, part, _outermost(stack, part, body, place)
+            own = thickness(enclosed(loop))
+            # The handle's place, in lengths of the way from the body's middle to the point.
+            way = (point - middle) @ [1, 1j]
+            if abs(way) < 0.5 * np.hypot(*(centroid(loop) - middle)):
+                continue
+            place = (centroid(loop) - middle) @ [1, 1j] / way
+            in_line = abs(np.angle(place)) < JOIN_ANGLE
+            in_line &= abs(place.imag * way) < 2.5 * own + 0.3 * rise
+            alike = 0.4 < own / (radius or own) < 2.5
+            if in_line and alike and (part := parts.through(k, loop)).stumps:
+                return part
     return None
 
 
-def _outermost(stack: LoopStack, part: Part, body: dict[int, np.ndarray], place: Place) -> Rings:
+def outermost(parts: Parts, part: Part, place: Place) -> Rings:
+    """The loops of a handle that stand farthest from the body, and any that are pinned."""
+    stack, wall = parts.stack, _wall_beside(parts, part.plane, part.loop)
+    body = parts.body_beside(part.plane, part.loop if wall is None else wall)
     loops = {k: found[0] for k, found in part.loops.items() if k in body}
     heights, gap = stack.heights[list(loops)], np.ptp(stack.extent) / len(stack.heights)
     centres = np.array([centroid(loop) for loop in loops.values()])

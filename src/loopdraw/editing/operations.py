@@ -156,9 +156,8 @@ def _applied(shape: Editable, edit: Edit, model: Model | None, forward: bool) ->
         return replaced(shape, place, wound_as_drawn(edit.loops), edit.reach)
     if isinstance(edit, Delete):
         index = named_loop(loops := shape.section(place.height), edit)
-        return deleted(
-            shape, place._replace(barriers=place.pins), loops if index is None else [loops[index]]
-        )
+        doomed = loops if index is None else [loops[index]]
+        return deleted(shape, place._replace(barriers=place.pins), doomed, edit.at)
     if isinstance(edit, Shift) and edit.follow == "near" and (edit.loop, edit.at) != (None, None):
         loops = shape.section(place.height)
         index = named_loop(loops, edit) if loops else None

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from loopdraw.editing.outlines import enclosed, main_outline, offset
-from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole, signed_distance
-from loopdraw.geometry.regions import plane_region, polygons_of, region_loops
+from loopdraw.editing.outlines import enclosed, main_outline
+from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole, winding_number
+from loopdraw.geometry.regions import plane_region, region_loops
 from loopdraw.geometry.section_graph import SectionGraph, Sections
 from loopdraw.geometry.stack import LoopStack
 
@@ -17,7 +17,9 @@ MAX_GROWTH = 2.2  # a section this many times as wide as the last one is somethi
 MAX_FORK_GROWTH = 1.35  # the same where the graph forks
 RAIL_LENGTH = 0.14  # of the planes: the most that a rail or an arch takes up
 RAIL_THICKNESS = 3.0  # times the part's own; more is a seat or a body
-STUMP_LENGTH = 0.3  # of the planes
+ROOT_WIDTH = 1.7  # times the part's: how wide it may be where it meets the wall
+FAINT = 0.15  # of the part's radius: a lower stump is the wall
+RAYS = np.radians(np.arange(-90, 91, 1.5))  # from the body's middle, about the way to a part
 
 PlaneLoops = dict[int, list[np.ndarray]]
 
@@ -33,6 +35,7 @@ class Part:
     crossings: PlaneLoops = field(default_factory=dict)  # where it passes through a rail
     stumps: PlaneLoops = field(default_factory=lambda: defaultdict(list))  # where it is in a wall
     rest: PlaneLoops = field(default_factory=dict)  # the planes that it is on, without it
+    wall_radius: float = np.inf  # the least of the body where its stumps are
 
 
 def thickness(region: shapely.Geometry) -> float:
@@ -97,35 +100,68 @@ class Parts:
         return chains.graph.sections, np.array(links, np.int64).reshape(-1, 2).T
 
     def _cut_stumps(
-        self, part: Part, plane: int, way: int, last: np.ndarray, outline: np.ndarray
+        self, part: Part, plane: int, way: int, last: np.ndarray, wall: np.ndarray
     ) -> None:
-        """Follow a part into a wall, by carrying the wall's `outline` on beneath it."""
-        stump, wall = enclosed(last), enclosed(outline)
-        radius, areas = thickness(stump), [np.inf, np.inf]
-        for k in plane + way * np.arange(1, int(STUMP_LENGTH * len(self.stack.heights)) + 1):
-            rest = part.rest.get(k, self.stack.loops[k]) if 0 <= k < len(self.stack.loops) else []
-            shapes = [shapely.Polygon() if is_hole(x) else enclosed(x) for x in rest]
-            if not (overlaps := shapely.area(shapely.intersection(wall | stump, shapes))).any():
+        """Follow a part into the body from its `last` free loop, which stands beside `wall`."""
+        centre, heights = _middle(wall), self.stack.heights
+        outwards = (centroid(last) - centre) @ [1, 1j]
+        turn = outwards / abs(outwards)
+        width = np.ptp((((last - centre) @ [1, 1j]) / turn).imag) / 2
+        radius, tallest = thickness(enclosed(last)), np.inf
+        clean = _polar(wall, centre, turn)
+        for k in range(plane + way, len(heights) if way > 0 else -1, way):
+            rest = part.rest.get(k, self.stack.loops[k])
+            around = [i for i, x in enumerate(rest) if winding_number(np.array(x), *centre) > 0]
+            if not around:
                 return
-            body, index = shapes[overlaps.argmax()], overlaps.argmax()
-            bridge = shapely.union(stump, shapely.shortest_line(stump, wall)).convex_hull
-            window = bridge.buffer(1.2 * radius, quad_segs=3)
-            # The wall has moved as much as it has just beside the stump.
-            beside = shapely.get_coordinates(window.boundary.intersection(wall.boundary))
-            gaps = [signed_distance(np.array(rest[index]), *point)[0] for point in beside]
-            wall = offset(wall, -np.median(gaps) if gaps else 0.0)
-            stump = max(polygons_of((body - wall) & window), key=shapely.area, default=None)
-            if stump is None or stump.buffer(-0.15 * radius).is_empty:
+            outline = rest[index := around[0]]
+            drift, step = _middle(outline) - centre, abs(heights[k] - heights[k - way])
+            centre = centre + drift * min(1, 0.7 * step / (np.hypot(*drift) + 1e-300))
+            radii = _polar(outline, centre, turn)
+            bare, behind = _beneath(radii, clean, ROOT_WIDTH * width)
+            height = (radii - bare).max()
+            fading = height < 0.97 * tallest or abs(heights[k] - heights[plane]) < 2.5 * radius
+            if height < FAINT * radius or not fading:
                 return
-            areas.append(stump.area)
-            if 0.95 * areas[-3] < areas[-1] < 1.5 * radius**2:
-                return  # a faint ridge that does not dwindle is the wall's own
-            cleaned = region_loops(body - stump.buffer(1e-6 * radius, quad_segs=1))[:1]
-            part.rest[k] = [*rest[:index], *cleaned, *rest[index + 1 :]]
-            part.stumps[k].append(region_loops(stump)[0])
-            if not cleaned:
+            tallest, rays = height, turn * np.exp(1j * RAYS[behind])
+            far = 2 * np.ptp(outline, axis=0).max()
+            sector = np.r_[bare[behind] * rays, far * rays[::-1]]
+            window = enclosed(centre + np.column_stack([sector.real, sector.imag]))
+            body = enclosed(outline)
+            stump, cleaned = region_loops(body & window), region_loops(body - window)
+            if not stump or not cleaned:
                 return
-            wall = enclosed(cleaned[0])
+            part.rest[k] = [*rest[:index], cleaned[0], *rest[index + 1 :]]
+            part.stumps[k].append(stump[0])
+            part.wall_radius = min(part.wall_radius, bare[behind].min())
+
+
+def _middle(outline: np.ndarray) -> np.ndarray:
+    """The centre of the largest circle in an outline, which stumps hardly move."""
+    circle = shapely.maximum_inscribed_circle(enclosed(outline), equivalent_radius(outline) / 30)
+    return shapely.get_coordinates(circle)[0]
+
+
+def _polar(loop: np.ndarray, centre: np.ndarray, turn: complex) -> np.ndarray:
+    """How far from `centre` each of the `RAYS`, turned by `turn`, last crosses `loop`."""
+    a = ((loop - centre) @ [1, 1j]) / (turn * np.exp(1j * RAYS[:, None]))
+    b = np.roll(a, -1, axis=1)
+    with np.errstate(all="ignore"):
+        hits = a.real + (b - a).real * a.imag / (a - b).imag
+    return np.where((a.imag > 0) != (b.imag > 0), hits, 0).max(axis=1).clip(1e-100)
+
+
+def _beneath(radii: np.ndarray, clean: np.ndarray, width: float) -> tuple[np.ndarray, slice]:
+    """The wall under a stump that lies within `width` of the middle ray, and the rays of that.
+
+    It has the shape of the `clean` wall, scaled to meet the wall on either side of the stump.
+    """
+    beside, middle = np.abs(radii * np.sin(RAYS)) >= width, len(RAYS) // 2
+    beside[[0, -1]] = True
+    first, last = middle - beside[middle::-1].argmax(), middle + beside[middle:].argmax()
+    ends, rays, bare = [first, last], slice(first, last + 1), radii.copy()
+    bare[rays] = clean[rays] * np.interp(RAYS[rays], RAYS[ends], (radii / clean)[ends])
+    return np.minimum(bare, radii), rays
 
 
 class _Chains:

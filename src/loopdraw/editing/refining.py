@@ -9,8 +9,9 @@ from loopdraw.editing.surface import Cuts, SplitRule, Surface, halves, meets
 from loopdraw.geometry.surface.triangles import norms
 
 # Lengths are shares of the shape's longest side.
-TOLERANCE = 5e-4  # how far a straight edge may lie from its bent image
+TOLERANCE = 2e-4  # how far a straight edge may lie from its bent image
 KEY_TOLERANCE = 3e-5  # the same on the edited plane, on pins and where the edit ends
+MIDPOINT_TOLERANCE = 1e-3  # and where it bends within a plane
 SHORTEST = 1 / 128  # smaller triangles are left alone, unless the deformation is as small
 HALVINGS = 4  # of the gaps between key heights, at which edges are cut next
 MIDPOINT_PASSES = 5  # for what bends within a plane
@@ -43,7 +44,7 @@ def refined(surface: Surface, deformation: Deformation, size: float) -> Surface:
     surface, rows = split(partial(_at_levels, deformation, stages))
 
     def at_middles(a: np.ndarray, b: np.ndarray) -> Cuts:
-        return halves(_bends(deformation, a, b, np.full(len(a), 0.5)) > 3 * TOLERANCE * size)
+        return halves(_bends(deformation, a, b, np.full(len(a), 0.5)) > MIDPOINT_TOLERANCE * size)
 
     for _ in range(MIDPOINT_PASSES):
         count = len(rows)

@@ -24,7 +24,9 @@ def removed(surface: Surface, stack: LoopStack, part: Part) -> Surface:
     """`surface` without a `part` of its sections `stack`."""
     own, radius = slabs_of(stack, part, crossings=False), thickness(enclosed(part.loop))
     radius = min(radius, 3 * own.gap)
-    margin, walls = MARGIN * radius + own.gap, walls_of(stack, part, 0.02 * radius)
+    # On a thin neck the cut must not go all the way round.
+    margin = min(MARGIN * radius + own.gap, max(0.3 * part.wall_radius, 0.7 * own.gap))
+    walls = walls_of(stack, part, 0.02 * radius)
     box = own.box(margin)
 
     def outside(points: np.ndarray) -> np.ndarray:

@@ -1,21 +1,28 @@
 """Edits that change which loops a plane has: `Insert`, `Delete` and `Replace`."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import shapely
 
 from loopdraw.editing import influences
 from loopdraw.editing.deformations import Amount, Motion
-from loopdraw.editing.growing import Proportions, grown, handle_near
+from loopdraw.editing.growing import Proportions, grown, handle_near, outermost
 from loopdraw.editing.outlines import Loops, enclosed, main_outline, offset, surrounds, wound_among
-from loopdraw.editing.parts import Part
+from loopdraw.editing.parts import Part, thickness
 from loopdraw.editing.places import loop_at
 from loopdraw.editing.shapes import Editable, Place, Solid
 from loopdraw.editing.sweeping import closed
 from loopdraw.editing.values import Scale
 from loopdraw.editing.warping import Warp, matches
-from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole, signed_distance
+from loopdraw.geometry.polygons import (
+    centroid,
+    equivalent_radius,
+    is_hole,
+    oriented,
+    signed_distance,
+)
 from loopdraw.geometry.regions import polygons_of, region_loops
 from loopdraw.geometry.stack import LoopStack
 
@@ -30,20 +37,23 @@ def inserted(
 ) -> Editable:
     """`shape` with a part through `outline`. A handle that is near it is led through it instead."""
     loops = shape.section(place.height)
-    ring = wound_among(outline, loops)
-    if not is_hole(ring) or not loops:
-        for i, loop in enumerate(loops):  # drawn over most of a loop, it makes that one swell
-            large = i == main_outline(loops)
-            if large and (enclosed(loop) & enclosed(ring)).area > 0.5 * enclosed(loop).area:
-                swollen = region_loops(enclosed(loop) | enclosed(ring))[0]
-                return replaced(shape, place, [*loops[:i], swollen, *loops[i + 1 :]], None)
+    ring, drawn = wound_among(outline, loops), enclosed(outline)
+    for i, loop in enumerate(loops):
+        if is_hole(loop) or (drawn & enclosed(loop)).area < 0.5 * enclosed(loop).area:
+            continue
+        if i != main_outline(loops):  # most of a handle's section is no hole in it
+            ring = oriented(outline, hole=False)
+        elif not is_hole(ring):  # drawn over most of the body, it makes that swell
+            swollen = region_loops(enclosed(loop) | drawn)[0]
+            return replaced(shape, place, [*loops[:i], swollen, *loops[i + 1 :]], None)
     rings = {place.height: ring}
-    if not is_hole(ring) and (found := handle_near(shape, place, ring)):
-        parts, part, kept = found
-        if len(_within(parts.stack, part, place).rest) == len(part.rest):
-            shape = shape.without(parts.stack, part)
-            loops = shape.section(place.height)
-            rings |= {h: x for h, x in kept.items() if abs(h - place.height) > 0.9 * shape.slab}
+    parts, plane = shape.parts(place.height)
+    part = handle_near(parts, plane, centroid(ring), thickness(enclosed(ring)))
+    if part and not is_hole(ring) and len(_within(parts.stack, part, place).rest) == len(part.rest):
+        kept = outermost(parts, part, place)
+        rings |= {h: x for h, x in kept.items() if abs(h - place.height) > 0.9 * shape.slab}
+        shape = shape.without(parts.stack, part)
+        loops = shape.section(place.height)
     return shape_with(grown(shape, place, rings, proportions), place, [*loops, ring])
 
 
@@ -52,8 +62,11 @@ def shape_with(shape: Editable, place: Place, loops: Loops) -> Editable:
     return shape.with_loops(int(np.abs(shape.planes.heights - place.height).argmin()), loops)
 
 
-def deleted(shape: Editable, place: Place, doomed: Loops) -> Editable:
-    """Without the parts of some loops of a plane. The body narrows and is cut through."""
+def deleted(shape: Editable, place: Place, doomed: Loops, at: Any = None) -> Editable:
+    """Without the parts of some loops of a plane. The body narrows and is cut through.
+
+    Where a handle has merged with the body, a point `at` its stump still names the handle.
+    """
     bodies = []
     for loop in doomed:
         if any(surrounds(other, loop) for other in doomed):
@@ -66,6 +79,8 @@ def deleted(shape: Editable, place: Place, doomed: Loops) -> Editable:
         ):
             continue  # it went with the other side of its arch
         part = parts.through(plane, loop)
+        if part.is_body and at is not None:
+            part = handle_near(parts, plane, np.array(at)) or part
         if part.is_body:
             bodies.append(loop)
         else:

@@ -18,7 +18,7 @@ RING_POINTS = 24
 MAX_RINGS = 1_000
 # A quarter circle between the tube and the wall, in radii: its widths, and heights above the wall.
 FILLET = (1.0, 0.5), (1.03, 0.33), (1.12, 0.18), (1.25, 0.07), (1.42, 0.01)
-LANDING = 0.8  # radii from the wall at which a sweep hands over to its fillet
+LANDING = 1.05  # radii from the wall at which a sweep hands over to its fillet
 SINK = 0.4  # radii that an end goes into the wall, but at most half way through it
 BORE = 0.7  # of a hollow tube's radius
 
@@ -64,7 +64,7 @@ def carried(ring: np.ndarray, path: np.ndarray, tangents: np.ndarray) -> np.ndar
 def depths(
     wall: Solid, origins: np.ndarray, way: np.ndarray, limit: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """How far parallel rays go until they enter `wall`, and until they leave it; inf past `limit`."""
+    """How far parallel rays go to enter `wall`, and to leave it; infinite past `limit`."""
     frame = np.linalg.svd(way[None])[2]
     frame[0] = way
     points, origins = (wall[0] - origins[0]) @ frame.T, (origins - origins[0]) @ frame.T

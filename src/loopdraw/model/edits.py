@@ -99,9 +99,9 @@ def _intervene(
     model: "PaperModel", latents: np.ndarray, unedited: list[LoopStack], edits: list[Edit]
 ) -> list[LoopStack]:
     """Decode each latent again, feeding the edited planes back to the decoder."""
-    for edit in edits:
-        if isinstance(edit, Switch):
-            check_latents(edit.latent, model.latent)
+    for each in edits:
+        if isinstance(each, Switch):
+            check_latents(each.latent, model.latent)
     return [
         model.generate(latent[None], edits_by_plane(edits, stack))[0]
         for latent, stack in zip(latents, unedited)

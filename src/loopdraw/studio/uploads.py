@@ -31,9 +31,8 @@ def open_file(models: ModelRegistry, data: bytes, request: Request) -> Any:
         if path.suffix in IMAGE_SUFFIXES:
             shape, model = models.predict(path)
         else:
-            shape = load_shape(
-                path, request.get("up", models.loop_model(model).up), request.get("structure")
-            )
+            up, structure = request.get("up"), request.get("structure")
+            shape = load_shape(path, up, structure, assume_up=models.loop_model(model).up)
         stack = models.loop_model(model).edit(shape, [])
         if not any(stack.loops):
             raise InputError("it has no loops")
