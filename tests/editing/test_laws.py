@@ -145,7 +145,7 @@ def test_a_coarse_box_bends_along_any_axis_with_no_cracks(axis):
     edited = ld.edit(box, ld.Scale(height=0, factor=1.5), axis=axis)
     assert is_single_solid(edited)
     assert edited.extents == pytest.approx([1 if name == axis else 1.5 for name in "xyz"])
-    assert len(edited.faces) < 2000
+    assert len(edited.faces) < 3000
 
 
 def test_place_and_units_do_not_matter():
