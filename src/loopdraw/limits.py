@@ -26,4 +26,5 @@ MAX_CONTOUR_TEXT_BYTES = 256 * 2**20  # a CSL or CSV file
 MAX_CONTOUR_PLANES = 512  # sections that are not parallel
 MAX_SVG_BYTES = 256 * 2**20
 MAX_SVG_ELEMENTS = 200_000  # counting every clone
+MAX_SVG_POINTS = 20_000_000  # once curves are flattened
 MAX_POISSON_RESOLUTION = 320

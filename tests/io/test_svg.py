@@ -23,7 +23,10 @@ def drawn(folder, body, page='viewBox="0 0 100 100"'):
         (f'<path class="a" d="{FRAME}"/><style>.a{{fill-rule:evenodd;}}</style>', [100, -36]),
         ('<path d="M0 0H10V10H0Z M2 2V8H8V2Z"/>', [100, -36]),
         ('<path d="M0 0L10 10V0L0 10Z"/>', [25, 25]),
-        ('<g transform="scale(-2 1)"><circle r="5" transform="skewX(30)"/></g>', [50 * np.pi]),
+        (
+            '<g transform="translate(50 50) scale(-2 1)"><circle r="5" transform="skewX(30)"/></g>',
+            [50 * np.pi],
+        ),
         ('<path d="M0 0Q5 15 10 0Z"/>', [50]),
         (SQUARE + '<rect x="5" width="10" height="10"/>', [150]),
         (SQUARE + '<rect x="2" y="2" width="6" height="6" fill="#fff"/>', [100, -36]),

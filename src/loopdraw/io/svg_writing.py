@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
-from loopdraw.errors import InputError
+from loopdraw.errors import InputError, escape_controls
 from loopdraw.files import PathLike, check_free, write_bytes
+from loopdraw.geometry.frames import unit_scale
 from loopdraw.geometry.regions import plane_region, region_loops
 from loopdraw.geometry.stack import LoopStack
 
-_SMALLEST_IN_MM = 10  # a smaller shape is not in millimetres, and would open as a speck
+_SMALLEST_IN_MM = 10  # a smaller shape of unknown units is not in mm, and would open as a speck
 
 
 def save_layers(stack: LoopStack, path: PathLike, *, force: bool = False) -> None:
@@ -37,11 +39,16 @@ def _page(stack: LoopStack) -> str:
     points = stack.packed.points * [1, -1]
     size = np.ptp(points, axis=0).max() or 1.0
     (x, y), (width, height) = points.min(axis=0) - size / 50, np.ptp(points, axis=0) + size / 25
-    scale, unit = (1, "mm") if size >= _SMALLEST_IN_MM else (512 / size, "px")
+    in_mm = stack.units or size >= _SMALLEST_IN_MM
+    scale, unit = (unit_scale(stack.units, "mm"), "mm") if in_mm else (512 / size, "px")
+    remembered = {**stack.metadata, "method": stack.method, "name": stack.name}
+    notes = " ".join(
+        f"data-{k}={quoteattr(escape_controls(v))}" for k, v in remembered.items() if v
+    )
     return (
         f'width="{width * scale}{unit}" height="{height * scale}{unit}" '
         f'viewBox="{x} {y} {width} {height}" fill="none" stroke="black" '
-        f'stroke-width="{size / 500:.3g}" data-axis="{stack.axis}" data-up="{stack.up}" '
+        f'stroke-width="{size / 500:.3g}" data-axis="{stack.axis}" {notes} '
         f'data-planes="{len(stack.heights)}" data-extent="{stack.extent[0]} {stack.extent[1]}"'
     )
 

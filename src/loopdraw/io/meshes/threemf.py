@@ -133,7 +133,7 @@ def _boolean(meshes: list[Mesh], operation: str) -> Mesh:
 
 
 def _solid(vertices: np.ndarray, faces: np.ndarray) -> Any:
-    from manifold3d import Manifold, Mesh64
+    from manifold3d import Manifold, ManifoldError, Mesh64
 
     def build(faces: np.ndarray) -> Any:
         mesh = Mesh64(np.array(vertices, np.float64, order="C"), faces.astype(np.uint64, order="C"))
@@ -142,9 +142,11 @@ def _solid(vertices: np.ndarray, faces: np.ndarray) -> Any:
 
     if not len(faces):
         return Manifold()
-    if (solid := build(faces)).is_empty():
+    try:
+        solid = build(faces)
+    except ManifoldError as error:
         raise InputError(
             "it has a negative part or a boolean shape, but a mesh involved is not closed; "
             "repair it, or export it as STL from the print slicer"
-        )
+        ) from error
     return solid if solid.volume() > 0 else build(faces[:, ::-1])
