@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.segment import Segment
 
 from loopdraw.errors import escape_controls
 
@@ -12,8 +13,11 @@ T = TypeVar("T")
 
 
 class _PlainConsole(Console):
-    def render_str(self, text: str, **options: Any) -> Any:
-        return super().render_str(escape_controls(text, keep="\n"), **options)
+    """Spells out the control characters in what it prints. Its own styles still work."""
+
+    def render(self, *arguments: Any, **options: Any) -> Iterator[Segment]:
+        for each in super().render(*arguments, **options):
+            yield each if each.control else each._replace(text=escape_controls(each.text, "\n"))
 
 
 console = _PlainConsole(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)

@@ -7,9 +7,9 @@ import re
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
-from typing import Any
+from typing import Any, TextIO
 
 from cyclopts import App
 
@@ -45,6 +45,8 @@ def build(words: Sequence[str]) -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
+    if any(word != escape_controls(word) for word in words):  # the parser's errors quote them
+        app.error_console = import_module("loopdraw.progress").console
     named = [word for word in words[:1] if word in COMMANDS]
     for order, name in enumerate(named or COMMANDS):
         module = import_module(f"loopdraw.cli.{name.replace('-', '_')}")
@@ -66,6 +68,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.freeze()
 
 
+class _PlainOutput:
+    """A stream that spells out control characters, since what is printed may hold files' names."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return self._stream.write(escape_controls(text, keep="\n\t"))
+
+    def isatty(self) -> bool:
+        return False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
 @contextmanager
 def _warnings_as_lines() -> Iterator[None]:
     """Show each `InputWarning` once, as a plain line."""
@@ -84,8 +102,10 @@ def _warnings_as_lines() -> Iterator[None]:
 
 
 def _run(words: list[str]) -> int:
+    is_help = not words or {"-h", "--help"} & set(words)
+    output: Any = sys.stdout if is_help else _PlainOutput(sys.stdout)
     try:
-        with _warnings_as_lines():
+        with _warnings_as_lines(), redirect_stdout(output):
             build(words)(words)
         print(end="", flush=True)
     except BrokenPipeError:  # as after `| head`; the flush at exit must not fail too
