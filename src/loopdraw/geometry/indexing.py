@@ -22,12 +22,16 @@ def label_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return labels, firsts[: _label(bits, table, labels, firsts)]
 
 
-def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mesh with equal vertices merged and unused ones dropped, otherwise in order."""
+def without_unused(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mesh less the vertices that no face uses."""
     used = np.zeros(len(vertices), bool)
     used[faces] = True
-    if not used.all():
-        vertices, faces = vertices[used], (np.cumsum(used) - 1)[faces]
+    return (vertices, faces) if used.all() else (vertices[used], (np.cumsum(used) - 1)[faces])
+
+
+def weld(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mesh with equal vertices merged and unused ones dropped, otherwise in order."""
+    vertices, faces = without_unused(vertices, faces)
     vertices = np.add(vertices, 0.0, dtype=np.float64)  # makes -0.0 and 0.0 the same bits
     labels, firsts = label_rows(vertices)
     return vertices[firsts], labels[faces]

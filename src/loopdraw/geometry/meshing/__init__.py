@@ -47,6 +47,13 @@ def mesh_triangles(stack: LoopStack, method: str = "loft", **options: Any) -> Tr
         from loopdraw.geometry.meshing.poisson import reconstruct
 
         vertices, faces = reconstruct(boundary, **options)
+    elif method == "smooth":
+        from loopdraw.geometry.meshing.smooth import smooth_surface
+
+        vertices, faces = smooth_surface(
+            boundary, options.get("tolerance", frame.size / 5000) / frame.size
+        )
+        vertices = in_general_position(vertices, faces)
     else:
         from loopdraw.geometry.meshing.loft import loft
 

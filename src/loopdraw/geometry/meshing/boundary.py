@@ -10,7 +10,7 @@ from loopdraw.errors import InputError
 from loopdraw.geometry.frames import Frame, to_planes
 from loopdraw.geometry.indexing import successors
 from loopdraw.geometry.meshing.crossings import separated
-from loopdraw.geometry.meshing.vectors import length
+from loopdraw.geometry.meshing.vectors import cross, dot, length
 from loopdraw.geometry.regions import plane_polygons
 from loopdraw.geometry.stack import LoopStack
 
@@ -36,6 +36,7 @@ class Boundary:
     section_plane: np.ndarray
     heights: np.ndarray  # (planes,)
     middles: np.ndarray  # (planes + 1,) the middle of each slab, and the stack's two ends
+    corners: np.ndarray  # (n,) whether a curved loop has a corner at each vertex
 
     @cached_property
     def plane(self) -> np.ndarray:
@@ -69,6 +70,16 @@ class Boundary:
     def normals(self) -> np.ndarray:
         """Each edge's unit normal, pointing out of the solid."""
         return self.edges[:, ::-1] * [1, -1] / self.lengths[:, None]
+
+    @cached_property
+    def turns(self) -> np.ndarray:
+        """The angle by which each vertex turns to the left, in radians."""
+        arriving = self.edges.take(self.before, axis=0)
+        return np.arctan2(cross(arriving, self.edges), dot(arriving, self.edges))
+
+    @cached_property
+    def edge_ends(self) -> np.ndarray:
+        return np.column_stack([np.arange(len(self.points)), self.after])
 
     @cached_property
     def gaps(self) -> np.ndarray:
@@ -113,10 +124,14 @@ class Boundary:
             return self, places.astype(int)
         every = np.union1d(np.arange(len(self.points)), places)
         edge = every.astype(int)
-        finer = replace(
-            self, points=self.point(every), loop=self.loop[edge], section=self.section[edge]
-        )
+        corners = self.corners[edge] & (every == edge)
+        finer = replace(self.take(edge), points=self.point(every), corners=corners)
         return finer, np.searchsorted(every, places)
+
+    def take(self, vertices: np.ndarray) -> "Boundary":
+        """The same loops with only these `vertices`, which are in order and may repeat."""
+        names = "points", "loop", "section", "corners"
+        return replace(self, **{name: getattr(self, name).take(vertices, axis=0) for name in names})
 
 
 def _without_noise(sections: np.ndarray) -> np.ndarray:
@@ -165,9 +180,10 @@ def stack_boundary(stack: LoopStack) -> tuple[Boundary, Frame]:
         polygons=polygons[used],
         section_plane=np.repeat(np.arange(len(sections)), list(map(len, sections)))[used],
         heights=heights,
+        corners=np.zeros(kept.sum(), bool),
         middles=np.r_[
             min(bottom, heights[0] - TOLERANCE), middles, max(top, heights[-1] + TOLERANCE)
         ],
     )
-    edges = np.column_stack([np.arange(len(boundary.points)), boundary.after])
-    return replace(boundary, points=separated(boundary.points, edges, boundary.plane)), frame
+    points = separated(boundary.points, boundary.edge_ends, boundary.plane)
+    return replace(boundary, points=points), frame

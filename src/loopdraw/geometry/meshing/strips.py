@@ -53,6 +53,16 @@ class Strips:
         first, last = self.arc_ends.reshape(2, -1)
         return np.vstack([self.spans[first], self.next_spans(boundary)[last]])
 
+    def all_spans(self, boundary: Boundary) -> np.ndarray:
+        """The span before each triangle, and then the last span of each arc."""
+        return np.vstack([self.spans, self.next_spans(boundary)[self.following < 0]])
+
+    @cached_property
+    def end_indices(self) -> np.ndarray:
+        """Where the `end_spans` are among `all_spans`."""
+        first = self.arc_ends.reshape(2, -1)[0]
+        return np.r_[first, len(self.base) + np.arange(len(first))]
+
     def faces(self, boundary: Boundary) -> tuple[np.ndarray, np.ndarray]:
         """The (k, 3) faces, and the triangle that each is or is half of.
 

@@ -21,3 +21,12 @@ def length(a: np.ndarray) -> np.ndarray:
 def common_shift(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """How far a box has moved as a whole, given how far its low and high corners have."""
     return np.clip(0, np.minimum(low, high), np.maximum(low, high))
+
+
+def bezier(
+    start: np.ndarray, chord: np.ndarray, out: np.ndarray, into: np.ndarray, share: np.ndarray
+) -> np.ndarray:
+    """The points at `share` on cubic curves, whose handles point `out` of and `into` their ends."""
+    t = share[:, None]
+    rest = 1 - t
+    return start + t * t * (3 - 2 * t) * chord + 3 * t * rest * (rest * out - t * into)

@@ -1,0 +1,70 @@
+"""Thin-plate surfaces that fill a border and leave it in given directions.
+
+With the cotangent Laplacian L, vertex areas A, and at each border vertex the flux f of the wanted
+tangent, the inner vertices minimise Σ |L x - f|² / A. This is the biharmonic problem with curve
+constraints of Jacobson, Tosun, Sorkine and Zorin (2010).
+"""
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array, diags_array
+from scipy.sparse.linalg import splu
+
+from loopdraw.geometry.surface.triangles import area_vectors, norms
+
+MAX_COTANGENT = 50.0
+
+
+def laplacian(vertices: np.ndarray, faces: np.ndarray) -> tuple[csr_array, np.ndarray]:
+    """The cotangent Laplacian, with no negative weight, and each vertex's area."""
+    count, ahead = len(vertices), np.roll(faces, -1, axis=1)
+    edges = vertices.take(ahead, axis=0) - vertices.take(faces, axis=0)
+    areas = norms(area_vectors(vertices, faces)) + 1e-14
+    products = np.einsum("fck,fck->fc", np.roll(edges, 1, axis=1), np.roll(edges, 2, axis=1))
+    halves = (-products / (4 * areas[:, None])).clip(-MAX_COTANGENT, MAX_COTANGENT)
+    weights = coo_array((halves.ravel() + 1e-9, (faces.ravel(), ahead.ravel())), (count, count))
+    weights = (weights + weights.T).tocsr()
+    weights.data = weights.data.clip(1e-3)
+    vertex_areas = np.bincount(faces.ravel(), areas.repeat(3) / 3, count)
+    return (weights - diags_array(weights.sum(axis=1))).tocsr(), vertex_areas
+
+
+def _solve(matrix: csr_array, right: np.ndarray) -> np.ndarray:
+    options = {"SymmetricMode": True}
+    return splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.0, options=options).solve(right)
+
+
+def thin_plate(
+    vertices: np.ndarray, faces: np.ndarray, fixed: np.ndarray, flux: np.ndarray
+) -> np.ndarray:
+    """The faired `vertices`. `flux` is the inward tangent times the border's length at each."""
+    operator, areas = laplacian(vertices, faces)
+    inner = operator[:, np.flatnonzero(~fixed)]
+    weighted = inner.T @ diags_array(1 / areas)
+    faired = vertices.copy()
+    faired[~fixed] += _solve(weighted @ inner, weighted @ (flux - operator @ vertices))
+    return faired
+
+
+def membrane(vertices: np.ndarray, faces: np.ndarray, fixed: np.ndarray) -> np.ndarray:
+    """The heights of the harmonic surface on the same border; they lie among the border's."""
+    inner, heights = np.flatnonzero(~fixed), vertices[:, 2].copy()
+    rows = laplacian(vertices, faces)[0][inner]
+    heights[inner] += _solve(-rows[:, inner], rows @ heights)
+    return heights
+
+
+def relaxed(vertices: np.ndarray, faces: np.ndarray, fixed: np.ndarray, steps: int) -> np.ndarray:
+    """`vertices`, slid along the surface towards the middle of their neighbours."""
+    count, corner = len(vertices), faces.ravel()
+    ahead = csr_array(
+        (np.ones(faces.size), (corner, np.roll(faces, -1, 1).ravel())), (count, count)
+    )
+    around = csr_array((np.ones(faces.size), (corner, np.arange(faces.size) // 3)))
+    valence = np.bincount(corner, minlength=count)[:, None]
+    for _ in range(steps):
+        normals = around @ area_vectors(vertices, faces)
+        normals /= norms(normals)[:, None] + 1e-300
+        moves = ahead @ vertices / valence - vertices
+        moves -= normals * np.einsum("ij,ij->i", moves, normals)[:, None]
+        vertices = vertices + 0.8 * moves * ~fixed[:, None]
+    return vertices

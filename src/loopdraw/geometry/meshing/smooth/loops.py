@@ -1,0 +1,153 @@
+"""Curve the loops within their planes: find the corners, and put cubic arcs between the points."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from loopdraw.geometry.indexing import enumerate_runs, offsets
+from loopdraw.geometry.meshing.boundary import Boundary
+from loopdraw.geometry.meshing.crossings import crossings, separated
+from loopdraw.geometry.meshing.smooth.fineness import MAX_EDGE, MIN_EDGE, pieces_needed
+from loopdraw.geometry.meshing.smooth.tangents import estimate_tangents
+from loopdraw.geometry.meshing.vectors import bezier, cross, length
+
+CORNER_TURN = np.radians(75)  # a sharper turn is always a corner
+ONE_SIDED_TURN = np.radians(35)  # and so is this, if the loop is straight on one side
+FACET_TURN = np.radians(27)  # a polygon whose turns are all less stands for a curve
+MAX_POLYGON = 9  # a loop of no more points is a polygon
+STRAIGHT_TURN = np.radians(1.5)  # the sides of a corner that lies between two points turn less
+NOISE_HARMONICS = 4  # a nearly elliptical loop has no finer shape than this,
+MAX_NOISE = 0.0015  # if no point lies further from it, as a share of the shape's size
+
+
+class CurvedLoops(NamedTuple):
+    boundary: Boundary  # with its `corners` marked
+    firsts: np.ndarray  # (n + 1,) where each vertex of the coarse boundary is in the fine one
+
+
+def tidy_loops(boundary: Boundary, tolerance: float) -> Boundary:
+    """The loops without points that say nothing of a curve, and with corners that were cut off."""
+    while True:  # each round halves the loops that are denser than the tolerance needs
+        chords = boundary.lengths + boundary.lengths[boundary.before]
+        flat = np.abs(boundary.turns) * chords < tolerance / 4
+        spare = flat & (chords < MIN_EDGE * np.sqrt(tolerance))
+        spare &= (np.arange(len(flat)) - boundary.loop_starts[boundary.loop]) % 2 == 1
+        before = len(flat)
+        boundary = _without(boundary, spare & (boundary.loop_size(np.arange(before)) > 64))
+        if len(boundary.points) > 0.95 * before:
+            break
+    turns = boundary.turns
+    beside = turns[[boundary.before, boundary.after]]
+    on_facet = (np.abs(turns) < 0.1 * np.abs(beside).min(axis=0)) & (beside.prod(axis=0) > 0)
+    on_facet &= (np.abs(beside).max(axis=0) < FACET_TURN) & (np.abs(beside).min(axis=0) > 1e-3)
+    return _with_cut_corners(_without(boundary, on_facet))
+
+
+def _without(boundary: Boundary, spare: np.ndarray) -> Boundary:
+    """The boundary less its `spare` vertices, except on planes where loops would then cross."""
+    if not spare.any():
+        return boundary
+    crossed = boundary.plane[~spare][_crossed_edges(boundary.take(np.flatnonzero(~spare)))]
+    return boundary.take(np.flatnonzero(~spare | np.isin(boundary.plane, crossed)))
+
+
+def _with_cut_corners(boundary: Boundary) -> Boundary:
+    """Restore each corner that lies between two evenly spaced points of straight sides."""
+    turns, before, after, lengths = (
+        boundary.turns,
+        boundary.before,
+        boundary.after,
+        boundary.lengths,
+    )
+    straight, total = np.abs(turns) < STRAIGHT_TURN, turns + turns[after]
+    cut = straight[before] & straight[after[after]] & (turns * turns[after] > 1e-6)
+    edge = np.flatnonzero(cut & (np.abs(total) > FACET_TURN) & (np.abs(total) < 2.4))
+    legs = lengths[edge] * np.sin(turns[[after[edge], edge]]) / np.sin(total[edge])
+    even = (np.abs(legs.sum(axis=0) / lengths[[before[edge], after[edge]]] - 1) < 0.03).all(axis=0)
+    edge, leg = edge[even], legs[0, even]
+    if not len(edge):
+        return boundary
+    restored = boundary.take(np.sort(np.r_[np.arange(len(turns)), edge]))
+    restored.points[edge + np.arange(len(edge)) + 1] = boundary.at(
+        before[edge], 1 + leg / lengths[before[edge]]
+    )
+    return boundary if len(_crossed_edges(restored)) else restored
+
+
+def curve_loops(boundary: Boundary, tolerance: float) -> CurvedLoops:
+    """Loops that follow smooth curves through those of `boundary`, to within the `tolerance`."""
+    corners = _find_corners(boundary)
+    even = replace(boundary, points=_without_noise(boundary, corners))
+    neighbours = np.array([even.before, even.after])
+    lengths = np.array([even.lengths[even.before], even.lengths])
+    bends = estimate_tangents(np.where(corners, np.nan, even.turns), lengths, neighbours).bends
+    bends = np.array([bends[1], bends[0, even.after]])  # at the start and the end of each edge
+
+    pieces = pieces_needed(even.lengths, np.abs(bends).sum(axis=0), tolerance)
+    pieces = np.ceil(np.maximum(pieces, even.lengths / MAX_EDGE) - 0.1).astype(int).clip(1)
+    edge, piece = enumerate_runs(pieces)
+    share = piece / pieces[edge]
+    # Handles of this length make a cubic as near to a circular arc as it can be.
+    handles = even.edges.view(complex).T * np.exp(1j * bends * [[-1], [1]])
+    handles = (handles / (3 * np.cos(bends / 2) ** 2))[..., None].view(float)
+    curved = bezier(even.points[edge], even.edges[edge], *handles[:, edge], share)
+
+    fine = replace(boundary.take(edge), points=curved, corners=corners[edge] & (piece == 0))
+    straight = boundary.at(edge, share)
+    for attempt in range(8):  # walls too near each other to curve stay as they were
+        if not len(crossed := _crossed_edges(fine)):
+            break
+        group = edge if attempt < 4 else fine.plane
+        undone = np.isin(group, group[crossed])
+        undone[fine.after[undone]] = True
+        fine = replace(fine, points=np.where(undone[:, None], straight, fine.points))
+    points = separated(fine.points, fine.edge_ends, fine.plane)
+    return CurvedLoops(replace(fine, points=points), offsets(pieces))
+
+
+def _crossed_edges(boundary: Boundary) -> np.ndarray:
+    return crossings(boundary.points, boundary.edge_ends, boundary.plane)[0].ravel()
+
+
+def _find_corners(boundary: Boundary) -> np.ndarray:
+    lengths = np.array([boundary.lengths[boundary.before], boundary.lengths])
+    neighbours = np.array([boundary.before, boundary.after])
+    sides = estimate_tangents(boundary.turns, lengths, neighbours).straighter > 0.5
+    turns = np.abs(boundary.turns)
+    polygon = boundary.loop_size(np.arange(len(turns))) <= MAX_POLYGON
+    corners = sides.all(axis=0) | (sides.any(axis=0) & (turns > ONE_SIDED_TURN))
+    return corners | (turns > CORNER_TURN) | (polygon & (turns > FACET_TURN / 2))
+
+
+def _without_noise(boundary: Boundary, corners: np.ndarray) -> np.ndarray:
+    """The points, with those of each nearly elliptical loop moved onto its curve.
+
+    Points cut from a faceted surface scatter about the round one that it stands for. A few
+    harmonics of 1 / r² describe an ellipse exactly, and leave out that scatter. They are used only
+    if they miss no point by much more than the loop's own chords miss the curve.
+    """
+    starts, loop = boundary.loop_starts[:-1], boundary.loop
+    weights = (boundary.lengths + boundary.lengths[boundary.before])[:, None]
+    centres = np.add.reduceat(boundary.points * weights, starts) / np.add.reduceat(weights, starts)
+    rays = boundary.points - centres[loop]
+    radii, sweep = length(rays), cross(rays, boundary.edges)
+    plain = np.minimum.reduceat(sweep, starts) * np.maximum.reduceat(sweep, starts) > 0
+    plain &= ~np.logical_or.reduceat(corners, starts)
+    plain &= np.diff(boundary.loop_starts) > 3 * NOISE_HARMONICS + 3
+    points = boundary.points.copy()
+    sags = np.abs(boundary.turns) * weights[:, 0] / 16
+    sizes = np.diff(boundary.loop_starts)
+    for size in np.unique(sizes[plain]):
+        vertex = starts[plain & (sizes == size), None] + np.arange(size)
+        angles = np.arctan2(rays[vertex, 1], rays[vertex, 0])
+        phases = angles[..., None] * np.arange(NOISE_HARMONICS + 1)
+        basis = np.concatenate([np.cos(phases), np.sin(phases[..., 1:])], axis=2)
+        normal = basis.mT @ basis + 1e-12 * np.eye(basis.shape[2])
+        fitted = basis @ np.linalg.solve(normal, basis.mT @ radii[vertex, None] ** -2.0)
+        moves = fitted[..., 0].clip(1e-9) ** -0.5 - radii[vertex]
+        limit = np.minimum(2 * sags[vertex].mean(axis=1), MAX_NOISE)
+        noisy = np.abs(moves).max(axis=1) < limit
+        vertex = vertex[noisy]
+        points[vertex] += rays[vertex] * (moves[noisy] / radii[vertex])[..., None]
+    return points
