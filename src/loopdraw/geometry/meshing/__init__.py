@@ -17,16 +17,17 @@ METHODS = ("loft", "ruled", "smooth", "poisson")
 OPTIONS = {"smooth": {"tolerance"}, "poisson": {"resolution"}}
 
 
-def mesh_stack(stack: LoopStack, method: str = "loft", **options: Any) -> "trimesh.Trimesh":
+def mesh_stack(stack: LoopStack, method: str | None = None, **options: Any) -> "trimesh.Trimesh":
     """A watertight, outward-facing solid for `stack`, in its own position and units.
 
     Args:
         stack: The loops.
         method: "loft" joins the loops by flat faces, and finds steps. "ruled" joins them by
             straight lines, with no steps. "smooth" curves through them, and keeps what is sharp.
-            "poisson" is the paper's way, on a grid.
+            "poisson" is the paper's way, on a grid. By default the stack's own, or else "loft".
         **options: For "smooth", `tolerance`: how far a face may lie from the curved surface, in
-            the stack's units. For "poisson", `resolution`: the cells along the longest side.
+            the stack's units; 1/5,000 of its longest side by default. For "poisson",
+            `resolution`: the cells along the longest side.
     """
     import trimesh
 
@@ -34,11 +35,12 @@ def mesh_stack(stack: LoopStack, method: str = "loft", **options: Any) -> "trime
     return trimesh.Trimesh(keep_apart(vertices), faces, process=False, metadata=metadata)
 
 
-def mesh_triangles(stack: LoopStack, method: str = "loft", **options: Any) -> Triangles:
+def mesh_triangles(stack: LoopStack, method: str | None = None, **options: Any) -> Triangles:
     """`mesh_stack` as plain arrays, in which distinct vertices may coincide."""
     from loopdraw.geometry.meshing.boundary import stack_boundary
     from loopdraw.geometry.meshing.self_intersections import in_general_position
 
+    method = (stack.method or "loft") if method is None else method
     check_choice("method", method, METHODS)
     if unknown := options.keys() - OPTIONS.get(method, set()):
         raise InputError(f"method {method!r} has no option {min(unknown)!r}")
@@ -49,17 +51,16 @@ def mesh_triangles(stack: LoopStack, method: str = "loft", **options: Any) -> Tr
         vertices, faces = reconstruct(boundary, **options)
     elif method == "smooth":
         from loopdraw.geometry.meshing.smooth import smooth_surface
+        from loopdraw.geometry.meshing.smooth.fineness import unit_tolerance
 
-        vertices, faces = smooth_surface(
-            boundary, options.get("tolerance", frame.size / 5000) / frame.size
-        )
-        vertices = in_general_position(vertices, faces)
+        tolerance = unit_tolerance(options.get("tolerance"), frame.size)
+        vertices, faces = smooth_surface(boundary, tolerance)
     else:
         from loopdraw.geometry.meshing.loft import loft
 
         vertices, faces = loft(boundary, steps=method != "ruled")
-        vertices = in_general_position(vertices, faces)
-    return Triangles(from_planes(frame.from_unit(vertices), stack.axis), faces, stack.metadata)
+    vertices = frame.from_unit(in_general_position(vertices, faces))
+    return Triangles(from_planes(vertices, stack.axis), faces, stack.metadata)
 
 
 def oriented_points(stack: LoopStack) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,8 @@ Two triangles that make a quadrilateral lose their diagonal. What lies between t
 a *cell*, and is filled by zipping the points of one span to those of the other.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -24,60 +26,88 @@ class SpanCurves(NamedTuple):
     pieces: np.ndarray  # (n,) how many it needs, not rounded
 
 
-def piece_counts(strips: Strips, needed: np.ndarray, creased: np.ndarray) -> np.ndarray:
-    """The pieces of each span, alike along a strip where they can be, and 0 for a diagonal."""
-    count = len(strips.base)
-    strip = strips.runs(np.zeros(count))
-    strip = np.r_[strip, strip[strips.following < 0]]
-    mean = (np.bincount(strip, needed) / np.bincount(strip).clip(1))[strip]
-    counts = np.ceil(np.maximum(mean, 0.8 * needed) - 0.1).astype(np.int64).clip(1)
-    counts += (counts % 2 == 1) & (np.bincount(strip, creased) > 0)[strip]
-    counts[strips.end_indices] += counts[strips.end_indices] % 2
+@dataclass(frozen=True)
+class Bands:
+    """Strips whose spans have inner points, which are numbered in order from `first` on."""
 
-    before, after = strips.preceding, strips.following
-    diagonal = (before >= 0) & (after >= 0) & (strips.base != strips.base[before])
-    diagonal &= (strips.reach > strips.reach[before]) & (strips.reach >= strips.reach[after])
-    counts[:count][diagonal] = 0
-    return counts
+    boundary: Boundary
+    strips: Strips
+    counts: np.ndarray  # the pieces of each of `spans`; 0 for a diagonal
+    first: int
 
+    @classmethod
+    def of(
+        cls, boundary: Boundary, strips: Strips, needed: np.ndarray, even: np.ndarray, first: int
+    ) -> "Bands":
+        """Give each span about the pieces `needed`, and like numbers along a strip.
 
-def span_points(
-    boundary: Boundary,
-    spans: np.ndarray,
-    counts: np.ndarray,
-    curves: SpanCurves | None = None,
-    weights: np.ndarray | None = None,
-) -> np.ndarray:
-    """The (m, 3) inner points of all `spans` in order, moved towards the `curves` by `weights`."""
-    span, step = enumerate_runs((counts - 1).clip(0))
-    share = (step + 1) / counts[span]
-    start = boundary.vertices.take(spans[span, 0], axis=0)
-    chord = boundary.vertices.take(spans[span, 1], axis=0) - start
-    straight = start + share[:, None] * chord
-    if curves is None or weights is None:
-        return straight
-    curved = bezier(start, chord, *curves.handles.take(span, axis=1), share)
-    bent = np.flatnonzero(curves.creased[span])
-    bulge = (curves.apex[span[bent]] - chord[bent] / 2) * (1 - np.abs(2 * share[bent, None] - 1))
-    curved[bent] += curves.creased[span[bent], None] * (straight[bent] + bulge - curved[bent])
-    return straight + weights[span, None] * (curved - straight)
+        The numbers are even, so that the spans have a middle, in strips where any span is `even`.
+        """
+        strip = strips.runs(np.zeros(len(strips.base)))
+        strip = np.r_[strip, strip[strips.following < 0]]
+        mean = (np.bincount(strip, needed) / np.bincount(strip).clip(1))[strip]
+        counts = np.ceil(np.maximum(mean, 0.8 * needed) - 0.1).astype(np.int64).clip(1)
+        even = (np.bincount(strip, even) > 0)[strip]
+        even[strips.end_indices] = True
+        counts += even * (counts % 2)
 
+        before, after = strips.preceding, strips.following
+        diagonal = (before >= 0) & (after >= 0) & (strips.base != strips.base[before])
+        diagonal &= (strips.reach > strips.reach[before]) & (strips.reach >= strips.reach[after])
+        counts[np.flatnonzero(diagonal & ~boundary.corners[strips.spans].all(axis=1))] = 0
+        return cls(boundary, strips, counts, first)
 
-def band_faces(
-    boundary: Boundary, strips: Strips, counts: np.ndarray, numbers: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The (m, 3) faces of all cells, and the (m, 2) spans on the two sides of each face's cell."""
-    onward = strips.following.copy()
-    onward[onward < 0] = np.arange(len(onward), len(counts))
-    left = np.flatnonzero(counts[: len(onward)])
-    right = onward[left]
-    right[counts[right] == 0] = onward[right[counts[right] == 0]]
-    cells = np.column_stack([left, right])
-    faces = np.empty((counts[cells].sum(), 3), np.int64)
-    owner = np.empty(len(faces), np.int64)
-    starts = offsets((counts - 1).clip(0))
-    made = _zip(strips.all_spans(boundary), counts, starts, numbers, cells, faces, owner)
-    return faces[:made], cells.take(owner[:made], axis=0)
+    @cached_property
+    def spans(self) -> np.ndarray:
+        return self.strips.all_spans(self.boundary)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """The offsets of each span's inner points among all of them."""
+        return offsets((self.counts - 1).clip(0))
+
+    @cached_property
+    def shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """The span of each inner point, and how far along it the point is."""
+        span, step = enumerate_runs(np.diff(self.starts))
+        return span, (step + 1) / self.counts[span]
+
+    def points(self, curves: SpanCurves | None = None) -> np.ndarray:
+        """The (m, 3) inner points, on the `curves` or else on straight lines."""
+        span, share = self.shares
+        start, end = self.boundary.vertices.take(self.spans.take(span, axis=0).T, axis=0)
+        chord = end - start
+        straight = start + share[:, None] * chord
+        if curves is None:
+            return straight
+        out, into = curves.handles.take(span, axis=1)
+        curved, bent = bezier(start, chord, out, into, share), np.flatnonzero(curves.creased[span])
+        nearness = 1 - np.abs(2 * share[bent, None] - 1)
+        creased = straight[bent] + (curves.apex[span[bent]] - chord[bent] / 2) * nearness
+        curved[bent] += curves.creased[span[bent], None] * (creased - curved[bent])
+        return curved
+
+    def faces(self, plain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (m, 3) faces of all cells, and the (m, 3) spans of each one's cell, with repeats.
+
+        The `plain` spans are as in `Strips.faces`: whole, or halved if they end an arc.
+        """
+        strips, counts = self.strips, np.where(plain, 1, self.counts)
+        numbers = self.first + np.arange(self.starts[-1])
+        halved = np.flatnonzero(plain[strips.end_indices])
+        counts[strips.end_indices[halved]] = 2
+        numbers[self.starts[strips.end_indices[halved]]] = len(self.boundary.points) + halved
+
+        onward = strips.following.copy()
+        onward[onward < 0] = np.arange(len(onward), len(counts))
+        left = np.flatnonzero(counts[: len(onward)])
+        right = onward[left]
+        right[counts[right] == 0] = onward[right[counts[right] == 0]]
+        cells = np.column_stack([left, right, onward[left]])
+        faces = np.empty((counts[left].sum() + counts[right].sum(), 3), np.int64)
+        owner = np.empty(len(faces), np.int64)
+        made = _zip(self.spans, counts, self.starts, numbers, cells, faces, owner)
+        return faces[:made], cells.take(owner[:made], axis=0)
 
 
 @njit(cache=True, nogil=True)

@@ -9,7 +9,7 @@ import shapely
 from loopdraw.errors import InputError
 from loopdraw.geometry.frames import Frame, to_planes
 from loopdraw.geometry.indexing import successors
-from loopdraw.geometry.meshing.crossings import separated
+from loopdraw.geometry.meshing.crossings import CLEARANCE, separated
 from loopdraw.geometry.meshing.vectors import cross, dot, length
 from loopdraw.geometry.regions import plane_polygons
 from loopdraw.geometry.stack import LoopStack
@@ -159,9 +159,12 @@ def stack_boundary(stack: LoopStack) -> tuple[Boundary, Frame]:
     rings, ring_section = shapely.get_rings(polygons, return_index=True)
     points, ring = shapely.get_coordinates(rings, return_index=True)
 
-    # Drop each ring's repeated end, points on top of the next, and rings with no inside.
+    # Drop each ring's repeated end, points on top of the next, and rings with no inside. Where
+    # many in a row are that close, a few stay.
     kept = np.zeros(len(points), dtype=bool)
-    kept[:-1] = (ring[1:] == ring[:-1]) & (length(np.diff(points, axis=0)) > TOLERANCE / 100)
+    steps = length(np.diff(points, axis=0))
+    short, ticks = steps < CLEARANCE, np.diff(np.cumsum(steps) // (2 * CLEARANCE), prepend=0)
+    kept[:-1] = (ring[1:] == ring[:-1]) & (~short | (np.roll(short, 1) & (ticks > 0)))
     solid = np.bincount(ring[kept], minlength=len(rings)) >= 3
     solid &= shapely.area(shapely.polygons(rings)) > TOLERANCE * shapely.length(rings)
     solid &= solid[np.searchsorted(ring_section, ring_section)]  # holes go with their outline

@@ -7,12 +7,13 @@ steps and ends are one case: a wall with no partner is extruded (`extrusion`) an
 
 import numpy as np
 
-from loopdraw.geometry.indexing import enumerate_runs, offsets, without_unused
-from loopdraw.geometry.meshing.bands import band_faces, piece_counts, span_points
+from loopdraw.geometry.indexing import enumerate_runs, without_unused
+from loopdraw.geometry.meshing.bands import Bands
 from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.caps import triangulate_caps
 from loopdraw.geometry.meshing.correspondence import Correspondence, match_walls
 from loopdraw.geometry.meshing.extrusion import wall_moves
+from loopdraw.geometry.meshing.self_intersections import crossing_faces
 from loopdraw.geometry.meshing.strips import Strips
 from loopdraw.geometry.meshing.tiling import tile
 from loopdraw.geometry.meshing.untangling import untangle
@@ -35,8 +36,7 @@ def loft(boundary: Boundary, steps: bool = True) -> tuple[np.ndarray, np.ndarray
     vertices, faces = triangulate_caps(borders)
     if not len(twisted):
         return vertices, np.vstack([strips.faces(boundary)[0], faces])
-    points, bands = _twisted_bands(boundary, strips, twisted[:, 0], len(vertices))
-    return without_unused(np.vstack([vertices, points]), np.vstack([bands, faces]))
+    return _with_twisted_bands(boundary, strips, twisted[:, 0], vertices, faces)
 
 
 def tile_walls(
@@ -57,24 +57,21 @@ def _even_places(boundary: Boundary, loops: np.ndarray) -> np.ndarray:
     return boundary.place(edges[edge], piece / pieces[edge])
 
 
-def _twisted_bands(
-    boundary: Boundary, strips: Strips, loops: np.ndarray, first: int
+def _with_twisted_bands(
+    boundary: Boundary, strips: Strips, loops: np.ndarray, vertices: np.ndarray, others: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The strips with those above `loops` cut into rows, as flat faces would not follow a twist.
+    """The mesh of `strips` and `others` faces, with the strips above `loops` cut into rows.
 
-    Returns:
-        New vertices, numbered from `first`, and the faces of all strips.
+    Flat faces from plane to plane would make a twisted wall serrated.
     """
     spans = strips.all_spans(boundary)
-    facings = boundary.normals + boundary.normals[boundary.before]
-    lower, upper = facings[spans.T]
-    turning = np.isin(boundary.loop[spans[:, 0]], loops)
-    angles = np.abs(np.arctan2(cross(lower, upper), dot(lower, upper))) * turning
-    counts = piece_counts(strips, angles / TWIST_ANGLE, np.zeros(len(spans)))
-    counts = np.where(turning, counts, 1)
-    counts[strips.end_indices] = 2
-    points = span_points(boundary, spans, counts)
-    numbers = first + np.arange(len(points))
-    middles = offsets((counts - 1).clip(0))[strips.end_indices]
-    numbers[middles] = len(boundary.points) + np.arange(len(middles))
-    return points, band_faces(boundary, strips, counts, numbers)[0]
+    lower, upper = (boundary.normals + boundary.normals[boundary.before])[spans.T]
+    plain, slab = ~np.isin(boundary.loop[spans[:, 0]], loops), boundary.plane[spans[:, 1]]
+    rows = np.abs(np.arctan2(cross(lower, upper), dot(lower, upper))) * ~plain / TWIST_ANGLE
+    bands = Bands.of(boundary, strips, rows, np.zeros(len(spans)), len(vertices))
+    vertices = np.vstack([vertices, bands.points()])
+    faces, cells = bands.faces(plain)
+    crossed = crossing_faces(vertices, np.vstack([faces, others]), boundary.heights)
+    if len(crossed := crossed[crossed < len(faces)]):
+        faces = bands.faces(plain | np.isin(slab, slab[cells[crossed]]))[0]
+    return without_unused(vertices, np.vstack([faces, others]))

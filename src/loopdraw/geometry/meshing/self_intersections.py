@@ -10,6 +10,7 @@ from numba import njit
 from loopdraw.geometry.spatial.segments import COS, SIN
 
 TOUCHING = 1e-6  # in the unit frame: faces this near may cross once rounded to 32 bits
+FOLDED_COSINE = -0.999999
 NUDGE = 3e-7  # in the unit frame: a few steps of a 32-bit coordinate
 # Keeps the time linear. A slab whose faces overlap more boxes than this is checked in part only.
 TESTS_PER_FACE = 400
@@ -109,16 +110,18 @@ def _sweep(
                     for j in range(3):
                         if faces[f, i] == faces[g, j]:
                             shared, in_f, in_g = shared + 1, i, j
-                if shared > 1:
-                    continue
-                for test in range(2 if shared else 6):
+                crosses = False
+                if shared > 1:  # neighbours overlap only if one is folded flat onto the other
+                    cosine = rows[f, 6] * rows[g, 6] + rows[f, 7] * rows[g, 7]
+                    crosses = cosine + rows[f, 8] * rows[g, 8] < FOLDED_COSINE
+                for test in range(0 if shared > 1 else 2 if shared else 6):
                     own, other = (g, f) if test & 1 else (f, g)
                     opposite = (in_g if test & 1 else in_f) if shared else test >> 1
                     p, q = faces[own, (opposite + 1) % 3], faces[own, (opposite + 2) % 3]
-                    if count < len(pairs) and _pierces(vertices, p, q, faces, rows, other):
-                        pairs[count, 0], pairs[count, 1] = f, g
-                        count += 1
-                        break
+                    crosses = crosses or _pierces(vertices, p, q, faces, rows, other)
+                if crosses and count < len(pairs):
+                    pairs[count, 0], pairs[count, 1] = f, g
+                    count += 1
     return count
 
 
@@ -133,15 +136,23 @@ def _pierces(
     end = nx * vertices[q, 0] + ny * vertices[q, 1] + nz * vertices[q, 2] - level
     if min(start, end) > TOUCHING or max(start, end) < -TOUCHING:
         return False
-    share = 0.5 if start == end else min(max(start / (start - end), 0.0), 1.0)
-    x = vertices[p, 0] + share * (vertices[q, 0] - vertices[p, 0])
-    y = vertices[p, 1] + share * (vertices[q, 1] - vertices[p, 1])
-    z = vertices[p, 2] + share * (vertices[q, 2] - vertices[p, 2])
+    # Clip the segment to where it is within `TOUCHING` of the plane, and then to each side.
+    low, high = 0.0, 1.0
+    if abs(start - end) > 1e-12:
+        middle, half = start / (start - end), TOUCHING / abs(start - end)
+        low, high = max(middle - half, 0.0), min(middle + half, 1.0)
     for corner in range(3):
         a, b = faces[face, corner], faces[face, (corner + 1) % 3]
         ex, ey = vertices[b, 0] - vertices[a, 0], vertices[b, 1] - vertices[a, 1]
         ez = vertices[b, 2] - vertices[a, 2]
-        dx, dy, dz = x - vertices[a, 0], y - vertices[a, 1], z - vertices[a, 2]
-        if nx * (ey * dz - ez * dy) + ny * (ez * dx - ex * dz) + nz * (ex * dy - ey * dx) <= 0:
+        x, y, z = ny * ez - nz * ey, nz * ex - nx * ez, nx * ey - ny * ex
+        level = x * vertices[a, 0] + y * vertices[a, 1] + z * vertices[a, 2] + 1e-14
+        start = x * vertices[p, 0] + y * vertices[p, 1] + z * vertices[p, 2] - level
+        end = x * vertices[q, 0] + y * vertices[q, 1] + z * vertices[q, 2] - level
+        if start <= 0 and end <= 0:
             return False
-    return True
+        if start < 0:
+            low = max(low, start / (start - end))
+        elif end < 0:
+            high = min(high, start / (start - end))
+    return low < high

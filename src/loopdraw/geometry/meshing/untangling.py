@@ -11,7 +11,6 @@ from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.extrusion import CapBorders, extrude_walls
 from loopdraw.geometry.meshing.self_intersections import crossing_faces
 from loopdraw.geometry.meshing.strips import Strips
-from loopdraw.geometry.meshing.vectors import cross, dot
 
 MOVE_FACTORS = np.array([0.5, 0.4, 0.0])  # applied in turn to the move of a wall that crosses
 MAX_ROUNDS = 30
@@ -28,8 +27,6 @@ def untangle(boundary: Boundary, strips: Strips, moves: np.ndarray) -> tuple[Str
         slab = np.r_[boundary.plane[strips.spans[triangle, 1]], borders.slab, borders.slab]
         asked = np.flatnonzero(suspect[slab])
         pairs = asked[crossing_faces(borders.vertices, faces[asked], boundary.heights)]
-        folded = len(tiled) + _folded_walls(borders)
-        pairs = np.vstack([pairs, np.column_stack([folded, folded + len(borders.edges)])])
         if not len(pairs):
             return strips, borders
         suspect[:] = False
@@ -55,12 +52,3 @@ def untangle(boundary: Boundary, strips: Strips, moves: np.ndarray) -> tuple[Str
         elif stuck.all():
             break
     return strips, extrude_walls(boundary, strips, moves)
-
-
-def _folded_walls(borders: CapBorders) -> np.ndarray:
-    """The walls whose border runs back along their base, so that they overlap in one plane."""
-    base, border = (
-        np.diff(borders.vertices[edges, :2], axis=1)[:, 0]
-        for edges in (borders.bases, borders.edges)
-    )
-    return np.flatnonzero(np.abs(cross(base, border)) < -0.1 * dot(base, border))

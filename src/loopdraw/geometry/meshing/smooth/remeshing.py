@@ -8,7 +8,6 @@ i of face f to the next.
 import numpy as np
 from numba import njit
 
-ROUNDS = 9
 LONG = 1.5  # an edge of more than this many times the wanted size is split
 
 

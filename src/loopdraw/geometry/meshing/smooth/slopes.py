@@ -32,7 +32,7 @@ class Slopes(NamedTuple):
     onward: np.ndarray  # [side, facing]: the mean tilt, if it carried on to the middle of the slab
     straighter: np.ndarray  # [side, facing]: as in `Tangents`
 
-    def surface_normals(self, side: int, facing: np.ndarray) -> np.ndarray:
+    def surface_normals(self, side: int | np.ndarray, facing: np.ndarray) -> np.ndarray:
         """The (m, 3) unit normals of these facings, on one side of their plane."""
         tilt = self.tilts[side, facing]
         return np.column_stack([self.normals[facing] * np.cos(tilt)[:, None], -np.sin(tilt)])
@@ -102,7 +102,7 @@ def _blur(boundary: Boundary, growth: np.ndarray, partner: np.ndarray) -> None:
             mean = np.where(np.isnan(between), mean, (mean + between) / 2)
 
 
-def span_normals(boundary: Boundary, slopes: Slopes, spans: np.ndarray) -> np.ndarray:
+def span_facings(slopes: Slopes, spans: np.ndarray) -> np.ndarray:
     """[end, span]: the facing at the lower and at the upper end that each span runs in."""
     facings = slopes.normals[::2] + slopes.normals[1::2]
     lower, upper = spans.T
@@ -120,7 +120,7 @@ def curve_spans(
     """The curve of each of the (n, 2) `spans`, and how many pieces it needs."""
     chord = boundary.vertices[spans[:, 1]] - boundary.vertices[spans[:, 0]]
     size, gap = norms(chord), chord[:, 2]
-    unit, facings = chord / size[:, None], span_normals(boundary, slopes, spans)
+    unit, facings = chord / size[:, None], span_facings(slopes, spans)
     on_crease = np.flatnonzero(boundary.corners[spans].all(axis=1))
     normals, tangents = np.empty((2, 2, len(spans), 3))
     for end, side in enumerate((UP, DOWN)):
