@@ -45,7 +45,7 @@ def main(*folders: Path) -> None:
     sphere = trimesh.creation.icosphere(7)
     print(f"CPU seconds for {len(sphere.faces):,} faces, ours / trimesh's")
     with TemporaryDirectory() as scratch:
-        for format in ("off", *MESH_FORMATS):
+        for format in ("off", "obj", "ply", "stl", "glb", "3mf"):
             path = Path(scratch, f"sphere.{format}")
             theirs = seconds(sphere.copy().export, path)
             ours = seconds(mesh_bytes, sphere, format) if format in MESH_FORMATS else "-"

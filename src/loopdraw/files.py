@@ -197,7 +197,7 @@ def _json_fault(error: json.JSONDecodeError) -> str:
     elif after.startswith(("'", "\u201c")):
         cause = 'text needs straight double quotes (")'
     else:
-        cause = error.msg if after else "it ends too early"
+        cause = error.msg.removesuffix(" at") if after else "it ends too early"
     return f"{cause}, at {after!r} on line {error.lineno}, column {error.colno}"
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from loopdraw import InputError
+from loopdraw import InputError, InputWarning
 from loopdraw.geometry.polygons import signed_area
 from loopdraw.io.svg import load_outlines
 
@@ -53,6 +53,24 @@ def test_what_a_drawing_fills(tmp_path, body, areas):
     assert [signed_area(loop) for loop in drawn(tmp_path, body)] == pytest.approx(areas, rel=2e-3)
 
 
+@pytest.mark.parametrize("fill", ["yellow", "pink", "#eee", "white", "rgba(0,0,0,.1)"])
+def test_a_lone_shape_counts_in_any_colour(tmp_path, fill):
+    assert list(map(signed_area, drawn(tmp_path, f'<g fill="{fill}">{SQUARE}</g>'))) == [100]
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        ('<circle cx="50" cy="50" r="9" fill="#ddd"/>', "pale"),
+        ('<path d="M20 20h9" stroke="red" fill="none"/>', "open strokes"),
+        ("<text>A</text>", "text"),
+    ],
+)
+def test_what_is_left_out_is_named(tmp_path, extra, message):
+    with pytest.warns(InputWarning, match=f"drawing.svg: .*{message}"):
+        assert list(map(signed_area, drawn(tmp_path, SQUARE + extra))) == [100]
+
+
 @pytest.mark.parametrize(
     ("page", "side"),
     [
@@ -74,8 +92,13 @@ CLONES = "".join(f'<g id="g{i + 1}"><use href="#g{i}"/><use href="#g{i}"/></g>' 
 
 @pytest.mark.parametrize(
     ("body", "message"),
-    [("<text>A</text>", "no closed shapes"), ("<g>", "not a readable SVG"), (CLONES, "limit")],
-    ids=["text", "broken", "clones"],
+    [
+        (f'<g fill="#fff"><path d="M0 0H100V100H0Z"/>{SQUARE}</g>', "no closed shapes"),
+        ("<text>A</text>", "no closed shapes"),
+        ("<g>", "not a readable SVG"),
+        (CLONES, "limit"),
+    ],
+    ids=["blank", "text", "broken", "clones"],
 )
 def test_refusals(tmp_path, body, message):
     with pytest.raises(InputError, match=f"drawing.svg.*{message}"):

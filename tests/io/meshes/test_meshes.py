@@ -65,10 +65,13 @@ def test_text_as_people_save_it(load, kind, saved):
         ("a.off", "COFF 8 6\n" + rows("{} 9 9 9 255", CORNERS) + rows("4 {} 0.5 0 0", QUADS)),
         ("a.off", OFF.removeprefix("OFF\n")),
         ("a.stl", STL.upper()),
+        ("a.stl", STL + "\0" * 300),
+        ("a.stl", STL + "\r\n\x1a"),
+        ("a.obj", OBJ.rstrip() + "\x1a"),
         ("a.stl", STL.replace("endfacet", "endfacet\nendsolid a\nsolid b", 1)),
         ("a.stl", (CASES / "box_binary_says_solid.stl").read_bytes() + b"\0\0\n"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_dialects(load, name, data):
     assert_box(load(name, data))
@@ -180,6 +183,7 @@ BAD = [
     ("a.off", f"OFF\n3 {10**9} 0\n", "limit"),
     ("a.off", OFF.replace("4 0 1", f"{10**12} 0 1"), "corners"),
     ("a.stl", STL[:900], "truncated"),
+    ("a.stl", "<html>Not found</html>\n" * 9, "not an STL file"),
     ("a.stl", b"\0" * 50, "truncated"),
     ("a.stl", (CASES / "box_binary_says_solid.stl").read_bytes()[:400], "truncated"),
     ("a.ply", ply("<", MIXED)[:-9], "truncated: 9 faces announced, 8 present"),

@@ -80,7 +80,7 @@ class _Scene:
             meshes = range(len(document.get("meshes", ())))
             placed = [(self._mesh_key({"mesh": index}), np.eye(4)) for index in meshes]
         table, faces = flatten(placed, self._node)
-        found = self._materials and self._materials.appearance(table[:, 3:], faces)
+        found = self._materials.appearance(table[:, 3:], faces) if self._materials else None
         return Contents(table[:, :3], faces, found)
 
     def _visible(self, indices: list[int]) -> list[tuple[int, dict[str, Any]]]:

@@ -114,9 +114,7 @@ class GltfData:
         stride = stride or kind.itemsize * width
         needed = skip + stride * (count - 1) + kind.itemsize * width
         if min(skip, stride, count) < 0 or needed > len(data):
-            raise InputError(
-                f"is truncated: it needs {needed:,} bytes of a {len(data):,}-byte view"
-            )
+            raise InputError("is truncated or damaged: a buffer holds less than is read from it")
         return np.ndarray((count, width), kind, data, skip, (stride, kind.itemsize))
 
     def _read_buffer(self, index: int) -> memoryview:

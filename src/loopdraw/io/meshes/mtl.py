@@ -82,7 +82,9 @@ def _material(name: str, statements: dict[str, str], folder: Path, unread: list[
     }
     image = next((image for key, image in maps.items() if key.lower() == "map_kd"), None)
     glossiness = float(np.nan_to_num(numbers("ns", 1, 1)[0]).clip(0, 1e6))
-    return SimpleMaterial(image, diffuse, ambient, specular, glossiness, name=name, others=others)
+    material = SimpleMaterial(image, diffuse, ambient, specular, glossiness, others=others)
+    material.name = name
+    return material
 
 
 def library_files(materials: list[Any], stem: str) -> tuple[list[str], dict[str, bytes]]:

@@ -34,7 +34,7 @@ def read(path: Path, appearance: bool = False) -> Contents:
             vertex_count += len(points[-1])
             if gathered:
                 gathered.add(rows, keys, sizes[-1] if is_face.any() else sizes[0])
-    vertices, indices, counts = map(np.concatenate, (points, corners, sizes))
+    vertices, indices, counts = np.concatenate(points), np.concatenate(corners), np.hstack(sizes)
     if not gathered or not gathered.found:
         return Contents(*triangulate(vertices, indices, counts))
     chosen, polygons = triangle_corners(vertices, indices, counts)

@@ -35,4 +35,5 @@ def read(path: Path, appearance: bool = False) -> Contents:
         for rows in batches(lines, int(counts[2]), "faces"):
             sizes.append(columns(rows, [0], int, "face")[:, 0])
             corners.append(corner_lists(rows, sizes[-1], 1))
-    return Contents(*triangulate(*map(np.concatenate, (points, corners, sizes))))
+    vertices = np.concatenate(points)
+    return Contents(*triangulate(vertices, np.concatenate(corners), np.concatenate(sizes)))

@@ -11,6 +11,7 @@ from loopdraw.io.meshes.text import batches, columns, content, open_text, trunca
 from loopdraw.io.meshes.triangulation import triangulate
 
 _HEADER = 84
+_LEAST_TEXT_AS_COUNT = 0x09000000  # four bytes of text give a larger count; no real mesh does
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 
 
@@ -21,6 +22,8 @@ def read(path: Path, appearance: bool = False) -> Contents:
     # Binary files may begin with "solid" too, so the length and the content decide.
     if (present, spare) != (announced, 0) and _is_text(path):
         return Contents(*_read_text(path))
+    if (present, spare) != (announced, 0) and announced > _LEAST_TEXT_AS_COUNT:
+        raise InputError("is not an STL file: it has neither facets as text nor a binary header")
     if present < 0:
         raise InputError("is truncated: it ends inside the header of an STL file")
     if present < announced:

@@ -81,7 +81,7 @@ class _Build:
         if not (cutters := [cutter for cutter in cutters if len(cutter[1])]):
             return Node([(vertices, faces[solid])], children)
         # A slicer's parts may overlap, so each is cut by itself.
-        ranges = [part.triangles for part in parts if part.triangles and part.is_solid]
+        ranges: list[Any] = [part.triangles for part in parts if part.triangles and part.is_solid]
         pieces = [(vertices, faces[each]) for each in ranges or [solid]] + self._operands(children)
         return Node([_cut(piece, cutters) for piece in pieces if len(piece[1])], [])
 

@@ -61,7 +61,10 @@ class Package:
         self._members = {_file_name(member.filename): member for member in archive.infolist()}
 
     def stream(
-        self, name: str, start: Callable[[str, Fields], None], check: Callable[[], None] = int
+        self,
+        name: str,
+        start: Callable[[str, Fields], None],
+        check: Callable[[], None] = lambda: None,
     ) -> None:
         """Call `start` for each element of the XML file `name`, and `check` now and then."""
         if name not in self._members:

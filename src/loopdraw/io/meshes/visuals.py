@@ -11,6 +11,7 @@ from trimesh.visual.material import MultiMaterial, PBRMaterial, SimpleMaterial
 from loopdraw.errors import InputError
 from loopdraw.geometry.indexing import label_rows, weld
 from loopdraw.io.meshes.contents import Appearance, colour_bytes
+from loopdraw.limits import MAX_COORDINATE
 
 WHITE = (255, 255, 255, 255)
 
@@ -49,7 +50,9 @@ class SeamedMesh(trimesh.Trimesh):
 
 def plain_material() -> SimpleMaterial:
     """What faces with no material get, since trimesh needs one to hold UVs."""
-    return SimpleMaterial(name="default", diffuse=WHITE)
+    material = SimpleMaterial(diffuse=WHITE)
+    material.name = "default"
+    return material
 
 
 def is_plain(material: Any) -> bool:
@@ -98,7 +101,8 @@ def to_trimesh(
         per_corner = None
     if appearance.corner_uv is not None or per_corner is not None:
         values = [each for each in (appearance.corner_uv, per_corner) if each is not None]
-        source, split, faces = split_at_seams(faces, np.nan_to_num(np.concatenate(values, axis=2)))
+        finite = np.nan_to_num(np.concatenate(values, axis=2)).clip(-MAX_COORDINATE, MAX_COORDINATE)
+        source, split, faces = split_at_seams(faces, finite)
         vertices, uv = vertices[source], split[:, :2] if has_uv else None
         if per_corner is not None:
             colours = split[:, -4:]

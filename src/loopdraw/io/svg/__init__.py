@@ -80,7 +80,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[float | None, list[np.ndarra
     with reading("SVG"), np.errstate(all="ignore"):
         root = ElementTree.parse(path).getroot()
         if tag_of(root) != "svg":
-            raise InputError(f"is not an SVG drawing: it begins with <{root.tag[-40:]}>")
+            raise InputError("is not an SVG drawing: its root is not <svg> in SVG's namespace")
         noted: dict[str, Any] = {}
         try:
             scene = Scene(root)

@@ -109,6 +109,9 @@ def dark_region(shapes: list[Shape], page: Geometry | None) -> Geometry:
             break
     if pale_shapes:
         warn(f"pale or faint shapes count as paper ({pale_shapes:,} of them); darken any to keep")
+    strokes = (s for s in shapes if s.stroke and s.stroke[3] * s.opacity and not s.fill)
+    if (steps or outlines) and not all(_is_loop(each) for s in strokes for each in s.subpaths):
+        warn("open strokes are left out; convert them to paths to keep them")
     regions = [overlay(steps)]
     for clipped_alike in outlines.values():
         areas, clips = zip(*clipped_alike)
@@ -180,14 +183,19 @@ def _sort_paints(
     if steps and _fills_page(steps[0][0], page):
         # A backdrop, as Figma's frames have, lies under other ink. A plate has holes in it.
         under_ink = steps[1][1] and colours[0] != colours[1] if steps[1:] else bool(outlines)
-        if under_ink or min(colours[0][:3]) >= PALE:
+        if min(colours[0][:3]) >= WHITE:  # white shapes on it do not show
+            steps.clear()
+        elif under_ink or min(colours[0][:3]) >= PALE:
             del steps[0]
     return steps, outlines, len(left_out)
 
 
 def _paints(shape: Shape, loops_only: bool) -> Iterator[tuple[Colour, Callable[[], Geometry]]]:
     """The colours of a shape in the order of painting, each with a function for its region."""
-    paints = [(shape.fill, shape.filled), (shape.stroke, partial(shape.stroked, loops_only))]
+    paints: list[tuple[Colour | None, Callable[[], Geometry]]] = [
+        (shape.fill, shape.filled),
+        (shape.stroke, partial(shape.stroked, loops_only)),
+    ]
     for paint, cover in paints[:: -1 if shape.pen and shape.pen.under_fill else 1]:
         if paint is not None:
             yield (*paint[:3], paint[3] * shape.opacity), cover
