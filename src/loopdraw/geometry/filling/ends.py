@@ -74,8 +74,9 @@ def open_ends(pieces: list[CrossSection], by_piece: list[Samples], field: Field)
             gap = float(np.median(cKDTree(points[behind]).query(own)[0]))
             if clear < CLEAR_AHEAD * gap + radius:
                 continue
-            inner = (own + centre) / 2 + side * gap * piece.frame[2]
-            if (field(np.vstack([inner, own + side * gap * piece.frame[2]])) < 0).any():
+            # An end that narrows, and closes within a gap, is left to do so.
+            step = side * gap * piece.frame[2]
+            if (field(np.vstack([(own + centre) / 2 + step, own + step / 2])) < 0).any():
                 reach = min(clear, CLEAR_AHEAD * (gap + radius)) - gap / 2
                 ends.append(End(centre, side * piece.frame[2], gap / 2, reach))
     return ends

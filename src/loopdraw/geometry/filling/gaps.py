@@ -25,15 +25,16 @@ from loopdraw.geometry.section_graph import SectionGraph, Sections
 
 BEFORE, LOWER, UPPER, AFTER = range(4)
 
-CELLS = 160, 400  # the fewest and most along a part's longer side
+CELLS = 128, 400  # the fewest and most along a part's longer side
 CELLS_ACROSS = 4  # its thickness
 SAMPLE_SPACING = 0.6  # in gaps
 MOST_SAMPLES = 1_200
-FOLLOWED = 0.5  # a part is followed if that leaves this share of the mismatch of its sections
+FOLLOWED = 0.35  # a part is followed if that leaves this share of the mismatch of its sections
 OPEN_HOLE = 0.25  # a hole is no cavity if this share of it faces a bay of the other section
 LONE_SLANT = 2.0  # in gaps: how far apart two sections that continue nowhere else are joined
-DOME_HEIGHT = 0.6  # in gaps; with its rounded top, a dome holds as much as half a gap would
-MOST_BEND = 0.3  # that the radial fit adds, as a share of the second difference of the distances
+DOME_HEIGHT = 0.5  # in gaps
+RADIAL_SHARE = 0.75  # of the way from the cubic to the radial fit,
+MOST_BEND = 0.6  # but no more than this, as a share of the second difference of the distances
 
 
 @dataclass(frozen=True)
@@ -178,7 +179,7 @@ def _blend(part: Gap, shares: np.ndarray) -> np.ndarray:
     distances = {k: signed_distances(region, u, v) for k, region in known.items()}
     blended = _monotone_cubic(distances, part.heights, shares)
 
-    # The bend is what the cubic misses of the radial fit. It is zero on the planes.
+    # The bend towards the radial fit is limited, to nothing on the planes themselves.
     limits = np.multiply.outer(4 * shares * (1 - shares), _bend_limit(distances, part.heights))
     i, j = np.nonzero((np.abs(blended) < limits + 2 * cell).any(axis=0))
     length = sum(region.length for region in known.values())
@@ -189,12 +190,9 @@ def _blend(part: Gap, shares: np.ndarray) -> np.ndarray:
         for loop in region_loops(region)
     ]
     field = fit_field(join_samples(samples))
-
-    def fitted(height: float) -> np.ndarray:
-        return field(np.column_stack([u[i], v[j], np.full(len(i), height)]))
-
-    bends = np.array([fitted(part.heights[LOWER] + share * part.width) for share in shares])
-    bends -= _monotone_cubic({k: fitted(part.heights[k]) for k in known}, part.heights, shares)
+    heights = part.heights[LOWER] + shares * part.width
+    fitted = [field(np.column_stack([u[i], v[j], np.full(len(i), z)])) for z in heights]
+    bends = RADIAL_SHARE * (np.array(fitted) - blended[:, i, j])
     blended[:, i, j] += limits[:, i, j] * np.tanh(bends / (limits[:, i, j] + 1e-300))
     return np.array([_region(image, u, v) for image in blended])
 
