@@ -30,9 +30,10 @@ CELLS_ACROSS = 4  # its thickness
 SAMPLE_SPACING = 0.6  # in gaps
 MOST_SAMPLES = 1_200
 FOLLOWED = 0.35  # a part is followed if that leaves this share of the mismatch of its sections
+FOLLOWED_GROWTH = 3.0  # and, if they overlap, neither has this many times the area of the other
 OPEN_HOLE = 0.25  # a hole is no cavity if this share of it faces a bay of the other section
 LONE_SLANT = 2.0  # in gaps: how far apart two sections that continue nowhere else are joined
-DOME_HEIGHT = 0.5  # in gaps
+DOME_HEIGHTS = 0.5, 0.85  # in gaps: of an even part, and of one that tapers to the next plane
 RADIAL_SHARE = 0.75  # of the way from the cubic to the radial fit,
 MOST_BEND = 0.6  # but no more than this, as a share of the second difference of the distances
 
@@ -118,6 +119,8 @@ def _lean(part: Gap) -> np.ndarray:
     shift = np.subtract(upper.centroid.coords[0], lower.centroid.coords[0])
     shared, followed = (lower.intersection(x).area for x in (upper, translate(upper, *-shift)))
     most = min(lower.area, upper.area)
+    if shared and max(lower.area, upper.area) > FOLLOWED_GROWTH * most:
+        return 0 * shift
     return shift * (most - followed < FOLLOWED * (most - shared) - 0.02 * most)
 
 
@@ -142,13 +145,13 @@ def _hollow_sections(part: Gap, shares: np.ndarray) -> np.ndarray:
 
 
 def _dome(part: Gap, shares: np.ndarray) -> np.ndarray:
-    """The end of a part that the upper plane misses. It comes sooner if the part is tapering."""
+    """The end of a part that the upper plane misses. A part that tapers goes on tapering."""
     before, last = part.regions[BEFORE], part.regions[LOWER]
     step = (part.heights[LOWER] - part.heights[BEFORE]) / part.width
     taper = max(before.area / last.area - 1, 0) / step  # the share of its area lost in a gap
-    height = min(DOME_HEIGHT, 1 / max(taper, 1e-9))
+    height = np.interp(taper, [0, 1], DOME_HEIGHTS) / max(taper, 1)
     rise = (shares / height).clip(max=1)
-    areas = (1 - taper * height * rise) * (1 - rise**4)
+    areas = (1 - taper * height * rise - (1 - taper * height) * rise**4).clip(0)
     u, v = _grid(last)
     distances = signed_distances(last, u, v)
     return np.array([_region(distances - distances.min() * (1 - a**0.5), u, v) for a in areas])

@@ -3,7 +3,9 @@
 This module has what their readers share: choosing by name, units, and damaged files.
 """
 
+import struct
 import unicodedata
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -20,6 +22,11 @@ _OTHER_UNITS = {
     **dict.fromkeys(("\u00e5", "angstrom"), 1e-7),
     **{"pm": 1e-9, "dm": 100.0, "km": 1e6},
 }
+# Errors whose text means nothing to a user, unlike those that a format's library defines.
+_UNEXPLAINED = (
+    *(ArithmeticError, AttributeError, LookupError, TypeError, EOFError, StopIteration),
+    *(struct.error, zlib.error),
+)
 
 
 def millimetres_in(unit: str) -> float:
@@ -37,12 +44,15 @@ def reading(kind: str) -> Iterator[None]:
     """Turn whatever a library raises on a damaged file into an `InputError`."""
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:
-        raise InputError(
-            f"is not a readable {kind} file: {str(error) or type(error).__name__}"
-        ) from error
+        cause = str(error) or type(error).__name__
+        if isinstance(error, UnicodeError):
+            cause = "it is not UTF-8 text"
+        elif isinstance(error, _UNEXPLAINED) or type(error) is ValueError:
+            cause = "it is damaged or truncated"
+        raise InputError(f"is not a readable {kind} file: {cause}") from error
 
 
 def choose(names: Sequence[str], wanted: str | None, noun: str) -> int:
