@@ -58,7 +58,7 @@ def mesh_sections(sections: Sequence[CrossSection]) -> tuple[np.ndarray, np.ndar
 def section_field(sections: Sequence[CrossSection]) -> tuple[Field, Samples]:
     """The function that is negative in the solid of `sections`, and its samples on the contours."""
     pieces = [s._replace(region=polygon) for s in sections for polygon in polygons_of(s.region)]
-    if len(pieces) < 2:
+    if sum(not section.region.is_empty for section in sections) < 2:
         raise InputError("the contours enclose no volume")
     loops = [s.to_space(loop) for s in pieces for loop in region_loops(s.region)]
     vertices = np.concatenate(loops)
@@ -69,7 +69,8 @@ def section_field(sections: Sequence[CrossSection]) -> tuple[Field, Samples]:
     # meeting where they cross, and how nearly they meet tells how well they are drawn.
     misfits, thickness = _misfits(sections, loops), _thickness(sections)
     meeting = misfits[misfits < thickness / 2]
-    complete = len(meeting) > AGREEING * len(misfits)
+    parallel = all(np.array_equal(section.frame, sections[0].frame) for section in sections)
+    complete = parallel or len(meeting) > AGREEING * len(misfits)
     error = float(np.quantile(meeting, 0.8)) if len(meeting) > len(misfits) / 2 else 0.0
     spacing = max(
         min(size_of(vertices) / SAMPLES_ALONG, thickness / SAMPLES_ACROSS),
