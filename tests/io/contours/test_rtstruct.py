@@ -15,6 +15,7 @@ from loopdraw.cli.app import main
 from loopdraw.errors import collecting_warnings
 from loopdraw.geometry.frames import turn_from_y_up
 from loopdraw.geometry.polygons import circle, signed_area
+from loopdraw.io.stacks import load_body
 
 pydicom = pytest.importorskip("pydicom")
 
@@ -219,6 +220,8 @@ def test_a_new_structure_is_cut_on_the_scan_and_keeps_its_hole(tmp_path):
 def test_a_lone_sparse_structure_is_filled_on_its_own_planes(tmp_path, degrees):
     turn, out = Rotation.from_euler("x", degrees, degrees=True), tmp_path / "out.dcm"
     path = written(tmp_path, A=[contour(40 * UNIT, z, turn=turn) for z in (0, 12, 24, 36)])
+    with pytest.warns(InputWarning, match="'A' is drawn 12 mm apart.*--fill"):
+        load_body(path)
     assert main(["slice", path, "--fill", "-o", out, "--like", path]) == 0
     contours = pydicom.dcmread(out).ROIContourSequence[0].ContourSequence
     points = [turn.inv().apply(np.reshape(c.ContourData, (-1, 3))) for c in contours]

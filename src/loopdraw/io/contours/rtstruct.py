@@ -140,6 +140,11 @@ def load_structure(path: Path, name: str | None, fill: bool) -> Body:
         stack = fill_stack(stack, spacing=float(np.ptp(stack.extent)) if scan.sure else None)
     elif skips_planes(stack):
         warn_of_sparse(subject)
+    elif not scan.sure and len(regions) > 2:
+        warn(
+            f"{subject} is drawn {scan.spacing:.3g} mm apart; if that skips slices, "
+            "--fill (fill=True) fills them in"
+        )
     return stack if direction.axis == "z" else TiltedStack(stack, direction.frame)
 
 

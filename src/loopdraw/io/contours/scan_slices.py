@@ -39,12 +39,13 @@ class ScanSlices(NamedTuple):
     images: dict[float, Image]  # by level, where known
     spacing: float  # the usual one
     complete: bool  # every image of the scan is placed
+    stated: bool  # contours give their own thickness
     assumed: bool  # nothing shows the spacing
 
     @property
     def sure(self) -> bool:
         """Whether these look like all the slices, and not every few of them."""
-        return self.complete or self.spacing <= THICKEST_USUAL + 0.01
+        return self.complete or self.stated or self.spacing <= THICKEST_USUAL + 0.01
 
     @property
     def tolerance(self) -> float:
@@ -108,7 +109,8 @@ def find_slices(
     thickness = np.where(
         stated > 0, stated, np.nan_to_num(np.fmin(sides[:-1], sides[1:]), nan=usual)
     )
-    return ScanSlices(_with_skipped(levels, thickness, gaps), images, usual, complete, not spacing)
+    levels = _with_skipped(levels, thickness, gaps)
+    return ScanSlices(levels, images, usual, complete, bool(stated.any()), not spacing)
 
 
 def _tolerance(spacing: float) -> float:
