@@ -25,7 +25,7 @@ class Channel(NamedTuple):
 
     points: np.ndarray
     radii: np.ndarray
-    clearances: np.ndarray  # infinite where it bores through a dome
+    clearances: np.ndarray  # infinite where it bores through a dome, or is outside
     narrow: np.ndarray  # where it takes the place of the cavity
 
     def solid(self) -> Manifold:
@@ -132,7 +132,7 @@ def _channel(
     radii = np.maximum(least, np.minimum(clearances - wall, max(0.9 * cell, bore)))
     radii = ndimage.gaussian_filter1d(ndimage.minimum_filter1d(radii, 7), 1.2)
     narrow = clearances < wall + _NARROW * cell
-    clearances[in_dome] = np.inf
+    clearances[~free] = np.inf
     return Channel(points, radii, clearances, narrow)
 
 

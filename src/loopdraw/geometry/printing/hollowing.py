@@ -29,25 +29,29 @@ def hollow_triangles(
     """
     vertices = np.roll(to_planes(vertices, up), 1, axis=1)  # the grid's first axis is up
     bodies = [filled(body) for body in solid_bodies(vertices, faces, "x")]
-    largest = max((body.volume() for body in bodies), default=0)
+    largest = max((body.volume() for body, _ in bodies), default=0)
     foot, top = vertices[faces, 0].min(), vertices[faces, 0].max()
     vessels = [
-        _vessel(body, wall, foot) if body.volume() >= _MIN_BODY_SHARE * largest else None
-        for body in bodies
+        _vessel(body, brims, wall, foot) if body.volume() >= _MIN_BODY_SHARE * largest else None
+        for body, brims in bodies
     ]
     if all(vessel is None for vessel in vessels):
         raise InputError(
             f"walls of {wall:g} mm leave no room inside a shape {top - foot:.4g} mm "
             "tall; ask for thinner walls or a greater height (--height-mm)"
         )
-    vertices, faces = joined([vessel or to_arrays(body) for body, vessel in zip(bodies, vessels)])
+    vertices, faces = joined(
+        [vessel or to_arrays(body) for (body, _), vessel in zip(bodies, vessels)]
+    )
     return from_planes(np.roll(vertices, -1, axis=1), up), faces
 
 
-def _vessel(body: Manifold, wall: float, foot: float) -> tuple[np.ndarray, np.ndarray] | None:
+def _vessel(
+    body: Manifold, brims: list[np.ndarray], wall: float, foot: float
+) -> tuple[np.ndarray, np.ndarray] | None:
     """The first of `_attempts` that is one piece with one hole for each mouth, or the nearest."""
     best, fewest = None, np.inf
-    for cavity, solid, mouths in _attempts(body, wall):
+    for cavity, solid, mouths in _attempts(body, brims, wall):
         vessel = (body - solid).simplify(_SLIVER * wall)
         vertices, faces = to_arrays(vessel)
         if len(shell_volumes(vertices, faces)[1]) == 1:
@@ -63,7 +67,9 @@ def _vessel(body: Manifold, wall: float, foot: float) -> tuple[np.ndarray, np.nd
     return best[0]
 
 
-def _attempts(body: Manifold, wall: float) -> Iterator[tuple[Cavity, Manifold, int]]:
+def _attempts(
+    body: Manifold, brims: list[np.ndarray], wall: float
+) -> Iterator[tuple[Cavity, Manifold, int]]:
     """Cavities from the fullest to the most cautious, each with its solid and count of mouths."""
     vertices, faces = to_arrays(body)
     bounds = np.reshape(body.bounding_box(), (2, 3))
@@ -73,7 +79,7 @@ def _attempts(body: Manifold, wall: float) -> Iterator[tuple[Cavity, Manifold, i
     if not (inside := grid.inside(vertices, faces)).any():
         return
     parts = Parts(inside)
-    mouths = find_mouths(vertices, faces, grid, parts, wall)
+    mouths = find_mouths(vertices, faces, grid, parts, brims, wall)
     bored = [mouth._replace(lid=mouth.lid[:0]) for mouth in mouths]
     for some in (mouths, bored) if any(len(mouth.lid) for mouth in mouths) else (mouths,):
         cavity = Cavity(vertices, faces, grid, parts, some, wall)

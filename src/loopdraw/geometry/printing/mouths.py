@@ -11,6 +11,9 @@ from loopdraw.geometry.spatial.distances import Surface
 from loopdraw.geometry.surface.triangles import area_vectors, norms
 
 _LID_ANGLES = 35, 20  # degrees between a lid's faces and its normal, tried in turn
+_PLANE_ANGLE = 10  # degrees
+_SQUARE_CUT = 0.8  # of a branch's radius: the least radius of a plane lid that cuts it square
+_SPOUT_LENGTH, _SPOUT_GIRTH = 0.15, 0.2  # of the height, and of the body's radius
 _MAX_BULGE = 0.12  # of its radius: a top that rises more is a dome
 _MAX_LOSS = 0.02  # of the height: the most that a mouth takes off the top
 _INWARD = 0.3  # the cosine at which a face looks towards the mouth's axis
@@ -23,16 +26,28 @@ class Mouth(NamedTuple):
     end: End
     exit: np.ndarray
     lid: np.ndarray  # the indices of its faces; none if the top is a dome, which is bored
+    cut_square: bool = False  # the lid is plane, and nearly as wide as what it closes
 
 
 def find_mouths(
-    vertices: np.ndarray, faces: np.ndarray, grid: Grid, parts: Parts, wall: float
+    vertices: np.ndarray,
+    faces: np.ndarray,
+    grid: Grid,
+    parts: Parts,
+    brims: list[np.ndarray],
+    wall: float,
 ) -> list[Mouth]:
-    """The top of the trunk, unless necks stand on it, and every branch that ends in a lid."""
+    """The mouths of a closed mesh: its necks and spouts, and the top unless necks stand on that.
+
+    `brims` are points on the mouths that it had before it was filled, which are opened again.
+    """
     lids = _Lids(vertices, faces, grid, parts, wall)
     branches = map(lids.mouth_at, parts.branch_ends(least_depth=max(1.4, 0.75 * wall / grid.cell)))
-    mouths = [mouth for mouth in branches if len(mouth.lid)]
-    if not any(parts.stands_on_top(mouth.end) for mouth in mouths):
+    mouths = [mouth for mouth in branches if _pours(mouth, parts)]
+    below = [grid.nodes(brim - [0.51 * grid.cell, 0, 0]) for brim in brims]
+    if tops := [parts.end_under(node) for node in below if parts.inside[tuple(node)]]:
+        mouths = [*map(lids.mouth_at, tops), *mouths]
+    elif not any(parts.stands_on_top(mouth.end) for mouth in mouths):
         mouths.insert(0, lids.mouth_at(parts.trunk_end()))
     taken, distinct = np.zeros(len(faces), bool), []
     for mouth in mouths:
@@ -40,6 +55,19 @@ def find_mouths(
             taken[mouth.lid] = True
             distinct.append(mouth)
     return distinct
+
+
+def _pours(mouth: Mouth, parts: Parts) -> bool:
+    """Whether a branch is a neck or a spout, rather than an ear, which is small and tapers off."""
+    length = mouth.end.length / len(parts.inside)
+    girth = (mouth.end.radius - 0.5) / parts.depths[tuple(parts.core)]
+    if mouth.cut_square:
+        return bool(
+            length > _SPOUT_LENGTH or girth > _SPOUT_GIRTH or parts.stands_on_top(mouth.end)
+        )
+    return bool(
+        length > _SPOUT_LENGTH and girth > _SPOUT_GIRTH and mouth.end.length > 3 * mouth.end.radius
+    )
 
 
 def bore_radius(mouth: Mouth, grid: Grid, parts: Parts, wall: float) -> float:
@@ -56,7 +84,8 @@ class _Lids:
         self.vertices, self.faces = vertices, faces
         self.grid, self.parts, self.wall = grid, parts, wall
         normals = area_vectors(vertices, faces)
-        self.normals = normals / norms(normals).clip(1e-300)[:, None]
+        self.areas = norms(normals)
+        self.normals = normals / self.areas.clip(1e-300)[:, None]
         self.centroids = sum(vertices[corner] for corner in faces.T) / 3
         ends = np.sort(np.stack([faces, faces[:, [1, 2, 0]]], axis=2).reshape(-1, 2), axis=1)
         edges, firsts = label_rows(ends)
@@ -78,7 +107,9 @@ class _Lids:
             bulge = np.median(-rim[reach < 1.5 * reach.min()] @ normal)
             loss = max(self.wall, _MAX_LOSS * grid.shape[0] * grid.cell)
             if bulge < min(_MAX_BULGE * reach.min(), loss):
-                return Mouth(end, exit, np.flatnonzero(lid))
+                level = lid & (self.normals @ normal > np.cos(np.radians(_PLANE_ANGLE)))
+                disc = np.pi * (_SQUARE_CUT * (end.radius - 0.5) * grid.cell) ** 2
+                return Mouth(end, exit, np.flatnonzero(lid), bool(self.areas[level].sum() > disc))
         return Mouth(end, exit, np.empty(0, np.int64))
 
     def _surface_near(self, point: np.ndarray, end: End) -> tuple[np.ndarray, ...]:

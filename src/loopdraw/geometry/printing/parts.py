@@ -30,6 +30,7 @@ class End(NamedTuple):
     radius: float  # of that ball
     direction: np.ndarray
     section: int
+    length: float  # of a branch
 
 
 class Parts:
@@ -98,14 +99,15 @@ class Parts:
 
     def trunk_end(self) -> End:
         """Where the axis leaves the solid at the top."""
-        depths, last = self.depths[tuple(self._axis.T)], len(self._axis) - 1
-        while last > 1 and depths[last - 2] - depths[last] > 1:
-            last -= 1
-        centre = np.r_[self._axis[last, 0], self._axis[-1, 1:]]
-        if not self.inside[centre[0] : self._axis[-1, 0], centre[1], centre[2]].all():
-            centre = self._axis[last]
-        direction = np.array([1.0, 0, 0])
-        return End(centre, float(self.depths[tuple(centre)]), direction, self._trunk[-1])
+        return self.end_under(self._axis[-1])
+
+    def end_under(self, top: np.ndarray) -> End:
+        """The upright end whose highest node is `top`."""
+        depths, level = self.depths[:, top[1], top[2]], top[0]
+        while depths[level - 2] - depths[level] > 1:
+            level -= 1
+        centre, up = np.r_[level, top[1:]], np.array([1.0, 0, 0])
+        return End(centre, float(depths[level]), up, self._labels[tuple(top)], 0.0)
 
     def branch_ends(self, least_depth: float) -> list[End]:
         """The ends of the branches that are round, longer than wide, and at least so deep."""
@@ -132,7 +134,8 @@ class Parts:
                 base = branch[min(last + max(3, int(2 * depths[last])), len(branch) - 1)]
                 rise = self._centres[branch[last]] - self._centres[base] + [0.5, 0, 0]
                 centre, direction = self._deep_node(branch[last]), rise / np.linalg.norm(rise)
-                ends.append(End(centre, float(depths[last]), direction, branch[0]))
+                length = float(np.linalg.norm(self._centres[branch[0]] - self._centres[branch[-1]]))
+                ends.append(End(centre, float(depths[last]), direction, branch[0], length))
         return ends
 
     def route(self, end: End) -> list[int]:

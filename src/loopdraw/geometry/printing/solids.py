@@ -18,6 +18,8 @@ _LOOSE_SHARE = 0.01  # of the surface: with more that bounds nothing, a mesh is 
 _REBUILD_PLANES, _REBUILD_POINTS = 200, 128
 _SEARCH_PLANES = 48  # in the search for a vessel's brim, and again to refine it
 _MIN_MOUTH_SHARE = 0.02  # of the largest outline's area: a smaller hole is no vessel's inside
+_MIN_CAPACITY = 0.15  # of the filled volume: a smaller hollow is a detail of the outside
+_SUNKEN = 0.1  # of the height: a hollow this near the top is filled however small
 _PLUG_OVERLAP = 1e-4  # of the shape's size
 
 
@@ -113,26 +115,33 @@ def _repaired_shells(vertices: np.ndarray, faces: np.ndarray) -> list[Manifold]:
     return _shells(mesh.vertices[keys % len(mesh.vertices)], corners.reshape(-1, 3))
 
 
-def filled(body: Manifold) -> Manifold:
-    """`body`, whose first axis is up, filled to the brim wherever it would hold water.
+def filled(body: Manifold) -> tuple[Manifold, list[np.ndarray]]:
+    """`body`, whose first axis is up, filled to the brim if it is a vessel or has a sunken top.
 
     A thin plug at each brim seals the space below it, and that void is then dropped. So a
     vessel's new wall can be thicker than its old one, and its outside is untouched.
+
+    Returns:
+        The filled body, and a point amid each of the vessel's former mouths.
     """
-    mesh = to_arrays(body)
-    if not (brims := _brims(mesh)):
-        return body
+    mesh, mouths = to_arrays(body), []
+    low, high = mesh[0][:, 0].min(), mesh[0][:, 0].max()
     overlap = _PLUG_OVERLAP * np.ptp(mesh[0], axis=0).max()
-    for height, hole in brims:
+    for height, hole in _brims(mesh):
         outline = CrossSection(region_loops(hole.buffer(overlap, join_style="mitre")))
         plug = outline.extrude(overlap).transform(
             [[0, 0, 1, height - overlap], [1, 0, 0, 0], [0, 1, 0, 0]]
         )
         vertices, faces = to_arrays(body + plug)
         shells, volumes = shell_volumes(vertices, faces)
-        if volumes.min() < -hole.area * overlap:  # otherwise the hole goes right through
+        vessel = -volumes.min() > _MIN_CAPACITY * volumes.max()
+        if volumes.min() < 0 and (vessel or high - height < _SUNKEN * (high - low)):
             body = to_manifold(*submesh(vertices, faces[shells == volumes.argmax()]))
-    return body
+            if vessel or mouths:
+                middle = shapely.maximum_inscribed_circle(hole).coords[0]
+                mouths = [point for point in mouths if not shapely.contains_xy(hole, *point[1:])]
+                mouths.append(np.r_[height, middle])
+    return body, mouths
 
 
 def _brims(mesh: tuple[np.ndarray, np.ndarray]) -> list[tuple[float, shapely.Polygon]]:
@@ -147,6 +156,15 @@ def _brims(mesh: tuple[np.ndarray, np.ndarray]) -> list[tuple[float, shapely.Pol
             for plane in zip(planes, areas)
         ]
 
+    def is_moat(height: float, hole: shapely.Polygon) -> bool:
+        (loops,) = slice_mesh(mesh, "x", heights=[height], points=None).loops
+        islands = [
+            a
+            for loop in loops
+            if (a := signed_area(loop)) > 0 and shapely.contains_xy(hole, *loop[0])
+        ]
+        return sum(islands) > _MIN_MOUTH_SHARE * hole.area
+
     low, high = mesh[0][:, 0].min(), mesh[0][:, 0].max()
     steps = (np.arange(_SEARCH_PLANES) + 0.493) / _SEARCH_PLANES
     heights = low + (high - low) * steps
@@ -160,4 +178,4 @@ def _brims(mesh: tuple[np.ndarray, np.ndarray]) -> list[tuple[float, shapely.Pol
                         break
                     brim = level, max(same, key=lambda other: other.area)
                 brims.append(brim)
-    return brims
+    return [brim for brim in brims if not is_moat(*brim)]
