@@ -40,7 +40,7 @@ def run(
     from loopdraw.geometry.stack import LoopStack
     from loopdraw.io.export import export_shape
     from loopdraw.io.meshes.writing import POINT_FORMATS, format_of, save_points
-    from loopdraw.io.shapes import load_shape
+    from loopdraw.io.shapes import is_stack_file, load_shape
 
     format = format_of(out)
     check_free(out, force=force)
@@ -49,10 +49,15 @@ def run(
         check_free(cloud, force=force)
         if cloud.resolve() == out.resolve():
             raise InputError(f"{cloud}: the points and the mesh need different files")
-    shape = load_shape(source, up, name, fill, appearance=format in ("obj", "ply", "glb"))
+    if is_stack_file(source):
+        shape, method = _load_contours(source, name, fill, method)
+    elif name is not None:
+        raise InputError(f"{source}: --name picks from a contour file, but this is a mesh")
+    else:
+        shape = load_shape(source, up, fill=fill, appearance=format in ("obj", "ply", "glb"))
     with about(source):
         if cloud and not isinstance(shape, LoopStack):
-            raise InputError("--cloud writes the points of loops, but this is a mesh")
+            raise InputError("--cloud writes the points of loops, but this has no parallel planes")
         if up is None and (height_mm or wall_mm) and source.suffix.lower() == ".stl":
             shape = _upright(shape)
         export_shape(shape, out, method=method, height_mm=height_mm, wall_mm=wall_mm, force=force)
@@ -61,6 +66,28 @@ def run(
 
             points, normals = oriented_points(shape)
             save_points(points, cloud, normals=normals, up=shape.up, force=force)
+
+
+def _load_contours(
+    source: Path, name: str | None, fill: bool, method: Method | None
+) -> tuple[Any, Method | None]:
+    """A stack and `method`; or, for sections that lie in other directions, their solid and None."""
+    from loopdraw.geometry.stack import LoopStack
+    from loopdraw.io.stacks import load_body
+
+    if isinstance(body := load_body(source, name, fill), LoopStack):
+        return body, method
+    from loopdraw.geometry.filling.curves import TiltedStack, as_triangles
+    from loopdraw.geometry.surface.triangles import Triangles
+    from loopdraw.geometry.surface.welding import keep_apart
+
+    if method and isinstance(body, TiltedStack):
+        body = body._replace(stack=body.stack.replace(method=method))
+    elif method not in (None, "smooth"):
+        raise InputError(f"{source}: its sections are not parallel, so only smooth can join them")
+    with about(source):
+        vertices, faces, metadata = as_triangles(body)
+        return Triangles(keep_apart(vertices), faces, metadata), None
 
 
 def _upright(mesh: Any) -> Any:

@@ -112,7 +112,7 @@ class Cavity:
             lambda nodes, steps: self._locate(nodes, steps, room),
             lambda nodes: ~self._walls.within(grid.points(nodes), _THINNEST * self._wall),
         )
-        cavity = to_manifold(grid.points(vertices), faces, keep_faces=False)
+        cavity = to_manifold(grid.points(vertices), faces, kept=False)
         for channel in self.channels:
             cavity += channel.solid()
         return cavity.simplify(_TOLERANCE * self._wall)

@@ -17,7 +17,8 @@ _MIN_RADIUS = 0.5  # in walls: a channel thins the wall rather than be narrower
 _MAX_SHARE = 0.45  # of a neck's radius: the most that a channel takes to get that wide
 _NARROW = 1.2  # in cells: a cavity with a smaller radius is left to a channel
 _CHAMBER_SHARE = 0.2  # of the largest chamber's volume: a smaller one, as in a foot, stays solid
-_SIDES = 24
+_TIP = 3  # in walls: the most that is cut off a pointed top
+_SIDES = 16
 
 
 class Channel(NamedTuple):
@@ -52,7 +53,7 @@ class Channel(NamedTuple):
         ]
         faces = np.concatenate([np.stack(strip, axis=-1).reshape(-1, 3) for strip in strips])
         vertices = np.concatenate([rings.reshape(-1, 3), self.points[[0, -1]]])
-        return to_manifold(vertices, faces, keep_faces=False)
+        return to_manifold(vertices, faces, kept=False)
 
 
 def plan_channels(
@@ -71,7 +72,7 @@ def plan_channels(
             continue
         route = start[None] if goal[tuple(start)] else _widest_route(start, goal, parts)
         reached.update(chambers[tuple(route.T)].tolist())
-        bore = 0 if len(mouth.lid) else bore_radius(mouth, grid, parts, wall)
+        bore = 0 if len(mouth.lid) else max(bore_radius(mouth, grid, parts, wall), 0)
         channels.append(_channel(grid.points(route), grid, walls, wall, mouth, bore))
     volumes = np.bincount(chambers[chambers > 0])
     for chamber in np.flatnonzero(volumes > _CHAMBER_SHARE * volumes.max()):
@@ -110,17 +111,18 @@ def _channel(
     """The channel along `route`, and on through any `mouth`; through a dome with radius `bore`."""
     cell, outside = grid.cell, 0
     if mouth is not None:
-        beyond = mouth.exit + mouth.end.direction * (bore + 3 * cell)
+        beyond = mouth.exit + mouth.end.direction * (bore / 2 + 3 * cell)
         outside = int(np.linalg.norm(beyond - route[0]) / cell)
         route = np.concatenate([np.linspace(beyond, route[0], outside, endpoint=False), route])
     if len(route) < 2:
         return Channel(*np.empty((4, 0)))
-    in_dome = np.arange(len(route)) < (outside if mouth and not len(mouth.lid) else 0)
     points = _smoothed(route)
-    free = np.ones(len(points), bool)
-    if mouth is not None:
-        free = ~in_dome & ((points - mouth.exit) @ mouth.end.direction < 0)
-        free |= np.arange(len(points)) >= outside
+    if mouth is not None and len(mouth.lid):
+        outside = int(((points[:outside] - mouth.exit) @ mouth.end.direction > 0).sum())
+    elif mouth is not None:  # a pointed tip is cut off
+        tip = walls.nearest(points[outside : outside + int(_TIP * wall / cell)]).distances
+        outside += int(np.cumprod(tip < wall * _MIN_RADIUS / _MAX_SHARE).sum())
+    free = np.arange(len(points)) >= min(outside, len(points) - 1)
     for step in cell * 0.4 * 0.75 ** np.arange(12):  # climb to the middle of the neck
         tangents, away = _tangents(points), walls.nearest(points).away
         moves = step * (away - tangents * np.einsum("ij,ij->i", away, tangents)[:, None])

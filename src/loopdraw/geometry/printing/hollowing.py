@@ -1,7 +1,5 @@
 """Hollow a solid into a vessel, by subtracting a cavity from its untouched outside."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from manifold3d import Manifold
 
@@ -12,11 +10,18 @@ from loopdraw.geometry.printing.channels import Channel
 from loopdraw.geometry.printing.grid import Grid
 from loopdraw.geometry.printing.mouths import find_mouths
 from loopdraw.geometry.printing.parts import Parts
-from loopdraw.geometry.printing.solids import filled, joined, shell_volumes, solid_bodies, to_arrays
+from loopdraw.geometry.printing.solids import (
+    difference,
+    filled,
+    joined,
+    shell_volumes,
+    solid_bodies,
+    to_arrays,
+)
 
 _MIN_BODY_SHARE = 0.1  # of the largest body's volume: a smaller body stays solid
 _BALLS = 0, 1.5, 3  # in cells: each next one is tried if the vessel has holes that it should not
-_SLIVER = 2e-4  # of the wall: thinner faces along the cut are removed
+_SLIVER = 0.008  # of the wall: thinner faces along the cut are removed
 _THIN = 0.9  # of the wall: anything thinner is reported
 
 
@@ -49,44 +54,43 @@ def hollow_triangles(
 def _vessel(
     body: Manifold, brims: list[np.ndarray], wall: float, foot: float
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """The first of `_attempts` that is one piece with one hole for each mouth, or the nearest."""
-    best, fewest = None, np.inf
-    for cavity, solid, mouths in _attempts(body, brims, wall):
-        vessel = (body - solid).simplify(_SLIVER * wall)
-        vertices, faces = to_arrays(vessel)
-        if len(shell_volumes(vertices, faces)[1]) == 1:
-            holes = vessel.genus() - body.genus() - (mouths - 1)
-            if holes < fewest:
-                best, fewest = ((vertices, faces), cavity), holes
-            if holes <= 0:
-                break
-    if best is None:
-        return None
-    for channel in best[1].channels:
-        _report_thin_wall(channel, wall, foot)
-    return best[0]
-
-
-def _attempts(
-    body: Manifold, brims: list[np.ndarray], wall: float
-) -> Iterator[tuple[Cavity, Manifold, int]]:
-    """Cavities from the fullest to the most cautious, each with its solid and count of mouths."""
+    """The hollow `body`, or None if it has no room. Lids that hold a part are only bored."""
     vertices, faces = to_arrays(body)
     bounds = np.reshape(body.bounding_box(), (2, 3))
     if np.ptp(bounds, axis=0).min() <= wall:
-        return
+        return None
     grid = Grid.for_wall(bounds, body.surface_area(), wall)
     if not (inside := grid.inside(vertices, faces)).any():
-        return
+        return None
     parts = Parts(inside)
     mouths = find_mouths(vertices, faces, grid, parts, brims, wall)
-    bored = [mouth._replace(lid=mouth.lid[:0]) for mouth in mouths]
-    for some in (mouths, bored) if any(len(mouth.lid) for mouth in mouths) else (mouths,):
+    for some in mouths, [mouth._replace(lid=mouth.lid[:0]) for mouth in mouths]:
         cavity = Cavity(vertices, faces, grid, parts, some, wall)
-        for ball in _BALLS:
-            if (solid := cavity.solid(ball)).is_empty():
-                break
-            yield cavity, solid, len(mouths)
+        if (vessel := _cut(body, cavity, body.genus() + len(mouths) - 1, wall)) is not None:
+            for channel in cavity.channels:
+                _report_thin_wall(channel, wall, foot)
+            return vessel
+    if cavity.solid().is_empty():
+        return None
+    raise InputError(
+        f"walls of {wall:g} mm would not hold it together, or would leave its inside shut; "
+        "ask for thinner walls or a greater height (--height-mm)"
+    )
+
+
+def _cut(
+    body: Manifold, cavity: Cavity, genus: int, wall: float
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """`body` less `cavity`, in one piece, with this `genus` or as near to it as can be."""
+    best, least = None, np.inf
+    for ball in _BALLS:
+        if least <= genus or (solid := cavity.solid(ball)).is_empty():
+            break
+        vessel = difference(body, solid, _SLIVER * wall)
+        vertices, faces = to_arrays(vessel)
+        if len(shell_volumes(vertices, faces)[1]) == 1 and vessel.genus() < least:
+            best, least = (vertices, faces), vessel.genus()
+    return best
 
 
 def _report_thin_wall(channel: Channel, wall: float, foot: float) -> None:

@@ -17,6 +17,7 @@ _SPOUT_LENGTH, _SPOUT_GIRTH = 0.15, 0.2  # of the height, and of the body's radi
 _MAX_BULGE = 0.12  # of its radius: a top that rises more is a dome
 _MAX_LOSS = 0.02  # of the height: the most that a mouth takes off the top
 _INWARD = 0.3  # the cosine at which a face looks towards the mouth's axis
+_STEEPEST_LID = 0.4  # the cosine between its normal and the way that its neck points
 _LOWEST_NORMAL = -0.3  # the upward part of a lid's normal
 
 
@@ -27,6 +28,7 @@ class Mouth(NamedTuple):
     exit: np.ndarray
     lid: np.ndarray  # the indices of its faces; none if the top is a dome, which is bored
     cut_square: bool = False  # the lid is plane, and nearly as wide as what it closes
+    reach: float = np.inf  # from `exit` to the border of the lid
 
 
 def find_mouths(
@@ -74,7 +76,7 @@ def bore_radius(mouth: Mouth, grid: Grid, parts: Parts, wall: float) -> float:
     """The radius of a round mouth that takes little off the top, and leaves a wall round it."""
     loss = _MAX_LOSS * grid.shape[0] * grid.cell
     width = parts.widths[tuple(grid.nodes(mouth.exit - loss * mouth.end.direction))] * grid.cell
-    return min(0.8 * width, 0.9 * ((mouth.end.radius - 0.5) * grid.cell - wall))
+    return min(0.8 * width, 0.7 * mouth.reach, 0.9 * ((mouth.end.radius - 0.5) * grid.cell - wall))
 
 
 class _Lids:
@@ -98,7 +100,9 @@ class _Lids:
         ray = grid.points(end.centre + np.arange(0, max(grid.shape), 0.5)[:, None] * end.direction)
         exit = ray[np.argmin(self.parts.inside[tuple(grid.nodes(ray).T)])]
         exit, normal, seeds = self._surface_near(exit, end)
-        for angle in _LID_ANGLES if normal[0] > _LOWEST_NORMAL else ():
+        agree = np.mean(self.normals[seeds] @ normal > np.cos(np.radians(_LID_ANGLES[0]))) >= 0.5
+        ahead = normal[0] > _LOWEST_NORMAL and normal @ end.direction > _STEEPEST_LID
+        for angle in _LID_ANGLES if agree and ahead else ():
             lid = self._grow(seeds, exit, normal, end, np.cos(np.radians(angle)))
             rim = self.vertices[np.intersect1d(self.faces[lid], self.faces[~lid])] - exit
             if not len(rim):
@@ -109,13 +113,23 @@ class _Lids:
             if bulge < min(_MAX_BULGE * reach.min(), loss):
                 level = lid & (self.normals @ normal > np.cos(np.radians(_PLANE_ANGLE)))
                 disc = np.pi * (_SQUARE_CUT * (end.radius - 0.5) * grid.cell) ** 2
-                return Mouth(end, exit, np.flatnonzero(lid), bool(self.areas[level].sum() > disc))
+                square = bool(self.areas[level].sum() > disc)
+                return Mouth(end, exit, np.flatnonzero(lid), square, self._reach(lid, exit))
         return Mouth(end, exit, np.empty(0, np.int64))
+
+    def _reach(self, lid: np.ndarray, exit: np.ndarray) -> float:
+        """The distance from `exit` to the nearest face beside `lid`, or steep face in it."""
+        first, second = self.neighbours
+        flat = lid & (self.normals[:, 0] > 0.5)
+        border = flat[first] != flat[second]
+        if not len(beside := np.where(flat[first], second, first)[border]):
+            return np.inf
+        return float(Surface(self.vertices, self.faces[beside]).nearest(exit[None]).distances[0])
 
     def _surface_near(self, point: np.ndarray, end: End) -> tuple[np.ndarray, ...]:
         """The surface's point nearest to `point`, and its median normal and faces around there."""
         cell, turns = self.grid.cell, np.arange(24)
-        radii = np.sqrt(turns / len(turns)) * 0.4 * min(end.radius, 8) * cell
+        radii = np.sqrt(turns / len(turns)) * np.clip(0.4 * end.radius, 1.2, 3) * cell
         disc = np.column_stack([np.cos(2.4 * turns), np.sin(2.4 * turns)]) * radii[:, None]
         probes = point + disc @ np.linalg.svd(end.direction[None])[2][1:]
         corners = self.vertices[self.faces.T]
@@ -137,7 +151,14 @@ class _Lids:
         radial = offsets - rises[:, None] * normal
         inward = np.einsum("ij,ij->i", radial, self.normals) < -_INWARD * norms(radial)
         lining = inward & (rises > -self.grid.cell) & (facing > -0.9)
-        patches = self._patches(flat | lining | ~self.normals.any(axis=1))
+        # The side of a groove or a step, unlike an outer wall, has solid ahead of it and just below.
+        step = max(self.wall, self.grid.cell)
+        sunk = (np.abs(rises) < 2 * step) & ~flat
+        ahead = self.normals[sunk] - facing[sunk, None] * normal
+        ahead *= 3 / norms(ahead).clip(1e-9)[:, None]
+        probes = self.grid.nodes(self.centroids[sunk] + step * (ahead - normal))
+        sunk[sunk] = self.parts.inside[tuple(probes.T)]
+        patches = self._patches(flat | lining | sunk | ~self.normals.any(axis=1))
         lid = np.isin(patches, patches[seeds[flat[seeds]]])
         # Dents and bumps that the lid surrounds belong to it.
         islands, tall = self._patches(~lid), np.zeros(len(lid), bool)

@@ -130,8 +130,8 @@ class Parts:
             last = int(np.argmax(depths - _TAPER * np.arange(len(branch))))
             discs = np.pi * self._widths[branch] ** 2
             round_ = np.median(self._areas[branch] / discs) < _MAX_ELONGATION
-            if round_ and least_depth <= depths[last] <= len(branch):
-                base = branch[min(last + max(3, int(2 * depths[last])), len(branch) - 1)]
+            if round_ and least_depth <= np.median(depths) and depths[last] <= len(branch):
+                base = branch[min(last + max(5, int(2 * depths[last])), len(branch) - 1)]
                 rise = self._centres[branch[last]] - self._centres[base] + [0.5, 0, 0]
                 centre, direction = self._deep_node(branch[last]), rise / np.linalg.norm(rise)
                 length = float(np.linalg.norm(self._centres[branch[0]] - self._centres[branch[-1]]))

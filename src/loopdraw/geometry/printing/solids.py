@@ -5,7 +5,7 @@ import shapely
 from manifold3d import CrossSection, Manifold, ManifoldError, Mesh64, OpType
 
 from loopdraw.errors import warn
-from loopdraw.geometry.indexing import connect, offsets, weld
+from loopdraw.geometry.indexing import connect, label_rows, offsets, weld
 from loopdraw.geometry.meshing import mesh_triangles
 from loopdraw.geometry.polygons import signed_area
 from loopdraw.geometry.regions import region_loops
@@ -23,13 +23,18 @@ _SUNKEN = 0.1  # of the height: a hollow this near the top is filled however sma
 _PLUG_OVERLAP = 1e-4  # of the shape's size
 
 
-def to_manifold(vertices: np.ndarray, faces: np.ndarray, keep_faces: bool = True) -> Manifold:
+def to_manifold(
+    vertices: np.ndarray, faces: np.ndarray, kept: np.ndarray | bool = True
+) -> Manifold:
     """The solid that `faces` bound. It is empty unless they are closed and consistently wound.
 
-    With `keep_faces`, later operations do not merge those that lie in one plane.
+    Later operations may merge faces that lie in one plane, except those that are `kept`.
     """
     arrays = np.array(vertices, np.float64, order="C"), np.array(faces, np.uint64, order="C")
-    mesh = Mesh64(*arrays, face_id=np.arange(len(faces), dtype=np.uint64) if keep_faces else None)
+    mesh = Mesh64(
+        *arrays,
+        face_id=np.arange(1, len(faces) + 1, dtype=np.uint64) * kept if np.any(kept) else None,
+    )
     try:
         return Manifold(mesh)
     except ManifoldError:
@@ -40,6 +45,14 @@ def to_arrays(solid: Manifold) -> tuple[np.ndarray, np.ndarray]:
     """The (n, 3) vertices and (m, 3) faces of `solid`."""
     mesh = solid.to_mesh64()
     return np.array(mesh.vert_properties[:, :3]), mesh.tri_verts.astype(np.int64)
+
+
+def difference(body: Manifold, cavity: Manifold, tolerance: float) -> Manifold:
+    """`body` less `cavity`, with the slivers along the cut removed. Uncut faces stay as they are."""
+    old, (vertices, faces) = to_arrays(body)[0], to_arrays(body - cavity)
+    labels, firsts = label_rows(np.concatenate([old, vertices]) + 0.0)
+    uncut = (firsts[labels[len(old) :]] < len(old))[faces].all(axis=1)
+    return to_manifold(vertices, faces, uncut).simplify(tolerance)
 
 
 def shell_volumes(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
