@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from loopdraw.geometry.printing import check_length, hollowed, placed
+from loopdraw.geometry.printing import check_length, hollowed, placed, without_inside
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.geometry.surface.triangles import Triangles
 from loopdraw.geometry.surface.welding import keep_apart
@@ -54,6 +54,7 @@ def printable(
     """
     if wall_mm is not None:
         check_length("wall_mm", wall_mm)
+        shape = without_inside(shape) if isinstance(shape, LoopStack) else shape
     result = mesh = placed(shape, height_mm, method)
     if wall_mm is not None:
         result = hollowed(mesh, wall_mm)

@@ -16,6 +16,7 @@ from loopdraw.geometry.surface.triangles import Triangles, check_triangles
 from loopdraw.geometry.surface.welding import keep_apart
 
 TOLERANCE_MM = 0.03  # between a printed face and the smooth surface
+_MIN_HOLE = 0.15  # of its outline, and of all outlines: a smaller hole is no vessel's inside
 _FINEST = 2e-5  # of the shape's size: the least tolerance, however large the print
 
 
@@ -47,6 +48,34 @@ def placed(shape: Any, height_mm: float | None = None, method: str | None = None
     return Triangles(
         keep_apart(vertices) if isinstance(shape, LoopStack) else vertices, faces, metadata
     )
+
+
+def without_inside(stack: LoopStack) -> LoopStack:
+    """`stack`, less the holes that are a vessel's own inside. A thin old wall may mesh torn."""
+    if stack.axis != ("z" if stack.patient else "y"):
+        return stack
+    import shapely
+
+    from loopdraw.geometry.polygons import signed_area
+    from loopdraw.geometry.regions import plane_region
+
+    areas = [np.array([signed_area(loop) for loop in loops]) for loops in stack.loops]
+    kept: list[list[np.ndarray]] = []
+    capacity = 0.0
+    for loops, own in zip(stack.loops, areas):
+        inside = np.zeros(len(loops), bool)
+        for i in np.flatnonzero(-own > _MIN_HOLE * own.max(initial=0)):
+            hole = shapely.Polygon(loops[i])
+            around = [shapely.Polygon(loop) for loop, area in zip(loops, own) if area > 0]
+            middle = hole.point_on_surface()
+            held = [other.area > hole.area for other in around if other.intersects(middle)]
+            inside[i] = held == [True] and any(
+                plane_region(k).intersects(middle) for k in kept[::-1] if k
+            )
+        capacity -= own[inside].sum()
+        kept.append([loop for loop, gone in zip(loops, inside) if not gone])
+    outside = sum(own.clip(0).sum() for own in areas)
+    return stack.replace(loops=kept) if capacity > _MIN_HOLE * outside else stack
 
 
 def hollowed(mesh: Triangles, wall_mm: float) -> Triangles:

@@ -10,7 +10,7 @@ from loopdraw.geometry.slicing.cutting import cut
 
 MAX_NODES = 64_000_000
 MARGIN = 4  # empty cells all round
-_CELL_IN_WALLS = 1.2  # a ball as wide as the wall then nearly always holds a node
+_CELL_IN_WALLS = 1.5  # the offset of even a sharp groove then holds nodes
 _COARSEST_IN_WALLS = 1.9  # an edge longer than two walls could step over the surface
 _MIN_SURFACE_CELLS = 10_000
 _OFF_LATTICE = np.array([0.4142, 0.3183, 0.2718])  # in cells, so that no node lies on a face

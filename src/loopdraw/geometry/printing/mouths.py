@@ -45,7 +45,7 @@ def find_mouths(
     """
     lids = _Lids(vertices, faces, grid, parts, wall)
     branches = map(lids.mouth_at, parts.branch_ends(least_depth=max(1.4, 0.75 * wall / grid.cell)))
-    mouths = [mouth for mouth in branches if _pours(mouth, parts)]
+    mouths = _spouts(list(branches), parts)
     below = [grid.nodes(brim - [0.51 * grid.cell, 0, 0]) for brim in brims]
     if tops := [parts.end_under(node) for node in below if parts.inside[tuple(node)]]:
         mouths = [*map(lids.mouth_at, tops), *mouths]
@@ -59,17 +59,24 @@ def find_mouths(
     return distinct
 
 
-def _pours(mouth: Mouth, parts: Parts) -> bool:
-    """Whether a branch is a neck or a spout, rather than an ear, which is small and tapers off."""
-    length = mouth.end.length / len(parts.inside)
-    girth = (mouth.end.radius - 0.5) / parts.depths[tuple(parts.core)]
-    if mouth.cut_square:
-        return bool(
-            length > _SPOUT_LENGTH or girth > _SPOUT_GIRTH or parts.stands_on_top(mouth.end)
-        )
-    return bool(
-        length > _SPOUT_LENGTH and girth > _SPOUT_GIRTH and mouth.end.length > 3 * mouth.end.radius
-    )
+def _spouts(branches: list[Mouth], parts: Parts) -> list[Mouth]:
+    """The branches that are necks or spouts, rather than ears or rods.
+
+    An ear is small and tapers off. Rods are long and thin, and come several together.
+    """
+    long = [mouth.end.length > _SPOUT_LENGTH * len(parts.inside) for mouth in branches]
+    least = 0.5 + _SPOUT_GIRTH * parts.depths[tuple(parts.core)]
+    stout = [mouth.end.radius > least for mouth in branches]
+    lone = sum(is_long and not is_stout for is_long, is_stout in zip(long, stout)) == 1
+    spouts = []
+    for mouth, is_long, is_stout in zip(branches, long, stout):
+        if mouth.cut_square:
+            pours = is_stout or (is_long and lone) or parts.stands_on_top(mouth.end)
+        else:
+            pours = is_stout and is_long and mouth.end.length > 3 * mouth.end.radius
+        if pours:
+            spouts.append(mouth)
+    return spouts
 
 
 def bore_radius(mouth: Mouth, grid: Grid, parts: Parts, wall: float) -> float:
@@ -100,9 +107,9 @@ class _Lids:
         ray = grid.points(end.centre + np.arange(0, max(grid.shape), 0.5)[:, None] * end.direction)
         exit = ray[np.argmin(self.parts.inside[tuple(grid.nodes(ray).T)])]
         exit, normal, seeds = self._surface_near(exit, end)
-        agree = np.mean(self.normals[seeds] @ normal > np.cos(np.radians(_LID_ANGLES[0]))) >= 0.5
-        ahead = normal[0] > _LOWEST_NORMAL and normal @ end.direction > _STEEPEST_LID
-        for angle in _LID_ANGLES if agree and ahead else ():
+        agree = self.normals[seeds] @ normal > np.cos(np.radians(_LID_ANGLES[0]))
+        plane = agree.sum() > len(seeds) / 2 and normal[0] > _LOWEST_NORMAL
+        for angle in _LID_ANGLES if plane else ():
             lid = self._grow(seeds, exit, normal, end, np.cos(np.radians(angle)))
             rim = self.vertices[np.intersect1d(self.faces[lid], self.faces[~lid])] - exit
             if not len(rim):
@@ -127,7 +134,7 @@ class _Lids:
         return float(Surface(self.vertices, self.faces[beside]).nearest(exit[None]).distances[0])
 
     def _surface_near(self, point: np.ndarray, end: End) -> tuple[np.ndarray, ...]:
-        """The surface's point nearest to `point`, and its median normal and faces around there."""
+        """Of the faces near `point` that look ahead: the nearest point, median normal, and some."""
         cell, turns = self.grid.cell, np.arange(24)
         radii = np.sqrt(turns / len(turns)) * np.clip(0.4 * end.radius, 1.2, 3) * cell
         disc = np.column_stack([np.cos(2.4 * turns), np.sin(2.4 * turns)]) * radii[:, None]
@@ -136,6 +143,9 @@ class _Lids:
         reach = radii[-1] + 2 * cell
         near = (corners.min(axis=0) < point + reach) & (corners.max(axis=0) > point - reach)
         near = np.flatnonzero(near.all(axis=1))
+        near = near[self.normals[near] @ end.direction > _STEEPEST_LID]
+        if not len(near):
+            return point, end.direction, near
         distances, away, found = Surface(self.vertices, self.faces[near]).nearest(probes)
         normals = self.normals[near[found]]
         normal = np.median(normals, axis=0) + 1e-3 * end.direction
@@ -151,7 +161,7 @@ class _Lids:
         radial = offsets - rises[:, None] * normal
         inward = np.einsum("ij,ij->i", radial, self.normals) < -_INWARD * norms(radial)
         lining = inward & (rises > -self.grid.cell) & (facing > -0.9)
-        # The side of a groove or a step, unlike an outer wall, has solid ahead of it and just below.
+        # The side of a groove or a step, unlike an outer wall, has solid ahead and just below.
         step = max(self.wall, self.grid.cell)
         sunk = (np.abs(rises) < 2 * step) & ~flat
         ahead = self.normals[sunk] - facing[sunk, None] * normal

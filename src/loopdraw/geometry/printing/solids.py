@@ -48,7 +48,7 @@ def to_arrays(solid: Manifold) -> tuple[np.ndarray, np.ndarray]:
 
 
 def difference(body: Manifold, cavity: Manifold, tolerance: float) -> Manifold:
-    """`body` less `cavity`, with the slivers along the cut removed. Uncut faces stay as they are."""
+    """`body` less `cavity`, without slivers along the cut. Uncut faces stay as they are."""
     old, (vertices, faces) = to_arrays(body)[0], to_arrays(body - cavity)
     labels, firsts = label_rows(np.concatenate([old, vertices]) + 0.0)
     uncut = (firsts[labels[len(old) :]] < len(old))[faces].all(axis=1)
