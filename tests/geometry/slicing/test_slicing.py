@@ -201,3 +201,66 @@ def test_rails_made_of_sheets_leave_their_middle_open():
     ]
     outline, hole = areas(soup(box((0, 1, 0), (2, 1.2, 2)), *rails), 0.45)
     assert outline + hole == pytest.approx(8 * 0.01, rel=0.01)
+
+
+def turned(profile, sections=24):
+    """A profile of (radius, height), revolved about Y."""
+    upright = trimesh.transformations.rotation_matrix(-np.pi / 2, [1, 0, 0])
+    return trimesh.creation.revolve(profile, sections=sections, transform=upright)
+
+
+@pytest.mark.parametrize("level", np.random.default_rng(0).uniform(0, 1.9, 5))
+@pytest.mark.parametrize("radius", [0.03, 1])
+def test_a_closed_tube_keeps_a_thin_floor_at_any_height(level, radius):
+    inner, top = 0.8 * radius, level + 0.002
+    side = [[inner, level], [inner, -0.01], [radius, -0.01], [radius, 2], [inner, 2], [inner, top]]
+    stack = slice_mesh(turned([[0, level], *side, [0, top]]))
+    assert len(stack.heights) == 40
+    assert stack.to_mesh().euler_number == 2
+
+
+@pytest.mark.parametrize("tilt", [0, 0.05])
+@pytest.mark.parametrize("width", [0.02, 1])
+def test_a_closed_shelf_or_rail_still_joins_its_posts(tilt, width):
+    shelf = box((0.05, 0.999, 0), (0.95, 1.001, width))
+    shelf.vertices[:, 1] += tilt * shelf.vertices[:, 0]
+    posts = box((0, 0, 0), (0.1, 2, 1)), box((0.9, 0, 0), (1, 2, 1))
+    assert slice_mesh(soup(shelf, *posts)).to_mesh().body_count == 1
+
+
+def test_a_flared_lip_leaves_the_sections_true():
+    vase = turned([[0, 0], [0.5, 0], [0.3, 1.8], [0.5, 2], [0, 2]])
+    stack = slice_mesh(vase)
+    assert stack == slice_mesh(vase, heights=stack.heights).replace(extent=stack.extent)
+
+
+BOWL = [[0, 0.6], [0.2, 0.62], [0.4, 1], [0.4, 2]]
+
+
+@pytest.mark.parametrize("axis", "xyz")
+@pytest.mark.parametrize(
+    "outside",
+    [
+        None,
+        [[0, 0], [0.7, 0], [0.7, 2], [0.39, 2]],  # its opening is small enough to be a fault
+        [[0.7, 0], [0.7, 2], [0.45, 2]],  # with no bottom, and a gap at the rim
+    ],
+)
+def test_a_bowl_with_a_single_inner_sheet_stays_open(axis, outside):
+    bowl = turned(BOWL, 17) if outside is None else soup(turned(BOWL, 17), turned(outside))
+    mesh = slice_mesh(bowl, axis).to_mesh()
+    outline, *holes = areas(mesh, 1.5)
+    assert sum(holes) == pytest.approx(-np.pi * 0.4**2, rel=0.15)
+    assert outline == pytest.approx(np.pi * (0.7 if outside else 0.4) ** 2, rel=0.15)
+
+
+def test_an_underside_on_legs_stays_open():
+    top = without(box((0, 0.5, 0), (2, 1, 2)), (0, -1, 0))
+    legs = [box((x, 0, z), (x + 0.1, 0.6, z + 0.1)) for x in (0, 1.9) for z in (0, 1.9)]
+    assert sum(areas(soup(top, *legs), 0.8)) < 0.1
+
+
+def test_a_long_slit_that_can_be_seen_into_stays_open():
+    parts = box((0, 0, 0), (1, 1, 1)), box((1.01, 0, 0), (2, 1, 1))
+    mesh = soup(*(without(part, (0, -1, 0)) for part in parts))
+    assert list(map(signed_area, slice_mesh(mesh).loops[20])) == pytest.approx([1, 0.99], rel=1e-3)
