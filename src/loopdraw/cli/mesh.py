@@ -54,7 +54,7 @@ def run(
     elif name is not None:
         raise InputError(f"{source}: --name picks from a contour file, but this is a mesh")
     else:
-        shape = load_shape(source, up, fill=fill, appearance=format in ("obj", "ply", "glb"))
+        shape = load_shape(source, up, fill=fill, appearance=format not in ("stl", "3mf"))
     with about(source):
         if cloud and not isinstance(shape, LoopStack):
             raise InputError("--cloud writes the points of loops, but this has no parallel planes")

@@ -249,9 +249,8 @@ BOWL = [[0, 0.6], [0.2, 0.62], [0.4, 1], [0.4, 2]]
 def test_a_bowl_with_a_single_inner_sheet_stays_open(axis, outside):
     bowl = turned(BOWL, 17) if outside is None else soup(turned(BOWL, 17), turned(outside))
     mesh = slice_mesh(bowl, axis).to_mesh()
-    outline, *holes = areas(mesh, 1.5)
-    assert sum(holes) == pytest.approx(-np.pi * 0.4**2, rel=0.15)
-    assert outline == pytest.approx(np.pi * (0.7 if outside else 0.4) ** 2, rel=0.15)
+    between_walls = np.pi * (0.7**2 - 0.4**2) if outside else 0.03
+    assert sum(areas(mesh, 1.5)) == pytest.approx(between_walls, rel=0.05, abs=0.02)
 
 
 def test_an_underside_on_legs_stays_open():

@@ -89,7 +89,9 @@ def _cut(
         vessel = difference(body, solid, _SLIVER * wall)
         vertices, faces = to_arrays(vessel)
         if len(shell_volumes(vertices, faces)[1]) == 1 and vessel.genus() < least:
-            best, least = (vertices, faces), vessel.genus()
+            # Simplifying may lift a vertex of the rim a few microns.
+            best = vertices.clip(*np.reshape(body.bounding_box(), (2, 3))), faces
+            least = vessel.genus()
     return best
 
 
