@@ -59,7 +59,7 @@ def run(
     format = format_of(out, POINT_FORMATS if as_ == "points" else (*MESH_FORMATS, *own))
     picture = out.with_suffix(".png")
     check_free(out, picture, force=force)
-    shape = load_shape(mesh, up=up)
+    shape = load_shape(mesh, up, appearance=False)
 
     from loopdraw.vision.data.variants import unit_frame
     from loopdraw.vision.fitting import fit
@@ -81,7 +81,7 @@ def run(
             seed=seed,
         )
     frame, turn = unit_frame(target), target.metadata["up"]
-    surface = as_surface(to_user_frame(fitted, frame, turn) if as_ == "voxels" else fitted)
+    surface = as_surface(to_user_frame(fitted, target) if as_ == "voxels" else fitted)
     if format == "npy":
         with writing(out, force=force) as draft, draft.open("wb") as file:
             np.save(file, np.asarray(fitted))

@@ -66,7 +66,7 @@ def evaluate_images(
     names = [PLOT, *(f"turntable-{number}.gif" for number in range(1, TURNTABLES + 1))]
     outputs = [] if out is None else [Path(out, name) for name in names]
     check_free(*outputs, force=force)
-    source = open_view_source(data, up or model.up, model.config.synset)
+    source = open_view_source(data, up, model.config.synset, assume_up=model.up)
     training, held_out = source.training, source.held_out
     if unseen or not held_out:
         training, held_out = [], [*training, *held_out]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+import pi_heif
 from PIL import Image, ImageOps
 
 from loopdraw.errors import InputError, about
@@ -14,10 +15,10 @@ from loopdraw.limits import MAX_PHOTO_PIXELS
 
 Picture: TypeAlias = PathLike | Image.Image | np.ndarray
 
-_PILLOW_FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF")
+_PILLOW_FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "HEIF")
 IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff"),
-    *(".bmp", ".gif", ".ppm", ".pgm", ".avif"),
+    *(".bmp", ".gif", ".ppm", ".pgm", ".avif", ".heic", ".heif"),
 )
 _MAX_ASPECT_ERROR = 0.02  # between the proportions of a mask and of its photograph
 
@@ -69,6 +70,7 @@ def image_files(folder: Path) -> list[Path]:
 
 def _read(path: Path, enough: int | None) -> Image.Image:
     Image.init()
+    pi_heif.register_heif_opener()
     try:
         with (
             warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
@@ -85,7 +87,7 @@ def _read(path: Path, enough: int | None) -> Image.Image:
         raise InputError(f"is past the limit of {MAX_PHOTO_PIXELS:,} pixels") from error
     except Image.UnidentifiedImageError as error:
         raise InputError(f"is not a picture in one of {', '.join(_PILLOW_FORMATS)}") from error
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise InputError(f"is damaged or cut short: {error}") from error
 
 

@@ -62,7 +62,7 @@ class Entry:
     def surface(self) -> "trimesh.Trimesh":
         """The mesh, or without one the surface of the voxels."""
         if self.mesh:
-            return load_mesh(self.mesh)
+            return load_mesh(self.mesh, appearance=False)
         if self.voxels:
             with about(self.voxels):
                 return voxels_to_mesh(read_binvox(self.voxels))

@@ -59,13 +59,15 @@ def explain(
     if out is not None:
         check_free(*(Path(out, name) for name in PICTURES), force=force)
     synset = None if isinstance(model, LoopModel) else model.config.synset
-    source = open_view_source(data, up or model.up, synset)
+    source = open_view_source(data, up, synset, assume_up=model.up)
     if not isinstance(model, LoopModel):
         model.warm_up()
 
     def latent_of(path: Path) -> np.ndarray:
         if isinstance(model, LoopModel):
-            shape = load_shape(path, up or model.up) if source.drawn else source.mesh(path)
+            if not source.drawn:
+                return model.encode(source.mesh(path), refine=0)
+            shape = load_shape(path, up, appearance=False, assume_up=model.up)
             return model.encode(shape, refine=0)
         return model.encode(pictures_of(source, path, source.mesh(path), 1, seed)[0])
 

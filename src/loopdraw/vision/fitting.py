@@ -20,7 +20,7 @@ from loopdraw.losses import chamfer_distance, voxel_loss
 from loopdraw.model.inputs import check_shape
 from loopdraw.progress import track
 from loopdraw.vision.config import HEADS, LOSSES, check_between
-from loopdraw.vision.data.variants import normalised, unit_frame
+from loopdraw.vision.data.variants import normalised
 from loopdraw.vision.heads.icosphere import Icosphere
 from loopdraw.vision.shapes import Prediction, to_user_frame
 
@@ -75,7 +75,7 @@ def fit(
         shape = fitter.mesh(check_count("level", level, 0, 7), smoothness, loss)
     else:
         shape = fitter.loops(axis, planes, 32 if points is None else points)
-    return to_user_frame(shape, unit_frame(target), target.metadata.get("up", "y"))
+    return to_user_frame(shape, target)
 
 
 @dataclass(frozen=True)

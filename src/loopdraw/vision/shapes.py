@@ -6,11 +6,12 @@ from typing import TypeAlias
 import numpy as np
 import trimesh
 
-from loopdraw.geometry.frames import Frame
+from loopdraw.geometry.frames import conventions
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.geometry.surface.voxels import voxels_to_mesh
 from loopdraw.io.meshes.writing import save_mesh, save_points
+from loopdraw.vision.data.variants import unit_frame
 
 # An array is (n, 3) points, or a grid of occupancies over [-0.5, 0.5]³ that is solid above 0.5.
 Prediction: TypeAlias = np.ndarray | trimesh.Trimesh | LoopStack
@@ -36,15 +37,16 @@ def shape_points(shape: Prediction, count: int, seed: int = 0) -> np.ndarray:
     return surface[np.random.default_rng(seed).permutation(len(surface))[:count]]
 
 
-def to_user_frame(shape: Prediction, frame: Frame, up: str) -> Prediction:
-    """A shape moved from the unit frame into `frame`, marked with `up`. A grid becomes a mesh."""
+def to_user_frame(shape: Prediction, target: trimesh.Trimesh) -> Prediction:
+    """A shape in the unit frame, given the place and units of `target`. A grid becomes a mesh."""
+    frame = unit_frame(target)
     if isinstance(shape, LoopStack):
-        return shape.from_unit(frame).replace(up=up)
+        return shape.from_unit(frame).replace(**conventions(target))
     surface = as_surface(shape)
     if isinstance(surface, np.ndarray):
         return frame.from_unit(surface)
     vertices = frame.from_unit(surface.vertices)
-    return trimesh.Trimesh(vertices, surface.faces, process=False, metadata={"up": up})
+    return trimesh.Trimesh(vertices, surface.faces, process=False, metadata=conventions(target))
 
 
 def save_surface(

@@ -11,7 +11,7 @@ import torch
 import trimesh
 from PIL import Image
 
-from loopdraw.errors import InputError, about
+from loopdraw.errors import InputError, about, warn
 from loopdraw.files import PathLike
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.io.datasets import split_files
@@ -19,7 +19,6 @@ from loopdraw.io.photos import load_photo
 from loopdraw.io.r2n2 import is_r2n2, read_r2n2
 from loopdraw.io.shapes import load_shape
 from loopdraw.parallel import on_all_cores
-from loopdraw.progress import console
 from loopdraw.vision.data.cameras import Viewpoint
 from loopdraw.vision.data.variants import normalised
 from loopdraw.vision.data.views import draw_views
@@ -33,16 +32,16 @@ class MeshFolder:
 
     drawn = True
 
-    def __init__(self, folder: Path, up: str | None, photos: bool) -> None:
+    def __init__(self, folder: Path, up: str | None, photos: bool, assume_up: str = "y") -> None:
         self.training, self.held_out = split_files(folder)
-        self.folder, self.up, self.photos = folder, up, photos
-        self.settings = f"meshes {up} {photos}"
+        self.folder, self.up, self.photos, self.assume_up = folder, up, photos, assume_up
+        self.settings = f"meshes {up} {assume_up} {photos}"
 
     def name(self, path: Path) -> str:
         return path.stem
 
     def mesh(self, path: Path) -> trimesh.Trimesh:
-        shape = load_shape(path, up=self.up)
+        shape = load_shape(path, self.up, appearance=False, assume_up=self.assume_up)
         with about(path):
             return normalised(shape.to_mesh() if isinstance(shape, LoopStack) else shape)
 
@@ -82,7 +81,7 @@ ViewSource = MeshFolder | R2N2Folder
 
 
 def open_view_source(
-    data: PathLike, up: str | None = None, synset: str | None = None, photos: bool = False
+    data: PathLike, up: str | None = None, synset: str | None = None, photos: bool = False, assume_up: str = "y"
 ) -> ViewSource:
     """The dataset in the folder `data`: the R2N2 layout, or else meshes.
 
@@ -90,11 +89,12 @@ def open_view_source(
         up: The up axis of mesh files.
         synset: The one R2N2 category to use.
         photos: Render meshes with a photographer's cameras rather than R2N2's.
+        assume_up: The up axis of mesh files that state none, if `up` is not given.
     """
     folder = Path(data)
     if is_r2n2(folder):
         return R2N2Folder(folder, synset)
-    return MeshFolder(folder, up, photos)
+    return MeshFolder(folder, up, photos, assume_up)
 
 
 def pictures_of(
@@ -124,7 +124,7 @@ def each_usable(work: Callable[[Path], T], files: Sequence[Path], label: str) ->
     with one_thread_each():
         for path, result in zip(files, on_all_cores(attempt, files, label)):
             if isinstance(result, InputError):
-                console.print(f"Skipped {result}")
+                warn(f"skipped {result}")
             else:
                 results[path] = result
     return results

@@ -13,22 +13,35 @@ from PIL import Image, ImageDraw, ImageFilter
 from loopdraw.errors import InputError
 from loopdraw.geometry.rendering import Scene, make_scene, render
 from loopdraw.vision.data.cameras import R2N2_SIDE, Viewpoint
+from loopdraw.vision.data.masks import spoiled_mask
 from loopdraw.vision.framing import Crop, crop_object
 
 PHOTO_SIDE = 176
+# How often a view is shown in each setting. The last three are on a cluttered background.
+RENDER_SETTINGS = {"cut out": 0.92, "plain": 0.03, "segmented": 0.03, "hidden": 0.01, "busy": 0.01}
+PHOTO_SETTINGS = {"cut out": 0.42, "plain": 0.05, "segmented": 0.28, "hidden": 0.2, "busy": 0.05}
 
 
 def draw_views(
-    mesh: Any, count: int, rng: np.random.Generator, photos: bool = False
+    mesh: Any,
+    count: int,
+    rng: np.random.Generator,
+    photos: bool = False,
+    azimuths: tuple[float, float] = (0, 360),
 ) -> list[tuple[Image.Image, Viewpoint]]:
-    """RGBA pictures from `count` sides of a mesh whose box diagonal is 1, with their cameras."""
+    """RGBA pictures from `count` sides of a mesh whose box diagonal is 1, with their cameras.
+
+    Args:
+        photos: Use a photographer's cameras rather than R2N2's.
+        azimuths: The range of the cameras, in degrees.
+    """
     scene = _with_random_normals(make_scene(mesh), rng)
     heights = scene.vertices[scene.faces, 1].mean(axis=1)
     side, camera = (
         (PHOTO_SIDE, Viewpoint.of_photographer) if photos else (R2N2_SIDE, Viewpoint.of_r2n2)
     )
     views = []
-    for azimuth in (np.arange(count) + rng.random(count)) * 360 / count:
+    for azimuth in np.interp(np.arange(count) + rng.random(count), (0, count), azimuths):
         viewpoint = camera(rng, azimuth)
         picture = render(
             scene,
@@ -37,7 +50,7 @@ def draw_views(
             colour=_face_colours(heights, rng),
             background=None,
             light=rng.normal((0, 0.5, 0.7), (0.6, 0.4, 0.35)),
-            ambient=rng.uniform(0.08, 0.7),
+            ambient=rng.uniform(0.08, 0.95 if photos else 0.7),
             shadow=False,
             samples=1 if rng.random() < 0.25 else 2,
         )
@@ -48,25 +61,29 @@ def draw_views(
 def crop_view(
     picture: Image.Image, viewpoint: Viewpoint, size: int, rng: np.random.Generator, photos: bool
 ) -> tuple[Crop, np.ndarray]:
-    """The `size`-pixel crop of an RGBA picture, sometimes on a background, and its pose."""
-    cluttered, plain = (0.35, 0.15) if photos else (0.04, 0.04)
-    crop, chance = crop_object(picture, size), rng.random()
-    if chance >= cluttered + plain:
+    """The `size`-pixel crop of an RGBA picture, in one of the settings, and its pose."""
+    shares = PHOTO_SETTINGS if photos else RENDER_SETTINGS
+    setting = rng.choice(list(shares), p=list(shares.values()))
+    crop = crop_object(picture, size)
+    if setting == "cut out":
         return crop, viewpoint.pose(picture.width, crop.window)
 
     left, top, side = crop.window
     margins = side * (rng.uniform(-0.03, 0.16, 4) - np.array([1, 0, 1, 0]) * rng.uniform(0, 0.12))
     box = np.rint([left, top, left + side, top + side] + margins * [-1, -1, 1, 1]).astype(int)
     cutout = picture.crop(tuple(box))
-    if chance < cluttered:
-        ground = _cluttered_background(cutout.size, rng)
+    if setting == "plain":
+        colour = _byte_colour(rng) if rng.random() < 0.4 else "white"
+        ground = Image.new("RGBA", cutout.size, colour)
     else:
-        ground = Image.new(
-            "RGBA", cutout.size, _byte_colour(rng) if rng.random() < 0.4 else "white"
-        )
+        ground = _cluttered_background(cutout.size, rng)
     photo = Image.alpha_composite(ground, cutout)
+    photo = photo.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.7)))
+    mask = None
+    if setting in ("segmented", "hidden"):
+        mask = spoiled_mask(cutout.getchannel("A"), rng, hidden=setting == "hidden")
     try:
-        composited = crop_object(photo.filter(ImageFilter.GaussianBlur(rng.uniform(0, 0.7))), size)
+        composited = crop_object(photo, size, mask)
     except InputError:  # the background happened to be the object's own colour
         return crop, viewpoint.pose(picture.width, crop.window)
     left, top, side = composited.window

@@ -73,50 +73,51 @@ def train_image(
         options: Fields of `ImageConfig`, which override the preset.
     """
     run = Run(Path(out), minutes, epochs, seed, resume, force, started or time.monotonic())
-    given = {name: value for name, value in {"head": as_, **options}.items() if value is not None}
-    if "encoder" in given:
-        given["encoder"] = full_name(given["encoder"])
-    resumed = _resumed(run, given) if run.resuming else None
-    settings = vars(resumed.config) if resumed else _settings(preset, given)
-    config = resumed.config if resumed else ImageConfig(**settings)
-    device = run.accelerator.device
-    if batch_size is None:
-        batch_size = 256 if device.type == "cuda" else 32
-    check_count("batch_size", batch_size, 1, 4_096)
-    if config.head != "loops" and (loop_model is not None or axis is not None):
-        raise InputError(f"a loop model and an axis are for loops, not for {config.head}")
+    with run.holding_folder():
+        given = {name: value for name, value in {"head": as_, **options}.items() if value is not None}
+        if "encoder" in given:
+            given["encoder"] = full_name(given["encoder"])
+        resumed = _resumed(run, given) if run.resuming else None
+        settings = vars(resumed.config) if resumed else _settings(preset, given)
+        config = resumed.config if resumed else ImageConfig(**settings)
+        device = run.accelerator.device
+        if batch_size is None:
+            batch_size = 256 if device.type == "cuda" else 32
+        check_count("batch_size", batch_size, 1, 4_096)
+        if config.head != "loops" and (loop_model is not None or axis is not None):
+            raise InputError(f"a loop model and an axis are for loops, not for {config.head}")
 
-    source = open_view_source(data, config.up, config.synset, config.photos)
-    if config.synset is not None and source.drawn:
-        raise InputError(f"{data}: is not in the R2N2 layout, so it has no synset {config.synset}")
-    if views is None:
-        views = MOST_VIEWS if source.drawn else 24
-    check_count("views", views, 1, 4_096)
-    symmetry = _dataset_symmetry(source)
-    if "mirror" in settings:
-        symmetry = replace(symmetry, mirror=config.mirror)
+        source = open_view_source(data, config.up, config.synset, config.photos)
+        if config.synset is not None and source.drawn:
+            raise InputError(f"{data}: is not in the R2N2 layout, so it has no synset {config.synset}")
+        if views is None:
+            views = MOST_VIEWS if source.drawn else 24
+        check_count("views", views, 1, 4_096)
+        symmetry = _dataset_symmetry(source)
+        if "mirror" in settings:
+            symmetry = replace(symmetry, mirror=config.mirror)
 
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        model = resumed or _new_model(
-            replace(config, mirror=symmetry.mirror),
-            "size" in settings,
-            loop_model,
-            source,
-            axis,
-            run,
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            model = resumed or _new_model(
+                replace(config, mirror=symmetry.mirror),
+                "size" in settings,
+                loop_model,
+                source,
+                axis,
+                run,
+            )
+        model.to(device)
+        encoder = None if config.finetune else model.encoder
+        builder = ExampleBuilder(
+            source, model.config, symmetry, encoder, model.network.head.target(), seed
         )
-    model.to(device)
-    encoder = None if config.finetune else model.encoder
-    builder = ExampleBuilder(
-        source, model.config, symmetry, encoder, model.network.head.target(), seed
-    )
-    held_out = builder.round(at_most(source.held_out, VALIDATION_SHAPES), range(1), run, 0.1)[1]
-    training = builder.gather(views, run, VIEWS_SHARE)
-    if not training:
-        raise InputError(f"{data}: none of its {len(source.training)} training shapes can be used")
-    train_task(ImageTask(model, training, held_out, batch_size), run)
-    shutil.rmtree(run.folder / LOOP_TRAINING, ignore_errors=True)
+        held_out = builder.round(at_most(source.held_out, VALIDATION_SHAPES), range(1), run, 0.1)[1]
+        training = builder.gather(views, run, VIEWS_SHARE)
+        if not training:
+            raise InputError(f"{data}: none of its {len(source.training)} training shapes can be used")
+        train_task(ImageTask(model, training, held_out, batch_size), run)
+        shutil.rmtree(run.folder / LOOP_TRAINING, ignore_errors=True)
     return model.to("cpu")
 
 

@@ -1,0 +1,175 @@
+"""Remake the bundled `chair-photo` or `vase-photo`, from procedural shapes and backgrounds only.
+
+    python scripts/train_photo_model.py chairs --shapes 2400 --epochs 8 --start-from OLD
+    python scripts/train_photo_model.py vases --shapes 1600 --epochs 8 --start-from OLD
+
+Those, on a CPU, made the bundled weights; OLD is the folder of release 0.1.0's `chair-photo`.
+They predict latents of the bundled `chairs` and `vases`, so run it again whenever those change.
+With a GPU, take `--shapes 30000 --batch-size 256`. `loopdraw train-image --photos` trains the same
+way, but draws its pictures in threads, which cannot keep many cores busy.
+"""
+
+import pickle
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import cache
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import cyclopts
+import numpy as np
+import torch
+import trimesh
+
+from loopdraw.families import make_shape
+from loopdraw.geometry.slicing import slice_mesh
+from loopdraw.loading import load_model
+from loopdraw.locating import BUNDLED
+from loopdraw.model.base import LoopModel
+from loopdraw.parallel import cores
+from loopdraw.progress import track
+from loopdraw.training.folder import read_weights, under
+from loopdraw.training.loop import train_task
+from loopdraw.training.run import Run
+from loopdraw.vision.config import ImageConfig
+from loopdraw.vision.data.examples import ExampleBuilder, ImageExample
+from loopdraw.vision.data.sources import MeshFolder, Views
+from loopdraw.vision.data.variants import Symmetry, normalised
+from loopdraw.vision.data.views import draw_views
+from loopdraw.vision.model import ImageModel
+from loopdraw.vision.networks.encoders import ImageEncoder, load_encoder
+from loopdraw.vision.training.task import ImageTask
+
+CONFIG = ImageConfig("loops", photos=True, mirror="x", size=140, grid=10, width=160)
+HELD_OUT = 24
+SHAPES_PER_JOB = 8
+HIGHEST_ORDER = 8  # of rotational symmetry; a vase with a higher one counts as round
+MIN_HARMONIC = 0.0015  # the least bulge that sets a vase's direction, at box diagonal 1
+
+Drawn = list[tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]]  # records, vertices and faces
+
+
+def facing_front(vase: trimesh.Trimesh) -> tuple[trimesh.Trimesh, int]:
+    """`vase` turned so that a handle, or else a flat side, faces +z; and its order of symmetry.
+
+    A picture cannot show which way a vase was modelled, so all must face one way. The order is the
+    lowest harmonic of its sections' support functions, or 0 if it is round.
+    """
+    sections = [np.vstack(plane) for plane in slice_mesh(vase, "y", 24, None).loops if plane]
+    foot = (sections[0].min(axis=0) + sections[0].max(axis=0)) / 2
+    turns = np.exp(2j * np.pi * np.arange(120) / 120)
+    supports = [((each - foot) @ [turns.real, turns.imag]).max(axis=0) for each in sections]
+    harmonics = 2 * np.fft.ifft(supports)
+    for order in range(1, HIGHEST_ORDER + 1):
+        # A polygon with an odd number of sides is off the centre of its box at every height.
+        uneven = harmonics[:, order] - (order == 1) * harmonics[0, 1]
+        if abs(bulge := uneven.mean()) > MIN_HARMONIC:
+            faceted = order > 2 and np.quantile(np.abs(uneven), 0.25) > MIN_HARMONIC / 2
+            angle = (np.angle(bulge) + np.pi * faceted) / order
+            turn = trimesh.transformations.rotation_matrix(-angle, (0, 1, 0))
+            return normalised(vase.copy().apply_transform(turn)), order
+    return vase, 0
+
+
+class ProceduralShape(MeshFolder):
+    """A dataset of one shape of a family."""
+
+    def __init__(self, family: str, seed: int) -> None:
+        self.shape, order = normalised(make_shape(family, seed)), 1
+        if family == "vases":
+            self.shape, order = facing_front(self.shape)
+        # Views that a symmetry makes alike would have different cameras, so only one is taken.
+        half = 180 / order if order else 0
+        self.azimuths = 90 - half, 90 + half
+
+    def mesh(self, path: Path) -> trimesh.Trimesh:
+        return self.shape
+
+    def views(
+        self, path: Path, mesh: trimesh.Trimesh, numbers: range, rng: np.random.Generator
+    ) -> Views:
+        return draw_views(mesh, len(numbers), rng, True, self.azimuths)
+
+
+@cache
+def encoder() -> ImageEncoder:
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return load_encoder(CONFIG.encoder).frozen(device)
+
+
+def draw(family: str, first: int) -> Drawn:
+    """The shapes from this seed on, most in new proportions, with their pictures in pixels."""
+    drawn, symmetry = [], Symmetry("x", round=family == "vases")
+    for seed in range(first, first + SHAPES_PER_JOB):
+        builder = ExampleBuilder(ProceduralShape(family, seed), CONFIG, symmetry, None, None, 0)
+        variant = range(seed % 4, seed % 4 + 1)
+        (record,), ((mesh, _),) = builder.records(Path(), variant), builder.variants(Path(), variant)
+        fields = {name: record[name].copy() for name in record.dtype.names}
+        drawn.append((fields, np.array(mesh.vertices), np.array(mesh.faces)))
+    return drawn
+
+
+def encoded_pictures(family: str, shapes: int, work: Path) -> list[Path]:
+    """Files in `work` that hold `draw`'s results with the encoder's tokens. Old ones are kept."""
+    files = {first: work / f"{family}-{first}.pickle" for first in range(0, shapes, SHAPES_PER_JOB)}
+    missing = [first for first, file in files.items() if not file.exists()]
+    work.mkdir(parents=True, exist_ok=True)
+    with ProcessPoolExecutor(cores(), get_context("spawn")) as pool:
+        spread = pool.map if torch.get_num_threads() > 1 else map
+        jobs = spread(draw, [family] * len(missing), missing)
+        for first, drawn in track(zip(missing, jobs), "Drawing", len(missing)):
+            tokens = encoder().describe(np.concatenate([row["picture"] for row, _, _ in drawn]))
+            for (row, _, _), views in zip(drawn, np.split(tokens, len(drawn))):
+                row["picture"] = views
+            files[first].write_bytes(pickle.dumps(drawn))
+    return list(files.values())
+
+
+def with_latents(files: list[Path], loop_model: LoopModel) -> list[ImageExample]:
+    return [
+        ImageExample(record, loop_model.encode(trimesh.Trimesh(*mesh, process=False), refine=0))
+        for file in track(files, "Encoding")
+        for record, *mesh in pickle.loads(file.read_bytes())
+    ]
+
+
+def main(
+    family: Literal["chairs", "vases"],
+    shapes: int = 2_400,
+    epochs: int = 8,
+    batch_size: int = 32,
+    learning_rate: float = 3e-3,
+    start_from: Path | None = None,
+    work: Path | None = None,
+    out: Path | None = None,
+) -> None:
+    """Draw four pictures of each of `shapes`, and train on them.
+
+    Args:
+        start_from: An image model of the same sizes to fine-tune.
+        work: A folder that keeps the encoded pictures for later runs.
+        out: The model's folder; by default the bundled one.
+    """
+    torch.manual_seed(0)
+    loop_model = load_model(family)
+    model = ImageModel(replace(CONFIG, loop_model=family, learning_rate=learning_rate), loop_model)
+    if start_from:
+        weights = read_weights(start_from)
+        model.network.reader.load_state_dict(under("reader", weights))
+        head = under("head", weights)
+        del head["centre"]
+        if family != "chairs":  # its latents mean something else
+            head = {name: value for name, value in head.items() if "layers.3" not in name}
+        model.network.head.load_state_dict(head, strict=False)
+    with TemporaryDirectory() as scratch:
+        examples = with_latents(encoded_pictures(family, shapes, work or Path(scratch)), loop_model)
+        model.to("cuda" if torch.cuda.is_available() else "cpu")
+        task = ImageTask(model, examples[HELD_OUT:], examples[:HELD_OUT], batch_size)
+        train_task(task, Run(Path(scratch, "run"), epochs=epochs))
+    model.save(out or BUNDLED / f"{family.removesuffix('s')}-photo", force=True, half=True)
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
