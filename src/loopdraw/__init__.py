@@ -40,6 +40,7 @@ _MODULE_OF = {
     "save_stack": "io.stacks",
     "load_outlines": "io.svg",
     "load_shape": "io.shapes",
+    "revolve": "io.profiles",
     "make_shape": "families",
     "load_model": "loading",
     "train": "model.train",

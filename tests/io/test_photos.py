@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -71,3 +73,11 @@ def test_masks_may_be_labels_at_another_size_but_not_another_shape():
         load_mask(labels, (64, 64))
     with pytest.raises(InputError, match="marks nothing"):
         load_mask(0 * labels, (48, 32))
+
+
+def test_an_iphones_heic_opens_and_a_cut_one_is_named(tmp_path):
+    file = Path(__file__).parents[1] / "reported/iphone.heic"
+    assert min(load_photo(file).size) > 1
+    (tmp_path / "cut.heic").write_bytes(file.read_bytes()[:-20])
+    with pytest.raises(InputError, match=r"cut\.heic"):
+        load_photo(tmp_path / "cut.heic")

@@ -22,6 +22,7 @@ COMMANDS = (
     "shapes",
     "slice",
     "mesh",
+    "revolve",
     "render",
     "train",
     "sample",

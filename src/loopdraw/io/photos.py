@@ -59,6 +59,13 @@ def load_mask(mask: Picture, size: tuple[int, int]) -> Image.Image:
         return cover.point(lambda v: v * 255 // brightest).resize(size, Image.Resampling.BILINEAR)
 
 
+def on_white(picture: Image.Image) -> Image.Image:
+    """An RGBA picture as RGB, on a white ground."""
+    paper = Image.new("RGB", picture.size, "white")
+    paper.paste(picture, mask=picture)
+    return paper
+
+
 def image_files(folder: Path) -> list[Path]:
     """The photographs directly in `folder`, sorted, without hidden files."""
     return sorted(

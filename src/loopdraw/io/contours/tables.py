@@ -1,26 +1,30 @@
 """Read contours from CSV point lists, as people type them and spreadsheets save them."""
 
-import csv
-import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from loopdraw.errors import InputError, warn
-from loopdraw.files import check_readable
+from loopdraw.errors import InputError
 from loopdraw.geometry.filling.curves import Body, as_curve, body_of, enclosing
 from loopdraw.geometry.filling.planes import split_by_plane
 from loopdraw.io.contours import choose, millimetres_in
-from loopdraw.limits import MAX_CONTOUR_TEXT_BYTES
+from loopdraw.io.delimited import (
+    DELIMITERS,
+    HEAD_LINES,
+    NUMBER,
+    Columns,
+    Row,
+    cell_of,
+    points_in,
+    read_table_text,
+    rows_of,
+    titles_of,
+)
 
-_DELIMITERS = "\t;|, "  # a comma may be a decimal mark, and a space padding, so they come last
-_HEAD_LINES = 50  # the points begin within these
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _COORDINATE = re.compile(
     r"(?:(?:pos|position|point|coord|coordinate)s?[ ._:-]?)?([xyz])"
     r"(?:[ ._-]?(?:pos|position|coord|coordinate|axis|value))?"
@@ -31,28 +35,12 @@ _PLANE_WORDS = {"section", "slice", "plane", "layer", "station"}
 _NAME_WORDS = {"name", "structure", "label", "roi", "organ", "object", "body"}
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-class Columns(NamedTuple):
-    coordinates: list[int]  # of x, y and z
-    titles: dict[int, str]  # of the other columns, in lower case
-    scales: list[float] | None  # to mm, if the header names units
-
-
 def load_table(path: Path, name: str | None) -> Body:
     """The body outlined by the points of a table, or by those of its structure `name`."""
-    text = check_readable(path, MAX_CONTOUR_TEXT_BYTES).read_text("utf-8-sig", "replace")
-    if "\0" in text[:1000]:
-        raise InputError("is not UTF-8 text; save it as CSV UTF-8")
-    try:
-        columns, lines = _split(text)
-        rows, points, runs = _points(lines, columns)
-    except csv.Error as error:
-        raise InputError(f"is not a readable CSV file: {error}") from error
-    values = {i: [_cell(row, i) for row in rows] for i in columns.titles}
+    columns, lines = _split(read_table_text(path))
+    rows, points, runs = points_in(lines, columns)
+    points = as_curve(points, "points")
+    values = {i: [cell_of(row, i) for row in rows] for i in columns.titles}
     keys = {i: _filled_down(cells) for i, cells in values.items()}
     words = {i: set(re.findall(r"[^\W\d_]+", title)) for i, title in columns.titles.items()}
 
@@ -81,31 +69,24 @@ def load_table(path: Path, name: str | None) -> Body:
 
 def _split(text: str) -> tuple[Columns, Iterator[Row]]:
     """The columns, and the rows from the first point on."""
-    for delimiter in _DELIMITERS:
-        head = list(islice(_rows(text, delimiter), _HEAD_LINES))
+    for delimiter in DELIMITERS:
+        head = list(islice(rows_of(text, delimiter), HEAD_LINES))
         for k, row in enumerate(head):
             if columns := _named_columns(row.cells):
-                return columns, islice(_rows(text, delimiter), k + 1, None)
-    for delimiter in _DELIMITERS:
-        head = list(islice(_rows(text, delimiter), _HEAD_LINES))
-        numeric = [[i for i, c in enumerate(row.cells) if _NUMBER.fullmatch(c)] for row in head]
+                return columns, islice(rows_of(text, delimiter), k + 1, None)
+    for delimiter in DELIMITERS:
+        head = list(islice(rows_of(text, delimiter), HEAD_LINES))
+        numeric = [[i for i, c in enumerate(row.cells) if NUMBER.fullmatch(c)] for row in head]
         counts = [len(found) for found in numeric]
         if starts := [k for k, count in enumerate(counts) if count >= max(3, *counts)]:
             columns = _unnamed_columns([head[k] for k in starts], numeric[starts[0]])
-            return columns, islice(_rows(text, delimiter), starts[0], None)
+            return columns, islice(rows_of(text, delimiter), starts[0], None)
     raise InputError("has no columns x, y and z, nor rows of three numbers")
-
-
-def _rows(text: str, delimiter: str) -> Iterator[Row]:
-    lines = io.StringIO(text.replace("\t", " ") if delimiter == " " else text)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    for cells in reader:
-        yield Row(reader.line_num, [cell.strip().replace("\u2212", "-") for cell in cells])
 
 
 def _named_columns(cells: list[str]) -> Columns | None:
     """The columns of a header row, or None if `cells` are not one."""
-    titles = [re.sub(r"(?<=[a-z])(?=[A-Z])", " ", c).lower().lstrip("#/ ") for c in cells]
+    titles = titles_of(cells)
     found: dict[str, tuple[int, str]] = {}
     for i, title in enumerate(titles):
         if match := _COORDINATE.fullmatch(title):
@@ -120,15 +101,15 @@ def _named_columns(cells: list[str]) -> Columns | None:
     stated = next((unit for unit in units if unit), None)
     scales = [millimetres_in(unit or stated) for unit in units] if stated else None
     others = {i: title for i, title in enumerate(titles) if i not in coordinates}
-    return Columns(list(coordinates), others, scales)
+    return Columns(dict(zip("xyz", coordinates)), others, scales)
 
 
 def _unnamed_columns(rows: list[Row], numeric: list[int]) -> Columns:
     """With no header: x, y and z, with the contour's number or name before or after them."""
-    whole = [i for i in numeric if all(_cell(row, i).isdecimal() for row in rows)]
+    whole = [i for i in numeric if all(cell_of(row, i).isdecimal() for row in rows)]
     ends = [i for i in (numeric[0], numeric[-1]) if i in whole]
     if len(ends) > 1:  # a column that numbers things counts up by one
-        ends = [i for i in ends if {*np.diff([float(_cell(row, i)) for row in rows])} <= {0, 1}]
+        ends = [i for i in ends if {*np.diff([float(cell_of(row, i)) for row in rows])} <= {0, 1}]
     if len(numeric) > 4 or (len(numeric) == 4 and len(ends) != 1):
         raise InputError(
             f"line {rows[0].line} has {len(numeric)} numbers, and no header says which are which; "
@@ -136,52 +117,10 @@ def _unnamed_columns(rows: list[Row], numeric: list[int]) -> Columns:
         )
     coordinates = [i for i in numeric if len(numeric) == 3 or i != ends[0]]
     return Columns(
-        coordinates, {i: "" for i in range(len(rows[0].cells)) if i not in coordinates}, None
+        dict(zip("xyz", coordinates)),
+        {i: "" for i in range(len(rows[0].cells)) if i not in coordinates},
+        None,
     )
-
-
-def _points(rows: Iterator[Row], columns: Columns) -> tuple[list[Row], np.ndarray, list[int]]:
-    """The rows that are points, their coordinates, and which unbroken run of rows each is in."""
-    kept, texts, runs, run, notes = [], [], [], 0, []
-    for row in rows:
-        cells = [_cell(row, i) for i in columns.coordinates]
-        numbers = [bool(_NUMBER.fullmatch(cell)) for cell in cells]
-        if all(numbers):
-            if any(row.cells[len(columns.titles) + 3 :]):
-                raise InputError(f"line {row.line} has more cells than there are columns")
-            kept.append(row)
-            texts.append(cells)
-            runs.append(run)
-        elif any(numbers):
-            axis = numbers.index(False)
-            raise InputError(f"line {row.line}: {'xyz'[axis]} is {cells[axis]!r}, not a number")
-        else:
-            run += 1
-            notes += [row.line] * any(row.cells)
-    if not kept:
-        raise InputError("holds no points")
-    if notes:
-        warn(f"left out {len(notes)} line(s) with no point, such as line {notes[0]}")
-    _check_commas(kept, texts)
-    points = as_curve([[cell.replace(",", ".") for cell in cells] for cells in texts], "points")
-    return kept, points * (columns.scales or 1), runs
-
-
-def _check_commas(rows: list[Row], texts: list[list[str]]) -> None:
-    """Refuse commas that may group thousands, and not mark decimals."""
-    commas = [(row, cell) for row, cells in zip(rows, texts) for cell in cells if "," in cell]
-    dots = any("." in cell for cells in texts for cell in cells)
-    grouped = all(re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) for _, cell in commas)
-    if commas and (dots or (grouped and len(commas) < 3 * len(rows) / 2)):
-        row, cell = commas[0]
-        raise InputError(
-            f"line {row.line}: the comma in {cell!r} may mark decimals or thousands; "
-            "save the numbers with one decimal mark and no thousands separator"
-        )
-
-
-def _cell(row: Row, column: int) -> str:
-    return row.cells[column] if column < len(row.cells) else ""
 
 
 def _filled_down(cells: list[str]) -> list[str]:

@@ -17,13 +17,14 @@ from loopdraw.geometry.regions import region_loops
 from loopdraw.geometry.stack import LoopStack, as_numbers
 from loopdraw.io.contours import reading
 from loopdraw.io.svg import values
-from loopdraw.io.svg.painting import Shape, dark_region
+from loopdraw.io.svg.painting import PALE, WHITE, Shape, dark_region
 from loopdraw.io.svg.scene import Scene, box_region
 from loopdraw.io.svg.styles import Style, tag_of
 from loopdraw.io.svg.values import Box
 from loopdraw.limits import MAX_SVG_BYTES
 
 _NO_SHAPES_MESSAGE = "has no closed shapes on its page; convert any text or strokes to paths first"
+_BACKDROP_SHARE = 0.97  # of the page, that a background or a frame encloses
 _WINDOW = 1000.0  # the side, in pixels, that percentages refer to if the page has no size
 
 
@@ -74,20 +75,54 @@ def load_planes(path: Path) -> LoopStack:
     return LoopStack(axis, heights, loops_by_height, extent, patient=patient, **remembered)
 
 
+def load_curves(path: Path) -> tuple[list[np.ndarray], float, str | None]:
+    """The centre lines of the paths on an SVG page, with (u, v) = (x, -y).
+
+    Returns:
+        The (n, 2) curves, of which a closed or filled one repeats its first point; the u of the
+        page's left edge; and their units. A background, a frame and white shapes are left out.
+    """
+    check_readable(path, MAX_SVG_BYTES)
+    with reading("SVG"), np.errstate(all="ignore"):
+        _, _, page, shapes = _open(path)
+    sheet = box_region(page.visible) if page.visible else None
+    found: list[tuple[float, np.ndarray]] = []
+    for shape in shapes:
+        paints = [each for each in (shape.fill, shape.stroke) if each and each[3] * shape.opacity]
+        for points, closed in shape.subpaths if paints else ():
+            placed = as_numbers(values.apply(shape.matrix, points), "coordinates")
+            if closed or not shape.stroke:
+                placed = np.vstack([placed, placed[:1]])
+            hull = shapely.multipoints(placed).convex_hull
+            if sheet and not sheet.intersects(hull):
+                continue
+            backdrop = sheet and (hull & sheet).area > _BACKDROP_SHARE * sheet.area
+            lightness = np.inf if backdrop else min(min(each[:3]) for each in paints)
+            found.append((lightness, placed * page.scales * [1, -1]))
+    for limit in PALE, WHITE, 2, np.inf:  # paler paths count only if there is nothing darker
+        if curves := [curve for lightness, curve in found if lightness <= limit]:
+            return curves, (page.visible or page.view)[0] * page.scales[0], page.units
+    raise InputError("has no paths on its page; convert any text or pictures to paths first")
+
+
+def _open(path: Path) -> tuple[ElementTree.Element, Scene, _Page, list[Shape]]:
+    root = ElementTree.parse(path).getroot()
+    if tag_of(root) != "svg":
+        raise InputError("is not an SVG drawing: its root is not <svg> in SVG's namespace")
+    try:
+        scene = Scene(root)
+        page = _page(scene.page_style())
+        return root, scene, page, scene.shapes(page.view)
+    except RecursionError as error:
+        raise InputError("its elements are nested too deeply") from error
+
+
 def _read(path: Path) -> tuple[dict[str, Any], dict[float | None, list[np.ndarray]]]:
     """What the root notes about its stack, and the loops at each layer's height."""
     check_readable(path, MAX_SVG_BYTES)
     with reading("SVG"), np.errstate(all="ignore"):
-        root = ElementTree.parse(path).getroot()
-        if tag_of(root) != "svg":
-            raise InputError("is not an SVG drawing: its root is not <svg> in SVG's namespace")
+        root, scene, page, shapes = _open(path)
         noted: dict[str, Any] = {}
-        try:
-            scene = Scene(root)
-            page = _page(scene.page_style())
-            shapes = scene.shapes(page.view)
-        except RecursionError as error:
-            raise InputError("its elements are nested too deeply") from error
         if "data-axis" in root.attrib:  # our own planes, whose user units are the stack's
             noted = {k.removeprefix("data-"): v for k, v in root.items() if k.startswith("data-")}
             page = _Page(page.view, None, np.ones(2), None)
