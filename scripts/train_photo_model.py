@@ -105,7 +105,10 @@ def draw(family: str, first: int) -> Drawn:
     for seed in range(first, first + SHAPES_PER_JOB):
         builder = ExampleBuilder(ProceduralShape(family, seed), CONFIG, symmetry, None, None, 0)
         variant = range(seed % 4, seed % 4 + 1)
-        (record,), ((mesh, _),) = builder.records(Path(), variant), builder.variants(Path(), variant)
+        (record,), ((mesh, _),) = (
+            builder.records(Path(), variant),
+            builder.variants(Path(), variant),
+        )
         fields = {name: record[name].copy() for name in record.dtype.names}
         drawn.append((fields, np.array(mesh.vertices), np.array(mesh.faces)))
     return drawn

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from loopdraw.errors import InputError
+from loopdraw.io.photos import on_white
 
 FILL = 0.92  # the share of the crop that the object's longer side spans
 BRIGHTNESS = 175  # objects are exposed alike, so that a white one shows on the white ground
@@ -51,7 +52,7 @@ def crop_object(picture: Image.Image, size: int, mask: Image.Image | None = None
         mask = _against_plain_background(picture)
     if mask is None:
         window = _square((0, 0, *picture.size), 1.0)
-        return Crop(_on_white(_crop(picture, window, size)), None, window)
+        return Crop(on_white(_crop(picture, window, size)), None, window)
 
     box = _solid_part(mask).getbbox()
     if box is None:
@@ -60,7 +61,7 @@ def crop_object(picture: Image.Image, size: int, mask: Image.Image | None = None
     cutout = picture.copy()
     cutout.putalpha(mask)
     cutout = _crop(cutout, window, size)
-    return Crop(_on_white(_exposed(cutout)), cutout.getchannel("A"), window)
+    return Crop(on_white(_exposed(cutout)), cutout.getchannel("A"), window)
 
 
 def _solid_part(mask: Image.Image) -> Image.Image:
@@ -79,7 +80,7 @@ def _against_plain_background(picture: Image.Image) -> Image.Image | None:
     """What differs from a background that is one colour, or one even gradient, round the border."""
     from scipy import ndimage
 
-    small = _on_white(picture).reduce(-(-max(picture.size) // WORKING_SIDE))
+    small = on_white(picture).reduce(-(-max(picture.size) // WORKING_SIDE))
     pixels = np.asarray(small, np.float32)
     rows, columns = np.indices(pixels.shape[:2], np.float32) / max(small.size)
     terms = np.stack([np.ones_like(rows), rows, columns, rows * rows], axis=2)
@@ -133,9 +134,3 @@ def _exposed(cutout: Image.Image) -> Image.Image:
     brightest = np.sort(inside[:, :3].max(axis=1))[len(inside) * 9 // 10]
     levels = np.minimum(np.arange(256) * min(BRIGHTNESS / max(brightest, 1), 2.0), 255)
     return cutout.point([*levels.astype(int).tolist() * 3, *range(256)])
-
-
-def _on_white(picture: Image.Image) -> Image.Image:
-    paper = Image.new("RGB", picture.size, "white")
-    paper.paste(picture, mask=picture)
-    return paper

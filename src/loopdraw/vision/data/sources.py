@@ -81,7 +81,11 @@ ViewSource = MeshFolder | R2N2Folder
 
 
 def open_view_source(
-    data: PathLike, up: str | None = None, synset: str | None = None, photos: bool = False, assume_up: str = "y"
+    data: PathLike,
+    up: str | None = None,
+    synset: str | None = None,
+    photos: bool = False,
+    assume_up: str = "y",
 ) -> ViewSource:
     """The dataset in the folder `data`: the R2N2 layout, or else meshes.
 

@@ -9,15 +9,15 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from loopdraw.errors import InputError, import_extra
+from loopdraw.errors import InputError
 from loopdraw.files import read_json
-from loopdraw.training.folder import CONFIG, WEIGHTS, opening, read_weights
+from loopdraw.training.folder import CONFIG, opening, read_weights
 from loopdraw.training.optim import has_fast_bf16
+from loopdraw.vision.networks.pretrained import loading, locate, standardised
 from loopdraw.vision.networks.resnet import ResNet18
 
 DINO, RESNET = "facebook/dinov2-small", "timm/resnet18.a1_in1k"
 ALIASES = {"dinov2": DINO, "resnet18": RESNET}
-IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class ImageEncoder(nn.Module):
@@ -31,9 +31,7 @@ class ImageEncoder(nn.Module):
         raise NotImplementedError
 
     def forward(self, images: Tensor) -> Tensor:
-        mean, spread = torch.tensor([IMAGENET_MEAN, IMAGENET_SPREAD], device=images.device)
-        pixels = ((images / 255 - mean) / spread).permute(0, 3, 1, 2)
-        return self.tokens(pixels.to(next(self.parameters()).dtype))
+        return self.tokens(standardised(images).to(next(self.parameters()).dtype))
 
     def frozen(self, device: torch.device) -> "ImageEncoder":
         """This encoder on `device` for inference only, in bfloat16 where that is fast."""
@@ -68,18 +66,10 @@ class DinoEncoder(ImageEncoder):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        transformers = import_extra("transformers", "the DINOv2 image encoder")
-        transformers.logging.disable_progress_bar()
-        # The first `with torch.device` caches torch's tensor constructors. Do it before loading,
-        # when transformers patches `linspace` and the real one would be left out of the cache.
-        with torch.device("cpu"):
-            torch.empty(0)
-        try:
+        with loading(folder, "DINOv2") as transformers:
             self.network = transformers.Dinov2Model.from_pretrained(
                 folder, use_safetensors=True, attn_implementation="eager"
             )
-        except Exception as error:  # its readers raise types of their own
-            raise InputError(f"{folder}: is not a whole DINOv2 model: {error}") from error
         self.channels, self.stride = self.network.config.hidden_size, self.network.config.patch_size
 
     def tokens(self, pixels: Tensor) -> Tensor:
@@ -93,7 +83,7 @@ def full_name(name: str | os.PathLike[str]) -> str:
 
 def load_encoder(name: str) -> ImageEncoder:
     """A DINOv2 in the format of transformers, or a ResNet-18 in that of timm."""
-    folder = locate(name)
+    folder = locate(name, "image encoder")
     config = read_json(folder / CONFIG)
     with opening(folder):
         kind = dict(config).get("model_type") or config.get("architecture")
@@ -105,25 +95,3 @@ def load_encoder(name: str) -> ImageEncoder:
         weights = {k: t for k, t in read_weights(folder).items() if not k.startswith("fc.")}
         encoder.network.load_state_dict(weights)
         return encoder
-
-
-def locate(name: str) -> Path:
-    """The folder `name`, or `$LOOPDRAW_ENCODERS/name`, or else the hub's copy, fetched once."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    for folder in (Path(name), Path(os.environ.get("LOOPDRAW_ENCODERS", ""), name)):
-        if (folder / CONFIG).is_file():
-            return folder
-    if Path(name).is_absolute():
-        raise InputError(f"{name}: is not an encoder's folder: it has no {CONFIG}")
-    try:
-        for file in (CONFIG, WEIGHTS):
-            cached = try_to_load_from_cache(name, file)
-            path = cached if isinstance(cached, str) else hf_hub_download(name, file)
-    except Exception as error:  # the hub's errors have no common base, and vary with its version
-        raise InputError(
-            f"the image encoder {name} is not on this machine, and could not be downloaded "
-            f"({type(error).__name__}). With a network, run: hf download {name} {CONFIG} {WEIGHTS}"
-            f". Or put those two files in the folder $LOOPDRAW_ENCODERS/{name}"
-        ) from error
-    return Path(path).parent

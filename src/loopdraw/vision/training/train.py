@@ -74,7 +74,9 @@ def train_image(
     """
     run = Run(Path(out), minutes, epochs, seed, resume, force, started or time.monotonic())
     with run.holding_folder():
-        given = {name: value for name, value in {"head": as_, **options}.items() if value is not None}
+        given = {
+            name: value for name, value in {"head": as_, **options}.items() if value is not None
+        }
         if "encoder" in given:
             given["encoder"] = full_name(given["encoder"])
         resumed = _resumed(run, given) if run.resuming else None
@@ -89,7 +91,9 @@ def train_image(
 
         source = open_view_source(data, config.up, config.synset, config.photos)
         if config.synset is not None and source.drawn:
-            raise InputError(f"{data}: is not in the R2N2 layout, so it has no synset {config.synset}")
+            raise InputError(
+                f"{data}: is not in the R2N2 layout, so it has no synset {config.synset}"
+            )
         if views is None:
             views = MOST_VIEWS if source.drawn else 24
         check_count("views", views, 1, 4_096)
@@ -115,7 +119,9 @@ def train_image(
         held_out = builder.round(at_most(source.held_out, VALIDATION_SHAPES), range(1), run, 0.1)[1]
         training = builder.gather(views, run, VIEWS_SHARE)
         if not training:
-            raise InputError(f"{data}: none of its {len(source.training)} training shapes can be used")
+            raise InputError(
+                f"{data}: none of its {len(source.training)} training shapes can be used"
+            )
         train_task(ImageTask(model, training, held_out, batch_size), run)
         shutil.rmtree(run.folder / LOOP_TRAINING, ignore_errors=True)
     return model.to("cpu")
