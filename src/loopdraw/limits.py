@@ -24,6 +24,7 @@ MAX_INSTANCES = 200_000  # placed objects in one glTF or 3MF file
 MAX_LABEL_VOXELS = 2**30  # in a NIfTI or NRRD volume
 MAX_CONTOUR_TEXT_BYTES = 256 * 2**20  # a CSL or CSV file
 MAX_CONTOUR_PLANES = 512  # sections that are not parallel
+MAX_OBLIQUE_CONTOURS = 3_000  # in sections that are not parallel
 MAX_SVG_BYTES = 256 * 2**20
 MAX_SVG_ELEMENTS = 200_000  # counting every clone
 MAX_SVG_POINTS = 20_000_000  # once curves are flattened
