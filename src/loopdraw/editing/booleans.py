@@ -6,13 +6,15 @@ import numpy as np
 from manifold3d import Manifold, ManifoldError, Mesh64
 
 from loopdraw.editing.shapes import Solid
-from loopdraw.editing.surface import Cuts, Surface, halves, meets
+from loopdraw.editing.surface import Cuts, Surface, halves, meets, pieces
 from loopdraw.errors import InputError
-from loopdraw.geometry.indexing import connect, label_rows
+from loopdraw.geometry.indexing import label_rows
 from loopdraw.geometry.spatial.nearest import nearest
 from loopdraw.geometry.surface.triangles import area_vectors, norms
+from loopdraw.geometry.surface.welding import keep_apart
 
 SCRAP = 0.02  # of the solid's volume, or of the shape's if that is less
+FLAT = 1e-5  # a volume below this times area^1.5 is none
 SOUP_HALVINGS = 10  # of the edges of a soup that a cut passes through
 
 
@@ -23,13 +25,16 @@ def combined(surface: Surface, solid: Solid, subtract: bool) -> Surface:
     """
     tool = _manifold(*solid, len(surface.faces) + np.arange(len(solid[1])))
     if (found := _as_solid(surface)) is None:
-        return _cut_soup(surface, solid, tool) if subtract else _with_faces(surface, *solid)
+        return _cut_soup(surface, solid, tool) if subtract else _beside(surface, *solid)
     body, turn = found
     result = (body - tool if subtract else body + tool).to_mesh64()
     vertices, faces = np.array(result.vert_properties), result.tri_verts.astype(np.int64)[:, ::turn]
     if not len(faces):
         raise InputError("the edit would leave nothing of the shape")
     parents = np.array(result.face_id, np.int64)
+    made = np.unique(faces[parents >= len(surface.faces)])
+    if len(made):
+        vertices[made] = keep_apart(vertices[made])
     kept = ~_scraps(
         vertices, faces, parents >= len(surface.faces), SCRAP * min(tool.volume(), body.volume())
     )
@@ -38,10 +43,15 @@ def combined(surface: Surface, solid: Solid, subtract: bool) -> Surface:
 
 def _scraps(vertices: np.ndarray, faces: np.ndarray, new: np.ndarray, volume: float) -> np.ndarray:
     """Which faces are of a chip or a trapped bubble: a shell with `new` faces, under `volume`."""
-    shells = connect(len(vertices), faces[:, :2].ravel(), faces[:, 1:].ravel())[0][faces[:, 0]]
-    arms = vertices[faces[:, 0]] - vertices[shells]
-    volumes = np.bincount(shells, (arms * area_vectors(vertices, faces)).sum(axis=1) / 3)
+    shells, volumes = _shell_volumes(vertices, faces)
     return ((np.abs(volumes) < volume) & (np.bincount(shells, new) > 0))[shells]
+
+
+def _shell_volumes(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each face's shell, and the signed volumes by shell."""
+    shells = pieces(faces, len(vertices))[faces[:, 0]]
+    arms = vertices[faces[:, 0]] - vertices[shells]
+    return shells, np.bincount(shells, (arms * area_vectors(vertices, faces)).sum(axis=1) / 3)
 
 
 def _as_solid(surface: Surface) -> tuple[Manifold, int] | None:
@@ -50,10 +60,13 @@ def _as_solid(surface: Surface) -> tuple[Manifold, int] | None:
     for vertices, faces in (surface.vertices[firsts], welded), (surface.vertices, surface.faces):
         rows = np.flatnonzero((faces != np.roll(faces, 1, axis=1)).all(axis=1))
         with suppress(ManifoldError):
-            if (body := _manifold(vertices, faces[rows], rows)).volume() > 0:
-                return body, 1
-            if body.volume() < 0:
-                return _manifold(vertices, faces[rows, ::-1], rows), -1
+            volumes = _shell_volumes(vertices, faces[rows])[1]
+            turn = 1 if volumes.sum() > 0 else -1
+            body = _manifold(vertices, faces[rows, ::turn], rows)
+            # Two-sided faces pair up like a solid's, but enclose nothing, and manifold drops them.
+            area = norms(area_vectors(vertices, faces)).sum()
+            if body.surface_area() > 0.999 * area and body.volume() > FLAT * area**1.5:
+                return body, turn
     return None
 
 
@@ -82,7 +95,8 @@ def _restored(
     shares = np.column_stack([norms(np.cross(*pair)) for pair in ((b, c), (c, a), (a, b))]) + 1e-300
     shares /= shares.sum(axis=1, keepdims=True)
     attributes = np.einsum("ni,nik->nk", shares, old.attributes[triangles])
-    distinct, firsts = label_rows(np.column_stack([made, attributes.round(6) + 0.0]))
+    keys = [made, attributes.round(4) + 0.0] if (seamed := _has_seams(old)) else [made]
+    distinct, firsts = label_rows(np.column_stack(keys))
     corners[rows, columns] = len(old.vertices) + distinct
     kept = Surface(
         np.vstack([old.vertices, vertices[made[firsts]]]),
@@ -92,23 +106,34 @@ def _restored(
     )
     shared = np.full(len(vertices), -1)
     shared[faces] = corners
-    return _with_faces(kept, vertices, added, shared).pick(np.s_[:])
+    return _with_faces(kept, vertices, added, shared, seamed).pick(np.s_[:])
+
+
+def _has_seams(surface: Surface) -> bool:
+    return bool(surface.attributes.size) and len(surface.welded_faces()[1]) < len(surface.vertices)
+
+
+def _beside(surface: Surface, vertices: np.ndarray, faces: np.ndarray) -> Surface:
+    """With more faces, which share no vertex with it."""
+    return _with_faces(surface, vertices, faces, np.full(len(vertices), -1), _has_seams(surface))
 
 
 def _with_faces(
-    surface: Surface, vertices: np.ndarray, faces: np.ndarray, shared: np.ndarray | None = None
+    surface: Surface, vertices: np.ndarray, faces: np.ndarray, shared: np.ndarray, seamed: bool
 ) -> Surface:
     """With more faces, which look like the surface near them.
 
-    `shared` is for each of their vertices the same one of the surface, or -1.
+    Args:
+        shared: For each of their `vertices`, the same one of the surface, or -1.
+        seamed: Whether the surface's looks jump. Then the faces all take those of one place, as
+            stripes would lie between texture coordinates from either side of a seam.
     """
     if not len(faces):
         return surface
-    shared = np.full(len(vertices), -1) if shared is None else shared
     used = np.unique(faces)
     origin = vertices[used[0]]
     beside = nearest(vertices[used] - origin, surface.vertices - origin)[1]
-    if surface.attributes.shape[1] in (2, 5, 6):  # between far texture coordinates lie stripes
+    if seamed:
         beside[:], shared = beside[np.argmax(shared[used] >= 0)], np.full(len(vertices), -1)
     faces_at = np.zeros(len(surface.vertices), np.int64)
     faces_at[surface.faces] = surface.sources[:, None]
@@ -150,4 +175,4 @@ def _cut_soup(surface: Surface, solid: Solid, tool: Manifold) -> Surface:
     vertices, faces = solid
     lining = is_inside(sections, vertices[faces].mean(axis=1), cavities=False)
     lining &= norms(area_vectors(vertices, faces)) > 0
-    return _with_faces(surface, vertices, faces[lining, ::-1])
+    return _beside(surface, vertices, faces[lining, ::-1])

@@ -14,21 +14,23 @@ from scipy.spatial import KDTree
 
 from loopdraw.editing.deformations import Amount, Falloff, Influence
 from loopdraw.editing.distances import spline_weight
-from loopdraw.editing.growing import Proportions
-from loopdraw.editing.outlines import Loops, enclosed, main_outline
-from loopdraw.editing.parts import Parts
+from loopdraw.editing.outlines import Loops, main_outline
+from loopdraw.editing.parts import Parts, Proportions
 from loopdraw.geometry.frames import Frame
 from loopdraw.geometry.polygons import centroid, is_hole, points_along, signed_distance
 from loopdraw.geometry.stack import LoopStack
 
 # Lengths are in the unit frame, whose longest side is 1.
-NOISE = 0.01  # of an observed box, as a share of its size
-STIFFNESS = 300.0  # against differences between one section's answer and the next one's
+PLACE_NOISE = 0.001  # of an observed centre
+SIZE_NOISE = 0.01  # of an observed side, as a share of it
+STILLNESS = 1e4  # against moving any centre
+STIFFNESS = 1e5  # against differences between one section's answer and the next one's
 MATCH_HEIGHT = 2.0  # how much a decoded loop's height counts, when finding a section's own
 SMOOTHING_PASSES = 24  # along each part
 GRID = 28, 28, 40
 NEIGHBOURS = 24
 MAX_DRAGS = 2.0  # no point moves more than this many times as far as the edited loop
+FREE_MOVE = 0.04  # but a thin part, which itself hardly moves as it grows, may move others so far
 MAX_GROWTH = 0.18  # of any section, as a share of its size, beyond twice the edit's own
 MAX_SHRINKING = 0.8
 
@@ -75,60 +77,70 @@ class Response:
         """(4,) the unit moves in `amount`, reduced where the family would overdo its answer."""
         moves = np.r_[amount.offset / self.frame.size, np.expm1(amount.log_factor)]
         drag = np.hypot(*moves[:2]) + np.abs(moves[2:] * self.arm).max()
+        limit = max(MAX_DRAGS * drag, min(FREE_MOVE, 8 * drag))
         farthest = np.hypot(*(self.samples @ moves).T).max()
         growths, allowed = self.growths @ moves, MAX_GROWTH + 2 * np.abs(moves[2:]).max()
         excess = growths.max() / allowed, -growths.min() / min(allowed, MAX_SHRINKING)
-        return moves / max(1, farthest / (MAX_DRAGS * drag + 1e-300), *excess)
+        return moves / max(1, farthest / (limit + 1e-300), *excess)
 
 
 def response(model: Model, stack: LoopStack, observed: dict[int, Loops], edited: Loops) -> Response:
     """How `stack` answers when all its `observed` outlines move as the `edited` ones do."""
     frame = Frame.around(stack.replace(axis="z").bounds)
     unit = stack.replace(axis="z").to_unit(frame)
-    sections, (lower, upper) = Parts(unit).chain_links()
+    sections, links = Parts(unit).chain_links()
     low, high = np.hsplit(sections.boxes, 2)
-    centres, halves, heights = (
-        (low + high) / 2,
-        (high - low) / 2 + 1e-9,
-        unit.heights[sections.planes],
-    )
+    centres, halves = (low + high) / 2, (high - low) / 2 + 1e-9
+    heights = unit.heights[sections.planes]
 
+    # Each section varies as the likest decoded loop does, and its sides by shares of themselves.
     modes = model.modes(stack.replace(axis=model.axis))
     tree = KDTree(np.c_[modes.boxes, MATCH_HEIGHT * modes.heights])
     nearest = tree.query(np.c_[centres, halves, MATCH_HEIGHT * heights])[1]
-    changes = modes.changes[nearest].astype(np.float64)  # sides change by shares of themselves
+    changes = modes.changes[nearest].astype(np.float64)
     changes[:, 2:] /= np.maximum(halves, modes.boxes[nearest, 2:])[..., None]
-    changes = _along_parts(changes, lower, upper)
+    changes = _along_parts(changes, *links)
 
-    def sections_of(plane: int, loops: Loops) -> list[int]:
-        rows = np.flatnonzero(sections.planes == plane)
-        places = [(centroid(x) - frame.centre[:2]) / frame.size for x in loops if not is_hole(x)]
-        return [
-            rows[np.hypot(*(centres[rows] - place).T).argmin()] for place in places if len(rows)
-        ]
-
-    seen = np.array([row for k, loops in observed.items() for row in sections_of(k, loops)])
-    points = (np.vstack(edited) - frame.centre[:2]) / frame.size
+    places = [(*centroid(x), stack.heights[k]) for k, loops in observed.items() for x in loops]
+    weight = np.array([1, 1, 1e3])  # on its own plane
+    seen = KDTree(np.c_[centres, heights] * weight).query(frame.to_unit(np.array(places)) * weight)[
+        1
+    ]
     wanted = np.tile(np.eye(4), (len(seen), 1, 1))
     if len(observed) == 1:  # a whole plane's loops scale about their common centre
-        wanted[:, [0, 1], [2, 3]] = centres[seen] - np.average(
-            centres[seen], 0, halves[seen].prod(1)
-        )
-    sizes = np.c_[
-        np.tile(halves[seen].mean(axis=1, keepdims=True).clip(0.1), 2), np.ones((len(seen), 2))
-    ]
-    weights = 1 / (NOISE * sizes * np.sqrt(len(seen)))[..., None]
-    rows = (weights * changes[seen]).reshape(-1, changes.shape[2])
-    bends = (changes[upper] - changes[lower])[:, :2].reshape(-1, changes.shape[2])
-    normal = rows.T @ rows + np.eye(changes.shape[2]) + STIFFNESS * bends.T @ bends
-    answers = changes @ np.linalg.solve(normal, rows.T @ (weights * wanted).reshape(-1, 4))
+        middle = np.average(centres[seen], axis=0, weights=halves[seen].prod(axis=1))
+        wanted[:, [0, 1], [2, 3]] = centres[seen] - middle
+    answers = changes @ _likeliest(changes, halves, links, seen, wanted)
 
     growths = answers[:, 2:]
     values = np.hstack([answers[:, :2] - growths * centres[..., None], growths]).reshape(-1, 16)
     samples, owners = _samples(sections.points, sections.loop_starts, heights)
     grid = _spread(samples, values[owners], unit.bounds)
-    basis = _basis(grid, unit.bounds, samples)
-    return Response(frame, unit.bounds, grid, basis, growths, np.ptp(points, axis=0) / 2)
+    arm = np.ptp(np.vstack(edited), axis=0) / (2 * frame.size)
+    return Response(frame, unit.bounds, grid, _basis(grid, unit.bounds, samples), growths, arm)
+
+
+def _likeliest(
+    changes: np.ndarray, halves: np.ndarray, links: np.ndarray, seen: np.ndarray, wanted: np.ndarray
+) -> np.ndarray:
+    """(K, 4): for each unit move, the mix w of directions that minimises
+
+        mean |J_seen w - wanted|² / noise² + |w|² + STILLNESS mean |J w|² + STIFFNESS mean |D J w|²
+
+    where J is the (sections, 4, K) `changes`, and D takes differences along the `links`.
+    """
+
+    def mean_square(rows: np.ndarray) -> np.ndarray:
+        flat = rows.reshape(-1, changes.shape[2])
+        return flat.T @ flat / max(len(rows), 1)
+
+    lengths = changes * np.c_[np.ones_like(halves), halves][..., None]
+    precision = 1 / np.array([PLACE_NOISE, PLACE_NOISE, SIZE_NOISE, SIZE_NOISE])[:, None]
+    normal = np.eye(changes.shape[2]) + mean_square(precision * changes[seen])
+    normal += STILLNESS * mean_square(lengths[:, :2])
+    normal += STIFFNESS * mean_square(lengths[links[1]] - lengths[links[0]])
+    pull = np.einsum("sik,sij->kj", precision**2 * changes[seen], wanted) / len(seen)
+    return np.linalg.solve(normal, pull)
 
 
 def _along_parts(values: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
@@ -236,8 +248,8 @@ def handle_proportions(model: Model) -> Proportions:
             if not is_hole(loop)
         ]
         gap, plane, loop = max(beside, key=lambda row: row[0], default=(0, 0, None))
-        if loop is not None and gap > 0 and (part := Parts(stack).through(plane, loop)).stumps:
-            ends = stack.heights[[min(part.loops), max(part.loops)]] - stack.heights[plane]
-            radius = np.sqrt(enclosed(loop).area / np.pi)
-            found.append((np.abs(ends) + 1.5 * radius) / (gap + radius))
-    return Proportions(*np.median(found, axis=0).clip(0.6, 4)) if len(found) > 2 else Proportions()
+        if loop is not None and gap > 0:
+            parts = Parts(stack)
+            if (part := parts.through(plane, loop)).stumps:
+                found.append(parts.proportions(part, plane, plane))
+    return Proportions(*np.median(found, axis=0)) if len(found) > 2 else Proportions()

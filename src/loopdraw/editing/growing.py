@@ -3,14 +3,12 @@
 Here `rings` are (u, v) loops by their heights.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 import shapely
 from scipy.interpolate import PchipInterpolator
 
 from loopdraw.editing.outlines import enclosed, filled
-from loopdraw.editing.parts import Part, Parts, thickness
+from loopdraw.editing.parts import Part, Parts, Proportions, thickness
 from loopdraw.editing.shapes import Editable, Place, Solid
 from loopdraw.editing.sweeping import LANDING, RING_POINTS, carried, closed, fillet
 from loopdraw.geometry.polygons import (
@@ -33,13 +31,6 @@ BEZIER_SLOPES = np.hstack([(1 - _T) ** 2, 2 * _T * (1 - _T), _T**2])
 MAX_RING_POINTS = 128
 JOIN_ANGLE = np.radians(35)  # round the body, between a ring and a handle that takes it up
 JOIN_RISE = 0.12  # of the shape's length, between the two
-
-
-class Proportions(NamedTuple):
-    """How far a handle runs below and above its ring, for each unit that its outside stands off."""
-
-    below: float = 1.5
-    above: float = 1.5
 
 
 def grown(shape: Editable, place: Place, rings: Rings, proportions: Proportions) -> Editable:

@@ -47,15 +47,17 @@ def of_part(
         whole: Whether all of the part follows in full.
         shifts: Whether the part leaves its place, so that what it is attached to must come along.
     """
-    centre, height, planes = centroid(part.loop), place.height, sorted({*part.loops, *part.stumps})
+    centre, height = centroid(part.loop), place.height
     falloff = near(shape, place, centre, reach).falloff
     if whole:
         gap = shape.length / len(stack.heights)
-        low, high = stack.heights[[planes[0], planes[-1]]]
         if not (part.is_body or shifts or part.stumps):  # it ends at the seat, and leaves that be
             reach = reach or gap
-        low -= gap * (not _is_met(stack, part, planes[0], -1))  # a tip lies before the next plane
-        high += gap * (not _is_met(stack, part, planes[-1], 1))
+        # A free tip lies somewhere before the next plane.
+        low, high = (
+            stack.heights[k] + way * gap * (not is_met(stack, part, k, way))
+            for k, way in ends_of(part)
+        )
         falloff = over(shape, place, low, high, reach)
     if part.is_body and not whole:
         return Influence(height, falloff, np.array([[*centre, height]]))
@@ -74,7 +76,14 @@ def over(shape: Editable, place: Place, low: float, high: float, reach: float | 
     return Falloff(low - fade, low, high, high + fade).stopped(place.height, place.pins)
 
 
-def _is_met(stack: LoopStack, part: Part, plane: int, way: int) -> bool:
+def ends_of(part: Part) -> list[tuple[int, int]]:
+    """A part's lowest and highest plane, each with the way that leads out of it."""
+    planes = {*part.loops, *part.stumps}
+    return [(min(planes), -1), (max(planes), 1)]
+
+
+def is_met(stack: LoopStack, part: Part, plane: int, way: int) -> bool:
+    """Whether the part runs into something at one of its ends."""
     shape = enclosed((part.loops.get(plane) or part.stumps[plane])[0])
     ahead = stack.loops[plane + way] if 0 <= plane + way < len(stack.loops) else ()
     return any(shape.intersects(enclosed(loop)) for loop in ahead)

@@ -68,8 +68,8 @@ def motion_of(
         if loop is not chosen[0] and is_hole(chosen[0]):
             influence = replace(influence, spine=np.array([[*centre, place.height]]))
     elif follow == "part":
-        spans = [sorted(parts.through(plane, x).loops) for x in outlines]
-        low, high = parts.stack.heights[[min(x[0] for x in spans), max(x[-1] for x in spans)]]
+        spanned = [k for x in outlines for k in parts.through(plane, x).loops]
+        low, high = parts.stack.heights[[min(spanned), max(spanned)]]
         influence = replace(influence, falloff=influences.over(shape, place, low, high, reach))
     if follow != "family":
         return Motion(influence, amount)

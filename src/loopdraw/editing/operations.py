@@ -8,9 +8,10 @@ import numpy as np
 
 from loopdraw.editing.deformations import Stretching
 from loopdraw.editing.family import Model, handle_proportions
-from loopdraw.editing.growing import Proportions, grown
+from loopdraw.editing.growing import grown
 from loopdraw.editing.moving import motion_of, needed
 from loopdraw.editing.outlines import main_outline, wound_among, wound_as_drawn
+from loopdraw.editing.parts import Proportions
 from loopdraw.editing.places import named_loop, plane_at
 from loopdraw.editing.replacing import budded, deleted, inserted, replaced, shape_with
 from loopdraw.editing.shapes import Editable, EditableMesh, EditableStack, PinnedStack
@@ -182,7 +183,7 @@ def _transplanted(shape: Editable, edit: Transplant, forward: bool) -> Editable:
     stack = shape.planes
     stack = stack.replace(loops=[shape.section(height) for height in stack.heights])
     fitted, heights = fit_transplant(edit, stack), stack.heights.tolist()
-    planes = sorted({*fitted.sections, *(k for rings in fitted.parts for k in rings)})
+    planes = sorted({*fitted.sections, *(k for rings, _ in fitted.parts for k in rings)})
     first = shape.place(Replace(planes[0], [], keep=edit.keep), forward)
     places = {
         k: shape.place(Pin(k), False)._replace(pins=first.pins, barriers=first.barriers)
@@ -193,10 +194,10 @@ def _transplanted(shape: Editable, edit: Transplant, forward: bool) -> Editable:
         shape = replaced(
             shape, places[k]._replace(pins=(*first.pins, *done)), wound_as_drawn(loops), None
         )
-    for rings in filter(None, fitted.parts):
+    for rings, proportions in (part for part in fitted.parts if part[0]):
         before = {k: shape.section(heights[k]) for k in rings}
         middle = places[sorted(rings)[len(rings) // 2]]
-        shape = grown(shape, middle, {heights[k]: ring for k, ring in rings.items()}, Proportions())
+        shape = grown(shape, middle, {heights[k]: ring for k, ring in rings.items()}, proportions)
         for k, ring in rings.items():
             shape = shape_with(shape, places[k], [*before[k], wound_among(ring, before[k])])
     return shape

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from loopdraw.editing.outlines import enclosed, main_outline
+from loopdraw.editing.outlines import enclosed
 from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole, winding_number
 from loopdraw.geometry.regions import plane_region, region_loops
 from loopdraw.geometry.section_graph import SectionGraph, Sections
@@ -17,11 +18,19 @@ MAX_GROWTH = 2.2  # a section this many times as wide as the last one is somethi
 MAX_FORK_GROWTH = 1.35  # the same where the graph forks
 RAIL_LENGTH = 0.14  # of the planes: the most that a rail or an arch takes up
 RAIL_THICKNESS = 3.0  # times the part's own; more is a seat or a body
+BODY_SHARE = 2.0  # off the trunk, a body has this many times the area of the rest of its plane
 ROOT_WIDTH = 1.7  # times the part's: how wide it may be where it meets the wall
 FAINT = 0.15  # of the part's radius: a lower stump is the wall
 RAYS = np.radians(np.arange(-90, 91, 1.5))  # from the body's middle, about the way to a part
 
 PlaneLoops = dict[int, list[np.ndarray]]
+
+
+class Proportions(NamedTuple):
+    """How far a handle runs below and above its rings, for each unit that it stands off."""
+
+    below: float = 1.5
+    above: float = 1.5
 
 
 @dataclass
@@ -88,6 +97,16 @@ class Parts:
         nodes = chains.trunk if seed in chains.trunk else chains.trace(seed, arches=False)[0]
         return {chains.planes[node]: chains.loops[node] for node in nodes}
 
+    def proportions(self, part: Part, low: int, high: int) -> Proportions:
+        """Those of a handle, taking its loops from plane `low` to `high` as its rings."""
+        found, planes = [], sorted(part.loops)
+        for k, end in (low, planes[0]), (high, planes[-1]):
+            ring = enclosed(part.loops[k][0])
+            gap = min((ring.distance(enclosed(x)) for x in part.rest[k]), default=0)
+            rise = abs(self.stack.heights[end] - self.stack.heights[k]) + 1.5 * thickness(ring)
+            found.append(float(np.clip(rise / (gap + 2 * thickness(ring)), 0.6, 4)))
+        return Proportions(*found)
+
     def is_body(self, plane: int, loop: np.ndarray) -> bool:
         """Whether the other loops of its plane hang on the outline `loop`."""
         return self._outlines.is_body(self._outlines.find(plane, loop))
@@ -108,19 +127,29 @@ class Parts:
         turn = outwards / abs(outwards)
         width = np.ptp((((last - centre) @ [1, 1j]) / turn).imag) / 2
         radius, tallest = thickness(enclosed(last)), np.inf
-        clean = _polar(wall, centre, turn)
-        for k in range(plane + way, len(heights) if way > 0 else -1, way):
+        # The wall may swell towards the root while the part is still free, so it is read earlier.
+        span = max(radius, width)
+        start = plane
+        while abs(heights[start] - heights[plane]) < 2.5 * span and start - 3 * way in part.loops:
+            start -= way
+        clean = None
+        for k in range(start, len(heights) if way > 0 else -1, way):
             rest = part.rest.get(k, self.stack.loops[k])
             around = [i for i, x in enumerate(rest) if winding_number(np.array(x), *centre) > 0]
-            if not around:
-                return
+            if not around or clean is None:
+                if not around and way * (k - plane) > 0:
+                    return
+                clean = _polar(rest[around[0]], centre, turn) if around else None
+                continue
             outline = rest[index := around[0]]
             drift, step = _middle(outline) - centre, abs(heights[k] - heights[k - way])
             centre = centre + drift * min(1, 0.7 * step / (np.hypot(*drift) + 1e-300))
             radii = _polar(outline, centre, turn)
             bare, behind = _beneath(radii, clean, ROOT_WIDTH * width)
             height = (radii - bare).max()
-            fading = height < 0.97 * tallest or abs(heights[k] - heights[plane]) < 2.5 * radius
+            fading = height < 0.97 * tallest or abs(heights[k] - heights[plane]) < 4 * span
+            if way * (k - plane) <= 0 and height < FAINT * radius:
+                continue
             if height < FAINT * radius or not fading:
                 return
             tallest, rays = height, turn * np.exp(1j * RAYS[behind])
@@ -239,7 +268,7 @@ class _Chains:
         if node in self.trunk and len(others) > 1:  # a thin neck between its handles
             offsets = self.boxes[plane].mean(axis=0) - self.boxes[plane]
             return plane[np.abs(offsets).sum(axis=1).argmin()] == node
-        return main_outline(self.pick(*plane)) == node - plane[0]
+        return bool(self.radii[node] ** 2 > BODY_SHARE * np.square(self.radii[others]).sum())
 
     def wall_ahead(self, node: int, way: int) -> int | None:
         """The body's section beside `node`, if the two merge on the next plane."""
@@ -265,8 +294,8 @@ class _Chains:
                 pending.append((ahead, way))
         return list(own), ends
 
-    def _thin_run(self, node: int, way: int) -> list[int]:
-        """The sections that `node` runs through next, while they are about as thin as it."""
+    def _thin_run(self, node: int, way: int, limit: float) -> list[int]:
+        """The sections that `node` runs through next, while their thickness is below `limit`."""
         shape, run = enclosed(self.loops[node]), [node]
         while len(run) <= max(4, RAIL_LENGTH * len(self.stack.heights)):
             if not (others := self.linked[run[-1], way]):
@@ -276,14 +305,14 @@ class _Chains:
             solid = enclosed(self.loops[ahead])
             if any(map(is_hole, loops := self.stack.loops[self.planes[ahead]])):
                 solid &= plane_region(loops)
-            if thickness(solid) > RAIL_THICKNESS * thickness(shape):
+            if thickness(solid) > limit:
                 break
             run.append(ahead)
         return run[1:]
 
     def _past_rail(self, node: int, way: int) -> int | None:
         shape = enclosed(self.loops[node])
-        for other in self._thin_run(node, way):
+        for other in self._thin_run(node, way, RAIL_THICKNESS * thickness(shape)):
             alike = 1 / 1.5 < self.radii[other] / self.radii[node] < 1.5
             if alike and shape.distance(enclosed(self.loops[other])) < self.radii[node]:
                 return other
@@ -291,7 +320,9 @@ class _Chains:
 
     def _arch(self, node: int, way: int) -> list[int]:
         """If `node` turns back as one of the two sides of an arch: its top, then the other side."""
-        run = self._thin_run(node, way)
+        width = np.hypot(*(self.boxes[node, 2:] - self.boxes[node, :2]))
+        run = self._thin_run(node, way, 1.2 * width)
+        run = [] if self.trunk.intersection(run) else run
         if not run or self.linked[run[-1], way] or len(sides := self.linked[run[0], -way]) != 2:
             return []
         plain = all(len(self.linked[other, -way]) == 1 for other in run[1:])

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.interpolate import RBFInterpolator
 
-from loopdraw.editing.influences import slabs_of, walls_of
+from loopdraw.editing.influences import ends_of, is_met, slabs_of, walls_of
 from loopdraw.editing.outlines import enclosed
 from loopdraw.editing.parts import Part, thickness
-from loopdraw.editing.surface import Cuts, Surface, halves, meets
+from loopdraw.editing.surface import Cuts, Surface, halves, meets, pieces
 from loopdraw.editing.sweeping import strips
 from loopdraw.errors import InputError
 from loopdraw.geometry.indexing import connect, cycles
@@ -28,11 +28,15 @@ def removed(surface: Surface, stack: LoopStack, part: Part) -> Surface:
     margin = min(MARGIN * radius + own.gap, max(0.3 * part.wall_radius, 0.7 * own.gap))
     walls = walls_of(stack, part, 0.02 * radius)
     box = own.box(margin)
+    # A part that stands on something is cut off no deeper than the first plane in that.
+    free = [k in part.stumps or not is_met(stack, part, k, way) for k, way in ends_of(part)]
+    lowest, highest = np.where(free, box[:, 2], own.box(0)[:, 2])
 
     def outside(points: np.ndarray) -> np.ndarray:
         """Negative in what is cut away."""
         if not is_hole(part.loop):
-            return own.distance(points, 2 * margin) - margin
+            beyond = np.maximum(lowest - points[:, 2], points[:, 2] - highest)
+            return np.maximum(own.distance(points, 2 * margin) - margin, beyond)
         # A cavity's surface is nearer to the holes than to the outlines round them.
         depths = np.minimum(-walls.level_distance(points, margin), margin)
         return own.distance(points, 2 * margin) - np.maximum(depths, 1e-3 * margin)
@@ -40,8 +44,9 @@ def removed(surface: Surface, stack: LoopStack, part: Part) -> Surface:
     def too_long(a: np.ndarray, b: np.ndarray) -> Cuts:
         lengths = norms(b - a)
         long = (lengths > 0.8 * margin) & meets(box, a, b)
-        gaps = own.distance((a[long] + b[long]) / 2, margin + lengths[long].max(initial=0))
-        long[long] = gaps < margin + lengths[long] / 2
+        probes = np.vstack([a[long], (a[long] + b[long]) / 2, b[long]])
+        gaps = own.distance(probes, margin + lengths[long].max(initial=0)).reshape(3, -1)
+        long[long] = (gaps[1] < margin + lengths[long] / 2) & (gaps.max(axis=0) > margin / 3)
         return halves(long)
 
     def rim(a: np.ndarray, b: np.ndarray) -> Cuts:
@@ -60,18 +65,18 @@ def removed(surface: Surface, stack: LoopStack, part: Part) -> Surface:
     faces, firsts = surface.welded_faces()
     points = surface.vertices[firsts]
     if not is_hole(part.loop):  # the far side of a thin wall is near the part, but is not of it
-        pieces, corners = _pieces(faces[gone], len(points)), np.unique(faces[gone])
+        labels, corners = pieces(faces[gone], len(points)), np.unique(faces[gone])
         free = corners[walls.level_distance(points[corners], radius) > 0.2 * radius]
-        gone &= np.isin(pieces[faces[:, 0]], pieces[free])
+        gone &= np.isin(labels[faces[:, 0]], labels[free])
     # Scraps that hung on nothing but the part go with it.
-    pieces = _pieces(faces[~gone], len(points))
+    labels = pieces(faces[~gone], len(points))
     far = own.distance(points, 4 * margin) > 3 * margin
-    scraps = np.setdiff1d(pieces[faces[gone]], pieces[far])
+    scraps = np.setdiff1d(labels[faces[gone]], labels[far])
     areas = np.bincount(
-        pieces[faces[:, 0]], norms(area_vectors(points, faces)) * ~gone, len(points)
+        labels[faces[:, 0]], norms(area_vectors(points, faces)) * ~gone, len(points)
     )
     if part.stumps:
-        gone |= np.isin(pieces[faces[:, 0]], scraps[areas[scraps] < (6 * margin) ** 2])
+        gone |= np.isin(labels[faces[:, 0]], scraps[areas[scraps] < (6 * margin) ** 2])
     if gone.all():
         raise InputError("the edit would leave nothing of the shape")
 
@@ -81,10 +86,6 @@ def removed(surface: Surface, stack: LoopStack, part: Part) -> Surface:
     return surface.pick(np.r_[kept, np.arange(len(faces), len(surface.faces))])
 
 
-def _pieces(faces: np.ndarray, count: int) -> np.ndarray:
-    return connect(count, faces[:, :2].ravel(), faces[:, 1:].ravel())[0]
-
-
 def _openings(faces: np.ndarray, gone: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """Round each opening, the face that stays at each edge, and the corner where that starts."""
     count, heads = faces.max() + 1, np.roll(faces, -1, axis=1)
@@ -92,12 +93,13 @@ def _openings(faces: np.ndarray, gone: np.ndarray) -> list[tuple[np.ndarray, np.
     rows, corners = np.nonzero(cut)
     tails, heads = faces[rows, corners], heads[rows, corners]
     # Only chains that close are patched; a soup's may not.
-    pieces = connect(count, tails, heads)[0]
+    labels = connect(count, tails, heads)[0]
     balance = np.bincount(tails, minlength=count) - np.bincount(heads, minlength=count)
-    closed = ~np.isin(pieces[tails], pieces[balance != 0])
+    closed = ~np.isin(labels[tails], labels[balance != 0])
     rows, corners, tails, heads = rows[closed], corners[closed], tails[closed], heads[closed]
     following = np.empty(len(rows), np.int64)
-    following[np.argsort(heads, kind="stable")] = np.argsort(tails, kind="stable")
+    # A two-sided rim runs both ways, and this order keeps each way from turning back.
+    following[np.lexsort((tails, heads))] = np.lexsort((-heads, tails))
     order, starts = cycles(following)
     return [(rows[x], corners[x]) for x in np.split(order, starts[1:-1]) if len(x) > 2]
 

@@ -8,9 +8,9 @@ import shapely
 
 from loopdraw.editing import influences
 from loopdraw.editing.deformations import Amount, Motion
-from loopdraw.editing.growing import Proportions, grown, handle_near, outermost
+from loopdraw.editing.growing import grown, handle_near, outermost
 from loopdraw.editing.outlines import Loops, enclosed, main_outline, offset, surrounds, wound_among
-from loopdraw.editing.parts import Part, thickness
+from loopdraw.editing.parts import Part, Proportions, thickness
 from loopdraw.editing.places import loop_at
 from loopdraw.editing.shapes import Editable, Place, Solid
 from loopdraw.editing.sweeping import closed

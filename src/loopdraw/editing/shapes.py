@@ -24,6 +24,8 @@ from loopdraw.geometry.regions import plane_region, polygons_of, region_loops
 from loopdraw.geometry.slicing import slice_mesh
 from loopdraw.geometry.slicing.heights import even_heights
 from loopdraw.geometry.stack import LoopStack
+from loopdraw.geometry.surface.triangles import area_vectors, norms
+from loopdraw.limits import MAX_PLANES
 
 Solid = tuple[np.ndarray, np.ndarray]  # the vertices and faces of a closed mesh
 PART_PLANES = 96  # the fewest that a mesh is cut into, to find its parts
@@ -230,14 +232,18 @@ class EditableStack(Editable):
     def joined(self, solid: Solid, subtract: bool = False) -> Self:
         stack = self.stack if subtract else _reaching(self.stack, solid[0][:, 2])
         # The sections on either side keep a thin, level part from slipping between planes.
-        sides = [0.0] if subtract else [0.0, -0.3 * self.slab, 0.3 * self.slab]
+        areas = area_vectors(*solid)
+        diameter = (
+            4 / 3 * ((solid[0] - solid[0][0])[solid[1][:, 0]] * areas).sum() / norms(areas).sum()
+        )
+        thin = not subtract and diameter < 1.2 * self.slab
+        sides = np.array([0, -0.3, 0.3] if thin else [0]) * self.slab
         cuts = [slice_mesh(solid, "z", heights=stack.heights + side, points=None) for side in sides]
         planes = list(stack.loops)
         for k, own in enumerate(zip(*(cut.loops for cut in cuts))):
             if any(own):
-                middle, *others = map(plane_region, own)
-                level = [x for x in others if x.area > 2 * middle.area and _is_long(x)]
-                planes[k] = _combined(planes[k], shapely.union_all([middle, *level]), subtract)
+                region = shapely.union_all([plane_region(loops) for loops in own])
+                planes[k] = _combined(planes[k], region, subtract)
         return replace(self, stack=stack.replace(loops=planes))
 
     def without(self, stack: LoopStack, part: Part) -> Self:
@@ -252,16 +258,14 @@ class EditableStack(Editable):
         return replace(self, stack=self.stack.replace(loops=planes))
 
 
-def _is_long(region: shapely.Geometry) -> bool:
-    return bool(region.length**2 > 20 * region.area)
-
-
 def _reaching(stack: LoopStack, heights: np.ndarray) -> LoopStack:
     """`stack` with empty planes added at its ends, as far as `heights` go."""
     (low, high), slab = stack.extent, np.ptp(stack.extent) / len(stack.heights)
     below, above = (
         max(round(gap / slab), 0) for gap in (low - heights.min(), heights.max() - high)
     )
+    if below + above > MAX_PLANES:
+        raise InputError(f"the part would take the stack past the limit of {MAX_PLANES:,} planes")
     before, after = low - slab * np.arange(below - 0.5, 0, -1), high + slab * np.arange(0.5, above)
     return stack.replace(
         heights=np.r_[before, stack.heights, after],

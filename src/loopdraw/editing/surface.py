@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from loopdraw.geometry.frames import from_planes, to_planes
-from loopdraw.geometry.indexing import label_rows, offsets
+from loopdraw.geometry.indexing import connect, label_rows, offsets
 from loopdraw.geometry.surface.triangles import check_triangles
 
 if TYPE_CHECKING:
@@ -29,6 +29,11 @@ def halves(chosen: np.ndarray) -> Cuts:
 def meets(box: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Whether the box of each edge meets the (2, 3) `box`. Then so do those of its faces."""
     return ((np.maximum(a, b) >= box[0]) & (np.minimum(a, b) <= box[1])).all(axis=1)
+
+
+def pieces(faces: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` vertices, the lowest one that `faces` connect it to."""
+    return connect(count, faces[:, :2].ravel(), faces[:, 1:].ravel())[0]
 
 
 @dataclass(frozen=True)
@@ -131,10 +136,10 @@ class Surface:
         counts, edges = np.bincount(cut, minlength=len(a)), edges.reshape(-1, 3)
         starts, sizes = count + offsets(counts)[edges], counts[edges]
         parents = np.r_[np.arange(len(rows)), np.arange(len(rows)).repeat(sizes.sum(axis=1))]
-        pieces = np.empty((len(parents), 3), np.int64)
-        _retriangulate(vertices, corners, starts, sizes, a[edges] == corners, pieces)
-        faces = np.vstack([self.faces, pieces[len(rows) :]])
-        faces[rows] = pieces[: len(rows)]
+        triangles = np.empty((len(parents), 3), np.int64)
+        _retriangulate(vertices, corners, starts, sizes, a[edges] == corners, triangles)
+        faces = np.vstack([self.faces, triangles[len(rows) :]])
+        faces[rows] = triangles[: len(rows)]
         sources = np.r_[self.sources, self.sources[rows[parents[len(rows) :]]]]
         rows = np.r_[rows, np.arange(len(self.faces), len(faces))]
         return Surface(vertices, faces, attributes, sources), rows
@@ -161,7 +166,7 @@ def _retriangulate(
     starts: np.ndarray,
     sizes: np.ndarray,
     forward: np.ndarray,
-    pieces: np.ndarray,
+    triangles: np.ndarray,
 ) -> None:
     """Ear clipping, shortest diagonal first, of faces with `sizes` more vertices on each side."""
     ring, sides = np.empty(3 * sizes.max() + 3, np.int64), np.empty(3 * sizes.max() + 3, np.int64)
@@ -187,12 +192,12 @@ def _retriangulate(
                     if cost < least:
                         ear, least = i, cost
             for corner in range(3):
-                pieces[filled, corner] = ring[(ear + n - 1 + corner) % n]
+                triangles[filled, corner] = ring[(ear + n - 1 + corner) % n]
             filled, n = filled + 1, n - 1
             for i in range(ear, n):
                 ring[i], sides[i] = ring[i + 1], sides[i + 1]
         for corner in range(3):
-            pieces[face, corner] = ring[corner]
+            triangles[face, corner] = ring[corner]
 
 
 @njit(cache=True, nogil=True)

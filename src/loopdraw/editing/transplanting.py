@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 
 from loopdraw.editing.outlines import Loops, enclosed, filled, main_outline, surrounds
-from loopdraw.editing.parts import Part, Parts
+from loopdraw.editing.parts import Part, Parts, Proportions
 from loopdraw.editing.places import (
     check_loop,
     check_plane,
@@ -37,11 +37,11 @@ class Fitted:
     """A donor's loops in the recipient's place: new sections by plane, and new parts."""
 
     sections: dict[int, list[np.ndarray]] = field(default_factory=dict)
-    parts: list[Rings] = field(default_factory=list)
+    parts: list[tuple[Rings, Proportions]] = field(default_factory=list)
 
     def edits(self) -> list[PlaneEdit]:
         """The same as edits of single planes."""
-        inserts = [Insert(k, ring) for rings in self.parts for k, ring in rings.items()]
+        inserts = [Insert(k, ring) for rings, _ in self.parts for k, ring in rings.items()]
         return [*(Replace(k, loops) for k, loops in self.sections.items()), *inserts]
 
 
@@ -72,7 +72,7 @@ def fit_transplant(edit: Transplant, stack: LoopStack) -> Fitted:
         loops = donor.loops[named[n]]
         index = check_loop(loops, edit.loop, f"the donor's plane {named[n]}")
         fitted = graft.one_part(rows[n], loops, index)
-    if not fitted.sections and not any(fitted.parts):
+    if not fitted.sections and not any(rings for rings, _ in fitted.parts):
         raise InputError("the donor's loops find no room on those planes of the shape")
     return fitted
 
@@ -177,7 +177,7 @@ class _Graft:
         beyond[1 - side, along] = self.box[:, along].mean()
         return plane_region(given).intersection(shapely.box(*beyond.ravel()))
 
-    def _landed(self, part: Part) -> Rings:
+    def _landed(self, part: Part) -> tuple[Rings, Proportions]:
         """A part's loops, with their own curve, as far from the wall as they were."""
         rows = {k: row for k, row in self.rows.items() if row in part.loops}
         rings, moves, ways, leeways = {k: part.loops[row][0] for k, row in rows.items()}, [], [], []
@@ -197,7 +197,10 @@ class _Graft:
             for k, ring in rings.items():
                 moved = (ring - centroid(ring)) * self.scale + self.fitted(centroid(ring))
                 rings[k] = self.fitted(ring) if is_hole(ring) else moved
-        return {k: ring for k, ring in rings.items() if self._has_room(k, ring)}
+        rings = {k: ring for k, ring in rings.items() if self._has_room(k, ring)}
+        if not (rings and part.stumps):
+            return rings, Proportions()
+        return rings, self.parts.proportions(part, rows[min(rings)], rows[max(rings)])
 
     def _has_room(self, plane: int, ring: np.ndarray) -> bool:
         loops = self.stack.loops[plane]
