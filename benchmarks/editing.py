@@ -2,13 +2,15 @@
 
     python benchmarks/editing.py DATA [--only speed --only vases] [--limit 40] [--sheet FOLDER]
 
-DATA has the folders `vases/val`, `chairs/val` (Z up) and `scans`. Shapes are centred, with longest
-side 1. The parts are laws, vases, planted (which trains two models), chairs and speed (libigl).
+DATA has the folders `vases` (with `val` in it), `chairs/val` (Z up) and `scans`. Shapes are
+centred, with longest side 1. The parts are laws, vases, planted (which trains two models), chairs
+and speed (which needs libigl).
 """
 
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -101,7 +103,9 @@ def laws(data: Path, limit: int) -> Report:
 
 def vases(data: Path, limit: int) -> Report:
     rng, added, deleted = np.random.default_rng(0), [], []
-    for mesh in (mesh for mesh in meshes(data / "vases/val", limit) if is_whole(mesh, 0)):
+    for mesh in islice(
+        (mesh for mesh in meshes(data / "vases", 10_000) if is_whole(mesh, 0)), limit
+    ):
         angle, plane = rng.uniform(0, 2 * np.pi), int(rng.integers(14, 27))
         outwards = np.array([np.cos(angle), np.sin(angle)])
         moves = [ld.Scale(14, 1.34), ld.Rotate(19, 10), ld.Shift(28, rng.uniform(-0.04, 0.04, 2))]

@@ -106,7 +106,7 @@ def _restored(
     )
     shared = np.full(len(vertices), -1)
     shared[faces] = corners
-    return _with_faces(kept, vertices, added, shared, seamed).pick(np.s_[:])
+    return _with_faces(kept, vertices, added, shared, seamed).without_unused()
 
 
 def _has_seams(surface: Surface) -> bool:

@@ -35,6 +35,7 @@ def motion_of(
     amount, index = Amount.of(edit), named_loop(loops, edit)
     chosen = loops if index is None else [loops[index]]
     centre, outlines = joint_centroid(chosen), [loop for loop in loops if not is_hole(loop)]
+    loop: np.ndarray | None
     if index is not None and is_hole(loops[index]):
         loop = _hole_or_wall(loops[index], outlines, amount)
     else:

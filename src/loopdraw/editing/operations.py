@@ -12,7 +12,7 @@ from loopdraw.editing.growing import grown
 from loopdraw.editing.moving import motion_of, needed
 from loopdraw.editing.outlines import main_outline, wound_among, wound_as_drawn
 from loopdraw.editing.parts import Proportions
-from loopdraw.editing.places import named_loop, plane_at
+from loopdraw.editing.places import named_loop
 from loopdraw.editing.replacing import budded, deleted, inserted, replaced, shape_with
 from loopdraw.editing.shapes import Editable, EditableMesh, EditableStack, PinnedStack
 from loopdraw.editing.surface import Surface
@@ -71,12 +71,11 @@ def edit(
     if isinstance(shape, LoopStack) and axis != shape.axis:
         mesh = edit(shape.to_mesh(), edits, model, axis, planes, direction=direction)
         return loops_of(mesh, shape.axis, len(shape.heights), None)
+    if not (edits := as_edits(edits)):
+        return closed(opened(shape, axis, planes), shape, axis)
     # Going through the user's own type at every step is what makes the two ways the same.
-    for each in as_edits(edits) or [None]:
-        editable = opened(shape, axis, planes)
-        if each is not None:
-            editable = _applied(editable, each, model, forward)
-        shape = closed(editable, shape, axis)
+    for each in edits:
+        shape = closed(_applied(opened(shape, axis, planes), each, model, forward), shape, axis)
     return shape
 
 
@@ -159,7 +158,8 @@ def _applied(shape: Editable, edit: Edit, model: Model | None, forward: bool) ->
         index = named_loop(loops := shape.section(place.height), edit)
         doomed = loops if index is None else [loops[index]]
         return deleted(shape, place._replace(barriers=place.pins), doomed, edit.at)
-    if isinstance(edit, Shift) and edit.follow == "near" and (edit.loop, edit.at) != (None, None):
+    named, plain = (edit.loop, edit.at) != (None, None), (edit.follow, edit.reach) == ("near", None)
+    if isinstance(edit, Shift) and named and plain:
         loops = shape.section(place.height)
         index = named_loop(loops, edit) if loops else None
         if index is not None and index == main_outline(loops):
@@ -172,8 +172,10 @@ def _applied(shape: Editable, edit: Edit, model: Model | None, forward: bool) ->
 def _stretched(shape: Editable, edit: Stretch) -> Editable:
     (low, high), (start, end) = edit.height, shape.planes.extent
     if high <= start or low >= end:
-        plane_at(shape.planes, low if low > end else high)  # says where the shape is
-        raise InputError("the heights to stretch lie outside the shape")
+        raise InputError(
+            f"heights {low:g} to {high:g} are outside the shape, which runs from {start:g} to "
+            f"{end:g} along {shape.planes.axis}"
+        )
     stretching = Stretching(edit.height, edit.factor)
     pins = tuple(stretching.heights(np.array(shape.pins)).tolist())
     return replace(shape.deformed(stretching), pins=pins)

@@ -29,8 +29,8 @@ def removed(surface: Surface, stack: LoopStack, part: Part) -> Surface:
     walls = walls_of(stack, part, 0.02 * radius)
     box = own.box(margin)
     # A part that stands on something is cut off no deeper than the first plane in that.
-    free = [k in part.stumps or not is_met(stack, part, k, way) for k, way in ends_of(part)]
-    lowest, highest = np.where(free, box[:, 2], own.box(0)[:, 2])
+    clear = [k in part.stumps or not is_met(stack, part, k, way) for k, way in ends_of(part)]
+    lowest, highest = np.where(clear, box[:, 2], own.box(0)[:, 2])
 
     def outside(points: np.ndarray) -> np.ndarray:
         """Negative in what is cut away."""

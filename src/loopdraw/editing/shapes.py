@@ -29,6 +29,7 @@ from loopdraw.limits import MAX_PLANES
 
 Solid = tuple[np.ndarray, np.ndarray]  # the vertices and faces of a closed mesh
 PART_PLANES = 96  # the fewest that a mesh is cut into, to find its parts
+PART_POINTS = 128  # in each of those loops
 
 
 class Place(NamedTuple):
@@ -169,13 +170,18 @@ class EditableMesh(Editable):
         return float(np.clip(edit.height, low + 1e-3 * self.slab, high - 1e-3 * self.slab)), k
 
     def section(self, height: float) -> Loops:
-        return slice_mesh(self.triangles, "z", heights=[height], points=None).loops[0]
+        (exact,) = slice_mesh(self.triangles, "z", heights=[height], points=None).loops
+        if sum(not is_hole(loop) for loop in exact) < 2:
+            return exact
+        # A wall so thin that its two sides cross falls into arcs, which resampling makes a ring.
+        (mended,) = slice_mesh(self.triangles, "z", heights=[height], points=PART_POINTS).loops
+        return mended if filled(mended).area > 1.5 * filled(exact).area else exact
 
     def parts(self, height: float) -> tuple[Parts, int]:
         (low, high), step = self.planes.extent, self.length / max(PART_PLANES, self.count)
         below, above = (max(int(gap / step - 0.05), 0) for gap in (height - low, high - height))
         heights = height + step * np.arange(-below, above + 1)
-        return Parts(slice_mesh(self.triangles, "z", heights=heights, points=None)), below
+        return Parts(slice_mesh(self.triangles, "z", heights=heights, points=PART_POINTS)), below
 
     def refined(self, deformation: Deformation) -> Self:
         """With the triangles split that `deformation` would bend."""

@@ -92,6 +92,10 @@ class Surface:
         faces = (np.cumsum(used) - 1)[faces]
         return Surface(self.vertices[used], faces, self.attributes[used], self.sources[rows])
 
+    def without_unused(self) -> "Surface":
+        """Without the vertices that no face uses."""
+        return self.pick(np.arange(len(self.faces)))
+
     def extended(
         self, vertices: np.ndarray, faces: np.ndarray, attributes: np.ndarray, sources: Any
     ) -> "Surface":

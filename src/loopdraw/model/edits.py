@@ -116,7 +116,7 @@ def pin_planes(
     Both stacks are in one frame. The planes near a pinned one bend to meet it.
     """
     moved = given.replace(loops=loops_alongside(given, made))
-    pins = [Pin(int(k)) for k in planes]
+    pins = tuple(Pin(int(k)) for k in planes)
     return edit(moved, [Replace(int(k), given.loops[k], keep=pins) for k in planes])
 
 
