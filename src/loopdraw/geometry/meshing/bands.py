@@ -6,7 +6,6 @@ a *cell*, and is filled by zipping the points of one span to those of the other.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -14,16 +13,6 @@ from numba import njit
 from loopdraw.geometry.indexing import enumerate_runs, offsets
 from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.strips import Strips
-from loopdraw.geometry.meshing.vectors import bezier
-
-
-class SpanCurves(NamedTuple):
-    """A curve for each of `Strips.all_spans`: a cubic, blended with two lines through an apex."""
-
-    handles: np.ndarray  # (2, n, 3): out of its lower end, and into its upper end
-    apex: np.ndarray  # (n, 3), from its lower end
-    creased: np.ndarray  # (n,) the weight of the two lines
-    pieces: np.ndarray  # (n,) how many it needs, not rounded
 
 
 @dataclass(frozen=True)
@@ -72,20 +61,11 @@ class Bands:
         span, step = enumerate_runs(np.diff(self.starts))
         return span, (step + 1) / self.counts[span]
 
-    def points(self, curves: SpanCurves | None = None) -> np.ndarray:
-        """The (m, 3) inner points, on the `curves` or else on straight lines."""
+    def points(self) -> np.ndarray:
+        """The (m, 3) inner points, if the spans are straight."""
         span, share = self.shares
         start, end = self.boundary.vertices.take(self.spans.take(span, axis=0).T, axis=0)
-        chord = end - start
-        straight = start + share[:, None] * chord
-        if curves is None:
-            return straight
-        out, into = curves.handles.take(span, axis=1)
-        curved, bent = bezier(start, chord, out, into, share), np.flatnonzero(curves.creased[span])
-        nearness = 1 - np.abs(2 * share[bent, None] - 1)
-        creased = straight[bent] + (curves.apex[span[bent]] - chord[bent] / 2) * nearness
-        curved[bent] += curves.creased[span[bent], None] * (creased - curved[bent])
-        return curved
+        return start + share[:, None] * (end - start)
 
     def faces(self, plain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The (m, 3) faces of all cells, and the (m, 3) spans of each one's cell, with repeats.
@@ -98,8 +78,7 @@ class Bands:
         counts[strips.end_indices[halved]] = 2
         numbers[self.starts[strips.end_indices[halved]]] = len(self.boundary.points) + halved
 
-        onward = strips.following.copy()
-        onward[onward < 0] = np.arange(len(onward), len(counts))
+        onward = strips.onward
         left = np.flatnonzero(counts[: len(onward)])
         right = onward[left]
         right[counts[right] == 0] = onward[right[counts[right] == 0]]

@@ -58,6 +58,12 @@ class Strips:
         return np.vstack([self.spans, self.next_spans(boundary)[self.following < 0]])
 
     @cached_property
+    def onward(self) -> np.ndarray:
+        """Where the span after each triangle is among `all_spans`."""
+        last = self.following < 0
+        return np.where(last, len(last) + np.cumsum(last) - 1, self.following)
+
+    @cached_property
     def end_indices(self) -> np.ndarray:
         """Where the `end_spans` are among `all_spans`."""
         first = self.arc_ends.reshape(2, -1)[0]

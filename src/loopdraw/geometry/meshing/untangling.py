@@ -14,6 +14,7 @@ from loopdraw.geometry.meshing.strips import Strips
 
 MOVE_FACTORS = np.array([0.5, 0.4, 0.0])  # applied in turn to the move of a wall that crosses
 MAX_ROUNDS = 30
+DBG = []
 
 
 def untangle(boundary: Boundary, strips: Strips, moves: np.ndarray) -> tuple[Strips, CapBorders]:
@@ -47,6 +48,8 @@ def untangle(boundary: Boundary, strips: Strips, moves: np.ndarray) -> tuple[Str
         end = faces[pairs[stuck & wall.all(axis=1)]].ravel() - len(boundary.points)
         end = end[(end >= 0) & (end < len(ends))]
         cut = np.r_[triangle[pairs[stuck[:, None] & ~wall]], strips.arc_ends[end]]
+        if DBG:
+            print(_, len(pairs), stuck.sum(), len(cut), np.unique(slab[pairs]))
         if len(cut):
             strips = strips.without(cut)
         elif stuck.all():

@@ -23,10 +23,10 @@ def common_shift(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     return np.clip(0, np.minimum(low, high), np.maximum(low, high))
 
 
-def bezier(
-    start: np.ndarray, chord: np.ndarray, out: np.ndarray, into: np.ndarray, share: np.ndarray
-) -> np.ndarray:
-    """The points at `share` on cubic curves, whose handles point `out` of and `into` their ends."""
+def cubic_offsets(out: np.ndarray, into: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """How far cubic Bézier curves are from their chords, at the parameters `share`.
+
+    `out` and `into` are their first and last handles, less a third of the chord.
+    """
     t = share[:, None]
-    rest = 1 - t
-    return start + t * t * (3 - 2 * t) * chord + 3 * t * rest * (rest * out - t * into)
+    return 3 * t * (1 - t) * ((1 - t) * out - t * into)

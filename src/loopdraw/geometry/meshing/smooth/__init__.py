@@ -15,14 +15,16 @@ from loopdraw.geometry.meshing.extrusion import wall_moves
 from loopdraw.geometry.meshing.loft import tile_walls
 from loopdraw.geometry.meshing.self_intersections import crossing_faces
 from loopdraw.geometry.meshing.smooth.loops import CurvedLoops, curve_loops, tidy_loops
-from loopdraw.geometry.meshing.smooth.patches import Patches, find_patches
+from loopdraw.geometry.meshing.smooth.patches import Patches, find_patches, with_round_rods
 from loopdraw.geometry.meshing.smooth.plates import Plates, make_plates
-from loopdraw.geometry.meshing.smooth.slopes import curve_spans, estimate_slopes
+from loopdraw.geometry.meshing.smooth.slopes import estimate_slopes
+from loopdraw.geometry.meshing.smooth.spans import curve_spans
 from loopdraw.geometry.meshing.untangling import untangle
 
 CURVE_WEIGHTS = np.array([1.0, 0.4, 0.0])  # of a span's curve, by how often its faces have crossed
 LOCAL_ROUNDS, SLAB_ROUNDS = 6, 2  # of taking back the faces that cross, and then their whole slabs
 LOG: list = []
+DBG = []
 
 
 def smooth_surface(boundary: Boundary, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
@@ -36,11 +38,12 @@ def smooth_surface(boundary: Boundary, tolerance: float) -> tuple[np.ndarray, np
     if strips is not uncut:
         slopes = estimate_slopes(boundary, strips)
     vertices, flats = triangulate_caps(borders)
-    patches = find_patches(boundary, slopes, borders, vertices, flats)
+    patches = find_patches(boundary, loops.curved, slopes, borders, vertices, flats)
+    slopes = with_round_rods(boundary, slopes, patches)
 
-    curves = curve_spans(boundary, slopes, strips.all_spans(boundary), tolerance)
+    curves = curve_spans(boundary, slopes, strips, tolerance)
     bands = Bands.of(boundary, strips, curves.pieces, curves.creased, len(vertices))
-    vertices = np.vstack([vertices, bands.points(curves)])
+    vertices = np.vstack([vertices, bands.points() + curves.offsets(*bands.shares)])
     plates = make_plates(bands, slopes, patches, vertices, flats, tolerance)
     return _uncrossed(np.vstack([vertices, plates.vertices]), bands, patches, plates, flats)
 
@@ -85,6 +88,8 @@ def _uncrossed(
         asked = np.flatnonzero(suspect[slab])
         crossed = asked[crossing_faces(vertices, faces.take(asked, axis=0), boundary.heights)]
         LOG.append((len(crossed), int(rounded.sum())))
+        if not attempt:
+            DBG[:] = [vertices.copy(), faces, crossed, len(cells)]
         if not len(crossed):
             break
         suspect[:] = False

@@ -15,7 +15,7 @@ MAX_COTANGENT = 50.0
 
 
 def laplacian(vertices: np.ndarray, faces: np.ndarray) -> tuple[csr_array, np.ndarray]:
-    """The cotangent Laplacian, with no negative weight, and each vertex's area."""
+    """The cotangent Laplacian, with no negative weight, and each vertex's Voronoi area."""
     count, ahead = len(vertices), np.roll(faces, -1, axis=1)
     edges = vertices.take(ahead, axis=0) - vertices.take(faces, axis=0)
     areas = norms(area_vectors(vertices, faces)) + 1e-14
@@ -24,7 +24,9 @@ def laplacian(vertices: np.ndarray, faces: np.ndarray) -> tuple[csr_array, np.nd
     weights = coo_array((halves.ravel() + 1e-9, (faces.ravel(), ahead.ravel())), (count, count))
     weights = (weights + weights.T).tocsr()
     weights.data = weights.data.clip(1e-3)
-    vertex_areas = np.bincount(faces.ravel(), areas.repeat(3) / 3, count)
+    start, end = weights.tocoo().coords
+    squared = norms(vertices.take(start, axis=0) - vertices.take(end, axis=0)) ** 2
+    vertex_areas = np.bincount(start, weights.data * squared / 4, count) + 1e-14
     return (weights - diags_array(weights.sum(axis=1))).tocsr(), vertex_areas
 
 
@@ -34,10 +36,16 @@ def _solve(matrix: csr_array, right: np.ndarray) -> np.ndarray:
 
 
 def thin_plate(
-    vertices: np.ndarray, faces: np.ndarray, fixed: np.ndarray, flux: np.ndarray
+    vertices: np.ndarray, faces: np.ndarray, fixed: np.ndarray, flux: np.ndarray, joint: np.ndarray
 ) -> np.ndarray:
-    """The faired `vertices`. `flux` is the inward tangent times the border's length at each."""
+    """The faired `vertices`. `flux` is the inward tangent times the border's length at each.
+
+    Border vertices with the same `joint`, a vertex number, are one point of a surface that is
+    smooth across that border. Any other vertex is its own joint.
+    """
     operator, areas = laplacian(vertices, faces)
+    join = csr_array((np.ones(len(joint)), (joint, np.arange(len(joint)))), operator.shape)
+    operator, areas, flux = join @ operator, (join @ areas).clip(1e-14), join @ flux
     inner = operator[:, np.flatnonzero(~fixed)]
     weighted = inner.T @ diags_array(1 / areas)
     faired = vertices.copy()

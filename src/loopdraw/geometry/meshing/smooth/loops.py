@@ -8,15 +8,23 @@ import numpy as np
 from loopdraw.geometry.indexing import enumerate_runs, offsets
 from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.crossings import crossings, separated
-from loopdraw.geometry.meshing.smooth.fineness import MAX_EDGE, MIN_EDGE, pieces_needed
+from loopdraw.geometry.meshing.smooth.fineness import (
+    DEFAULT_TOLERANCE,
+    MAX_CURVED_EDGE,
+    MAX_EDGE,
+    MIN_EDGE,
+    pieces_needed,
+)
 from loopdraw.geometry.meshing.smooth.tangents import estimate_tangents
-from loopdraw.geometry.meshing.vectors import bezier, cross, length
+from loopdraw.geometry.meshing.vectors import cross, cubic_offsets, length
 
 CORNER_TURN = np.radians(75)  # a sharper turn is always a corner
 ONE_SIDED_TURN = np.radians(35)  # and so is this, if the loop is straight on one side
 FACET_TURN = np.radians(27)  # a polygon whose turns are all less stands for a curve
 MAX_POLYGON = 9  # a loop of no more points is a polygon
 STRAIGHT_TURN = np.radians(1.5)  # the sides of a corner that lies between two points turn less
+ANGULAR_SHARE = 0.5  # an angular loop makes at least this share of its turn at corners,
+CURVED_SHARE = 0.3  # and is curved along no more than this share of its length
 NOISE_HARMONICS = 4  # a nearly elliptical loop has no finer shape than this,
 MAX_NOISE = 0.0015  # if no point lies further from it, as a share of the shape's size
 
@@ -24,6 +32,7 @@ MAX_NOISE = 0.0015  # if no point lies further from it, as a share of the shape'
 class CurvedLoops(NamedTuple):
     boundary: Boundary  # with its `corners` marked
     firsts: np.ndarray  # (n + 1,) where each vertex of the coarse boundary is in the fine one
+    curved: np.ndarray  # for each loop, whether it is curved rather than angular
 
 
 def tidy_loops(boundary: Boundary, tolerance: float) -> Boundary:
@@ -61,7 +70,8 @@ def _with_cut_corners(boundary: Boundary) -> Boundary:
         boundary.lengths,
     )
     straight, total = np.abs(turns) < STRAIGHT_TURN, turns + turns[after]
-    cut = straight[before] & straight[after[after]] & (turns * turns[after] > 1e-6)
+    cut = straight[before] & straight[after[after]] & (turns * turns[after] > 0)
+    cut &= np.minimum(np.abs(turns), np.abs(turns[after])) > STRAIGHT_TURN / 3
     edge = np.flatnonzero(cut & (np.abs(total) > FACET_TURN) & (np.abs(total) < 2.4))
     legs = lengths[edge] * np.sin(turns[[after[edge], edge]]) / np.sin(total[edge])
     even = (np.abs(legs.sum(axis=0) / lengths[[before[edge], after[edge]]] - 1) < 0.03).all(axis=0)
@@ -84,14 +94,27 @@ def curve_loops(boundary: Boundary, tolerance: float) -> CurvedLoops:
     bends = estimate_tangents(np.where(corners, np.nan, even.turns), lengths, neighbours).bends
     bends = np.array([bends[1], bends[0, even.after]])  # at the start and the end of each edge
 
-    pieces = pieces_needed(even.lengths, np.abs(bends).sum(axis=0), tolerance)
-    pieces = np.ceil(np.maximum(pieces, even.lengths / MAX_EDGE) - 0.1).astype(int).clip(1)
+    bent, turns = np.abs(bends).sum(axis=0), np.abs(even.turns)
+    at_corners, all_turns, on_curves, perimeter = np.add.reduceat(
+        [turns * corners, turns, even.lengths * (bent > 2 * STRAIGHT_TURN), even.lengths],
+        even.loop_starts[:-1],
+        axis=1,
+    )
+    is_curved = (at_corners < ANGULAR_SHARE * all_turns) | (on_curves > CURVED_SHARE * perimeter)
+    # Straight stretches are cut too, so that they can twist, or border a plate.
+    coarseness = max(np.sqrt(tolerance / DEFAULT_TOLERANCE), 1)
+    longest = np.minimum(np.where(is_curved, MAX_CURVED_EDGE * coarseness, MAX_EDGE), MAX_EDGE)
+    pieces = np.maximum(
+        pieces_needed(even.lengths, bent, tolerance), even.lengths / longest[even.loop]
+    )
+    pieces = np.ceil(pieces - 0.1).astype(int).clip(1)
     edge, piece = enumerate_runs(pieces)
     share = piece / pieces[edge]
     # Handles of this length make a cubic as near to a circular arc as it can be.
     handles = even.edges.view(complex).T * np.exp(1j * bends * [[-1], [1]])
-    handles = (handles / (3 * np.cos(bends / 2) ** 2))[..., None].view(float)
-    curved = bezier(even.points[edge], even.edges[edge], *handles[:, edge], share)
+    handles = (handles / (3 * np.cos(bends / 2) ** 2))[..., None].view(float) - even.edges / 3
+    out, into = handles.take(edge, axis=1)
+    curved = even.at(edge, share) + cubic_offsets(out, into, share)
 
     fine = replace(boundary.take(edge), points=curved, corners=corners[edge] & (piece == 0))
     straight = boundary.at(edge, share)
@@ -103,7 +126,7 @@ def curve_loops(boundary: Boundary, tolerance: float) -> CurvedLoops:
         undone[fine.after[undone]] = True
         fine = replace(fine, points=np.where(undone[:, None], straight, fine.points))
     points = separated(fine.points, fine.edge_ends, fine.plane)
-    return CurvedLoops(replace(fine, points=points), offsets(pieces))
+    return CurvedLoops(replace(fine, points=points), offsets(pieces), is_curved)
 
 
 def _crossed_edges(boundary: Boundary) -> np.ndarray:

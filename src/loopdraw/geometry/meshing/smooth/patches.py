@@ -18,17 +18,19 @@ from loopdraw.geometry.surface.triangles import area_vectors, norms
 # An end is round if its walls, carried on as a parabola, meet within this many times the room:
 CLOSING_ROOM = 1.3  # between two planes,
 CLOSING_FOOT, CLOSING_TOP = 1.15, 1.7  # and at the two ends of the stack
-NARROW_END, NARROW_FORK = 1.0, 2.0  # in gaps: a patch no further across to its middle is round,
-MAX_ANGULARITY = 0.5  # unless all of its loops make more than this share of their turn at corners
+# In gaps: a patch no further across to its middle is round, unless all of its loops are angular.
+NARROW_END, NARROW_FORK = 1.0, 2.0
 
 
 class Patches(NamedTuple):
-    """Arrays indexed by patch, but for the first."""
+    """Arrays indexed by patch, but for the first two."""
 
     of_vertex: np.ndarray  # the patch of each vertex that is on no loop
+    of_edge: np.ndarray  # [side, edge]: the patch that it borders, or -1
     slab: np.ndarray
     depth: np.ndarray  # in plan, from its border to its middle
     area: np.ndarray
+    upward: np.ndarray  # 1 if it mostly faces up, -1 if down
     rounded: np.ndarray
 
     def of_faces(self, faces: np.ndarray) -> np.ndarray:
@@ -36,7 +38,12 @@ class Patches(NamedTuple):
 
 
 def find_patches(
-    boundary: Boundary, slopes: Slopes, borders: CapBorders, vertices: np.ndarray, faces: np.ndarray
+    boundary: Boundary,
+    curved_loops: np.ndarray,
+    slopes: Slopes,
+    borders: CapBorders,
+    vertices: np.ndarray,
+    faces: np.ndarray,
 ) -> Patches:
     """Group the loft's extruded walls and caps, `faces`, and decide which groups to round."""
     count, highest = len(boundary.points), faces.max(axis=1)
@@ -60,9 +67,8 @@ def find_patches(
     tilt = np.bincount(patch, slopes.tilts[side, 2 * edge + 1] * lengths, total) / outline
     closing = np.tan(-upward * tilt).clip(0)
 
-    turns, starts = np.abs(boundary.turns), boundary.loop_starts[:-1]
-    angular = np.add.reduceat(turns * boundary.corners, starts) / np.add.reduceat(turns, starts)
-    curved = np.bincount(patch, angular[boundary.loop[edge]] <= MAX_ANGULARITY, total) > 0
+    starts = boundary.loop_starts[:-1]
+    curved = np.bincount(patch, curved_loops[boundary.loop[edge]], total) > 0
     loops = np.unique(np.column_stack([patch, boundary.loop[edge]]) @ [len(starts), 1])
     loop_counts = np.bincount(loops // len(starts), minlength=total)
     whole = np.bincount(patch, minlength=total) == np.bincount(
@@ -77,7 +83,33 @@ def find_patches(
     narrow = curved & ~outer & (depth < gap * np.where(end, NARROW_END, NARROW_FORK))
     step = ~end & whole & (loop_counts == 2)
     rounded = ((closes & (end | curved)) | narrow) & ~step & (gap > boundary.gaps[slab] / 4)
-    return Patches(of_vertex, slab, depth, np.bincount(of_face, norms(areas), total), rounded)
+    area = np.bincount(of_face, norms(areas), total)
+    of_edge = np.full((2, count), -1)
+    of_edge[side, edge] = patch
+    return Patches(of_vertex, of_edge, slab, depth, area, upward, rounded)
+
+
+def with_round_rods(boundary: Boundary, slopes: Slopes, patches: Patches) -> Slopes:
+    """`slopes`, with the sides of level rods curved towards the rounded patches that close them.
+
+    A wall that spans one slab only has no curvature to measure. Its tangent is then that of a
+    circle through its two ends and the middle of the patch.
+    """
+    tilts, gaps = slopes.tilts.copy(), np.diff(slab_levels(boundary))
+    for side, way in ((DOWN, -1), (UP, 1)):
+        edge = np.flatnonzero(np.append(patches.rounded, False)[patches.of_edge[side]])
+        facing = np.r_[2 * edge + 1, 2 * boundary.after[edge]]
+        patch = np.tile(patches.of_edge[side, edge], 2)
+        chosen = slopes.short[facing] & (patches.upward[patch] == way)
+        facing, patch = facing[chosen], patch[chosen]
+        depth, rise = patches.depth[patch], gaps[patches.slab[patch]] / 2
+        own = slopes.tilts[1 - side, facing]
+        wall, over = gaps[patches.slab[patch] - way] / np.cos(own), np.hypot(depth, rise)
+        turn = (np.arctan2(depth, rise) + way * own).clip(0)
+        tilted = own - way * turn * wall / (wall + over)
+        twin = np.where(boundary.corners[facing // 2], facing, facing ^ 1)
+        tilts[:, facing] = tilts[:, twin] = tilted
+    return slopes._replace(tilts=tilts)
 
 
 def slab_levels(boundary: Boundary) -> np.ndarray:

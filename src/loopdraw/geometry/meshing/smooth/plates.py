@@ -54,23 +54,27 @@ def make_plates(
     inward *= norms(along)[:, None] * (1 + FULLNESS * inward[:, 2:] ** 2)
 
     budget = MAX_PATCH_FACES * DEFAULT_TOLERANCE / tolerance
-    size = np.maximum(np.sqrt(5 * tolerance * patches.depth), np.sqrt(2 * patches.area / budget))
+    size = np.maximum(np.sqrt(4 * tolerance * patches.depth), np.sqrt(2 * patches.area / budget))
     size = np.maximum(size, np.sqrt(tolerance) / 5)
     sizes, fixed, flux = size[patch], np.zeros(len(points), bool), np.zeros_like(points)
     for vertex in (start, end):
         np.maximum.at(sizes, vertex, 0.8 * norms(along))
         np.add.at(flux, vertex, inward / 2)
     fixed[start] = True
+    # Two plates that face the same way on either side of a loop are one slope, with no ledge.
+    _, firsts, group = np.unique(2 * number + (patches.upward[patch] > 0), True, True)
+    joint = firsts[group]
+    flux[np.bincount(group)[group] > 1] = 0
 
     levels = slab_levels(bands.boundary)
     for rounds in SPLITTING_ROUNDS:
         points, faces, source = remesh(points, faces, fixed, sizes, rounds)
         added = len(points) - len(fixed)
         fixed, flux = np.pad(fixed, (0, added)), np.pad(flux, ((0, added), (0, 0)))
-        patch = patch[source]
+        patch, joint = patch[source], np.r_[joint, np.arange(len(joint), len(points))]
         sizes = np.where(fixed, sizes[source], size[patch])
         points, faces, _ = remesh(relaxed(points, faces, fixed, 4), faces, fixed, sizes, 0)
-        points = thin_plate(points, faces, fixed, flux)
+        points = thin_plate(points, faces, fixed, flux, joint)
         heights = _within_slabs(levels, patches.slab, patch, points, faces, fixed)
         points[~fixed, 2] = heights[~fixed]
 

@@ -1,29 +1,23 @@
-"""The slope of the smooth surface at each loop vertex, and the curves that spans then follow.
+"""The slope of the smooth surface at each loop vertex.
 
 A corner has two walls, so every vertex has two *facings*: number 2v belongs to the edge that
 arrives at vertex v, and 2v + 1 to the edge that leaves it. A *tilt* is the angle by which a wall
-leans outwards as it rises. A span bends so as to lie in the tangent plane at each end, like an
-edge of a curved point-normal triangle (Vlachos, Peters, Boyd and Mitchell 2001).
+leans outwards as it rises.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from loopdraw.geometry.meshing.bands import SpanCurves
 from loopdraw.geometry.meshing.boundary import Boundary
-from loopdraw.geometry.meshing.smooth.fineness import pieces_needed
-from loopdraw.geometry.meshing.smooth.tangents import estimate_tangents, ramp
+from loopdraw.geometry.meshing.smooth.tangents import estimate_tangents
 from loopdraw.geometry.meshing.strips import Strips
 from loopdraw.geometry.meshing.vectors import dot, length
 from loopdraw.geometry.section_graph import DOWN, UP
-from loopdraw.geometry.surface.triangles import norms
 
 MAX_TILT = np.radians(87)
 LIKE_COSINE = 0.8  # between the normals of two points of one wall
 BLURS = 2  # passes that even out the measured slopes along each loop
-CREASE_CERTAINTY = 0.15, 0.5  # from this `straighter` at both its ends, a span has a crease
-CREASE_MARGIN = 0.04  # of the slab: a crease lies no nearer to a plane
 
 
 class Slopes(NamedTuple):
@@ -31,6 +25,7 @@ class Slopes(NamedTuple):
     tilts: np.ndarray  # [side, facing]: of the surface as it leaves the plane
     onward: np.ndarray  # [side, facing]: the mean tilt, if it carried on to the middle of the slab
     straighter: np.ndarray  # [side, facing]: as in `Tangents`
+    short: np.ndarray  # for each facing, whether its wall spans just one slab
 
     def surface_normals(self, side: int | np.ndarray, facing: np.ndarray) -> np.ndarray:
         """The (m, 3) unit normals of these facings, on one side of their plane."""
@@ -71,7 +66,9 @@ def estimate_slopes(boundary: Boundary, strips: Strips) -> Slopes:
     onward = tilts[::-1] + away * tangents.bends[::-1] * reach
     tilts = np.where(np.isnan(tilts), tilts[::-1], tilts)
     tilts, onward = (np.nan_to_num(t).clip(-MAX_TILT, MAX_TILT) for t in (tilts, onward))
-    return Slopes(normals, tilts, onward, tangents.straighter)
+    walled = ~np.isnan(chords)
+    short = (walled[DOWN] != walled[UP]) & np.isnan(tangents.curvature[partner]).all(axis=0)
+    return Slopes(normals, tilts, onward, tangents.straighter, short)
 
 
 def _facing_normals(boundary: Boundary) -> np.ndarray:
@@ -112,47 +109,3 @@ def span_facings(slopes: Slopes, spans: np.ndarray) -> np.ndarray:
             _facing_like(slopes.normals, upper, facings.take(lower, axis=0)),
         ]
     )
-
-
-def curve_spans(
-    boundary: Boundary, slopes: Slopes, spans: np.ndarray, tolerance: float
-) -> SpanCurves:
-    """The curve of each of the (n, 2) `spans`, and how many pieces it needs."""
-    chord = boundary.vertices[spans[:, 1]] - boundary.vertices[spans[:, 0]]
-    size, gap = norms(chord), chord[:, 2]
-    unit, facings = chord / size[:, None], span_facings(slopes, spans)
-    on_crease = np.flatnonzero(boundary.corners[spans].all(axis=1))
-    normals, tangents = np.empty((2, 2, len(spans), 3))
-    for end, side in enumerate((UP, DOWN)):
-        normals[end] = normal = slopes.surface_normals(side, facings[end])
-        tangents[end] = unit - normal * _dot(normal, unit)[:, None]
-        # A span from corner to corner lies in the tangent planes of both walls.
-        other = slopes.surface_normals(side, facings[end, on_crease] ^ 1)
-        other -= normal[on_crease] * _dot(normal[on_crease], other)[:, None]
-        along = _dot(other, tangents[end, on_crease]) / (_dot(other, other) + 1e-3)
-        tangents[end, on_crease] -= other * along[:, None]
-        tangents[end] /= norms(tangents[end])[:, None] + 1e-300
-    tangents[:, gap < boundary.gaps[boundary.plane[spans[:, 1]]] / 2] = 0
-    tangents = np.where(tangents.any(axis=2, keepdims=True), tangents, unit)
-    cosines = _dot(tangents, unit).clip(0, 1)
-
-    # With each handle rising by less than the gap, a span stays within its slab.
-    handles = tangents * (size / (1.5 * (1 + cosines)))[..., None]
-    handles[..., 2] = np.maximum(handles[..., 2], 0.02 * gap)
-    handles *= np.minimum(1, 0.9 * gap / handles[..., 2])[..., None]
-
-    # A crease between the planes lies where the straighter walls on its two sides meet.
-    between = _dot(*tangents)
-    legs = size * (cosines - between * cosines[::-1]) / (1 - between**2 + 1e-9)
-    apex = (legs[0, :, None] * tangents[0] + chord - legs[1, :, None] * tangents[1]) / 2
-    certainty = np.minimum(slopes.straighter[DOWN, facings[0]], slopes.straighter[UP, facings[1]])
-    creased = ramp(certainty, CREASE_CERTAINTY) * (legs > 0).all(axis=0)
-    creased *= ramp(0.5 - np.abs(apex[:, 2] / gap - 0.5), (0, CREASE_MARGIN)) * (between < 0.999)
-
-    turn = np.maximum(np.arccos(cosines).sum(axis=0), np.arccos(_dot(*normals).clip(-1, 1)) * 0.7)
-    pieces = np.maximum(pieces_needed(size, turn * (1 - creased), tolerance), 2 * (creased > 0))
-    return SpanCurves(handles, apex, creased, pieces)
-
-
-def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.einsum("...k,...k->...", a, b)
