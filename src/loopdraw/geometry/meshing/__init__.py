@@ -54,7 +54,7 @@ def mesh_triangles(stack: LoopStack, method: str | None = None, **options: Any) 
         from loopdraw.geometry.meshing.smooth.fineness import unit_tolerance
 
         tolerance = unit_tolerance(options.get("tolerance"), frame.size)
-        vertices, faces = smooth_surface(boundary, tolerance)
+        vertices, faces = smooth_surface(boundary, tolerance, stack.method == "smooth")
     else:
         from loopdraw.geometry.meshing.loft import loft
 

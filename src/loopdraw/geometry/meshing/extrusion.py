@@ -41,7 +41,7 @@ class CapBorders(NamedTuple):
 
 
 def wall_moves(boundary: Boundary, strips: Strips, slopes: np.ndarray | None = None) -> np.ndarray:
-    """[side, vertex]: its (u, v) move to the middle of the slab, where no strip uses its edges.
+    """[side, vertex]: its (u, v) move to the middle of the slab; on a strip, half of a span.
 
     `slopes[side, edge]` is how far a wall moves outwards for a unit of height away from its plane.
     By default a wall goes on as the strip on its other side arrives.
@@ -55,8 +55,9 @@ def wall_moves(boundary: Boundary, strips: Strips, slopes: np.ndarray | None = N
         slope = slope if slopes is None else slopes[side]
         offsets = np.where(free, slope.clip(-MAX_TAPER, MAX_FLARE) * rise, growth[side] / 2)
         _keep_clear(boundary, search, offsets, free)
-        own, other = ends[:, 1 - side], ends[:, side]
-        moves[side, own] = (boundary.points[other] - boundary.points[own]) / 2
+        for spans in (strips.spans, ends):
+            own, other = (boundary.points.take(spans[:, k], axis=0) for k in (1 - side, side))
+            moves[side, spans[:, 1 - side]] = (other - own) / 2
         movable = np.flatnonzero(free & free[boundary.before])
         _move_vertices(boundary, offsets, free, movable, moves[side])
     return moves

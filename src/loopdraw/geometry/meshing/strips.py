@@ -5,13 +5,14 @@ triangle of a strip lies between two spans, and has an edge of a loop as its bas
 closed *ring*, or an *arc* with a first and a last span.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from loopdraw.geometry.indexing import connect
 from loopdraw.geometry.meshing.boundary import Boundary
+from loopdraw.geometry.meshing.vectors import cross
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,25 @@ class Strips:
         """A label for each triangle, shared by consecutive ones of the same `kind`."""
         joined = np.flatnonzero((self.following >= 0) & (kind == kind[self.following]))
         return connect(len(kind), joined, self.following[joined])[0]
+
+    def thickened(self, boundary: Boundary, triangles: np.ndarray) -> "Strips":
+        """The strips, with each span beside these `triangles` flipped if that adds to the solid."""
+        later = np.union1d(triangles, self.following[triangles])
+        later = later[(later >= 0) & (self.preceding[later] >= 0)]
+        later = later[self.base[later] != self.base[self.preceding[later]]]
+        earlier = self.preceding[later]
+        lower, upper = boundary.edges[self.spans[earlier].T]
+        later = later[cross(lower, upper) * (1 - 2 * self.base[later]) > 1e-12]
+        later = later[~np.isin(self.preceding[later], later)]
+        first = self.spans[self.preceding[later]]
+        flipped = np.where(self.base[later, None] == [0, 1], boundary.after[first], first)
+        new = ~np.isin(flipped @ [1 << 32, 1], self.spans @ [1 << 32, 1])
+        if not new.any():
+            return self
+        spans, base, later = self.spans.copy(), self.base.copy(), later[new]
+        spans[later] = flipped[new]
+        base[np.r_[later, self.preceding[later]]] ^= 1
+        return replace(self, spans=spans, base=base)
 
     def without(self, triangles: np.ndarray) -> "Strips":
         """The strips less these `triangles`, and less others so that no two arcs share a vertex."""

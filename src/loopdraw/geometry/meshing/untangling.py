@@ -13,15 +13,14 @@ from loopdraw.geometry.meshing.self_intersections import crossing_faces
 from loopdraw.geometry.meshing.strips import Strips
 
 MOVE_FACTORS = np.array([0.5, 0.4, 0.0])  # applied in turn to the move of a wall that crosses
-MAX_ROUNDS = 30
-DBG = []
+FLIPPING_ROUNDS, MAX_ROUNDS = 4, 30
 
 
 def untangle(boundary: Boundary, strips: Strips, moves: np.ndarray) -> tuple[Strips, CapBorders]:
     """What is left of the `strips`, and the other walls extruded by up to their `wall_moves`."""
     moves, tries = moves.copy(), np.zeros(moves.shape[:2], int)
     suspect = np.ones(len(boundary.middles), bool)
-    for _ in range(MAX_ROUNDS):
+    for attempt in range(MAX_ROUNDS):
         borders = extrude_walls(boundary, strips, moves)
         tiled, triangle = strips.faces(boundary)
         faces = np.vstack([tiled, borders.walls])
@@ -33,23 +32,30 @@ def untangle(boundary: Boundary, strips: Strips, moves: np.ndarray) -> tuple[Str
         suspect[:] = False
         suspect[slab[pairs]] = True
 
-        ends = strips.end_spans(boundary)
-        moves[[1, 0], ends] = 0  # these follow their arc
+        # The two sides of a thin wall often cross only by the choice of their diagonals.
         wall = pairs >= len(tiled)
-        vertex = borders.bases[(pairs - len(tiled)) % len(borders.bases)]
-        side = (slab[pairs][..., None] > boundary.plane[vertex]).astype(int)
-        leaning = moves[side, vertex].any(axis=-1) & wall[..., None]
-        moved = side[leaning], vertex[leaning]
-        moves[moved] *= MOVE_FACTORS[tries[moved], None]
-        tries[moved] += 1
+        waiting = np.zeros(len(suspect), bool)
+        if attempt < FLIPPING_ROUNDS:
+            thicker = strips.thickened(boundary, triangle[pairs[~wall.any(axis=1)]].ravel())
+            waiting[boundary.plane[strips.spans[thicker.base != strips.base, 1]]] = True
+            strips = thicker
+
+        edge, first_border = (pairs - len(tiled)) % max(len(borders.bases), 1), len(boundary.points)
+        ends, leaning = len(strips.arc_ends), np.zeros((*pairs.shape, 2), bool)
+        if wall.any():
+            vertex = borders.bases[edge]
+            side = (slab[pairs][..., None] > boundary.plane[vertex]).astype(int)
+            leaning = moves[side, vertex].any(axis=-1) & wall[..., None]
+            leaning &= borders.edges[edge] >= first_border + ends
+            moved = side[leaning], vertex[leaning]
+            moves[moved] *= MOVE_FACTORS[tries[moved], None]
+            tries[moved] += 1
 
         # Two upright walls can cross only where one reaches for the end of an arc.
-        stuck = ~leaning.any(axis=(1, 2))
-        end = faces[pairs[stuck & wall.all(axis=1)]].ravel() - len(boundary.points)
-        end = end[(end >= 0) & (end < len(ends))]
+        stuck = ~leaning.any(axis=(1, 2)) & ~waiting[slab[pairs[:, 0]]]
+        end = faces[pairs[stuck & wall.all(axis=1)]].ravel() - first_border
+        end = end[(end >= 0) & (end < ends)]
         cut = np.r_[triangle[pairs[stuck[:, None] & ~wall]], strips.arc_ends[end]]
-        if DBG:
-            print(_, len(pairs), stuck.sum(), len(cut), np.unique(slab[pairs]))
         if len(cut):
             strips = strips.without(cut)
         elif stuck.all():

@@ -1,7 +1,8 @@
 """The smooth mesher: the loft's surface, curved within and between the planes.
 
 `loops` curves each loop, `slopes` each span, and `plates` round the ends and forks. Wherever
-the result crosses itself it is taken back towards the loft, which does not.
+the result crosses itself it is taken back towards the loft, which does not. The loops of a label
+volume are not points of its surface, and go to `terraces` instead.
 """
 
 import numpy as np
@@ -14,6 +15,7 @@ from loopdraw.geometry.meshing.correspondence import Correspondence, match_walls
 from loopdraw.geometry.meshing.extrusion import wall_moves
 from loopdraw.geometry.meshing.loft import tile_walls
 from loopdraw.geometry.meshing.self_intersections import crossing_faces
+from loopdraw.geometry.meshing.smooth.lattice import traced_voxels
 from loopdraw.geometry.meshing.smooth.loops import CurvedLoops, curve_loops, tidy_loops
 from loopdraw.geometry.meshing.smooth.patches import Patches, find_patches, with_round_rods
 from loopdraw.geometry.meshing.smooth.plates import Plates, make_plates
@@ -23,12 +25,19 @@ from loopdraw.geometry.meshing.untangling import untangle
 
 CURVE_WEIGHTS = np.array([1.0, 0.4, 0.0])  # of a span's curve, by how often its faces have crossed
 LOCAL_ROUNDS, SLAB_ROUNDS = 6, 2  # of taking back the faces that cross, and then their whole slabs
-LOG: list = []
-DBG = []
 
 
-def smooth_surface(boundary: Boundary, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
-    """(n, 3) vertices in the unit frame and (m, 3) faces, within `tolerance` of the surface."""
+def smooth_surface(
+    boundary: Boundary, tolerance: float, expect_voxels: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 3) vertices in the unit frame and (m, 3) faces, within `tolerance` of the surface.
+
+    With `expect_voxels`, even a few loops that fit a grid are taken for a label volume's.
+    """
+    if (voxels := traced_voxels(boundary, expect_voxels)) is not None:
+        from loopdraw.geometry.meshing.smooth.terraces import voxel_surface
+
+        return voxel_surface(voxels, tolerance)
     coarse = tidy_loops(boundary, tolerance)
     loops = curve_loops(coarse, tolerance)
     boundary, strips = tile_walls(loops.boundary, _on_curves(match_walls(coarse), loops))
@@ -73,7 +82,6 @@ def _uncrossed(
     curved = vertices[inner].copy()
     rounded, faults = patches.rounded.copy(), np.zeros(len(bands.spans), int)
     suspect, plain = np.ones(len(boundary.middles), bool), len(CURVE_WEIGHTS) - 1
-    LOG.clear()
     for attempt in range(LOCAL_ROUNDS + SLAB_ROUNDS):
         faults[ends] = np.where(rounded[end_patch], 0, plain)
         if attempt:
@@ -87,9 +95,6 @@ def _uncrossed(
         slab = np.r_[span_slab[cells[:, 0]], patches.slab[patch]]
         asked = np.flatnonzero(suspect[slab])
         crossed = asked[crossing_faces(vertices, faces.take(asked, axis=0), boundary.heights)]
-        LOG.append((len(crossed), int(rounded.sum())))
-        if not attempt:
-            DBG[:] = [vertices.copy(), faces, crossed, len(cells)]
         if not len(crossed):
             break
         suspect[:] = False

@@ -61,18 +61,24 @@ def membrane(vertices: np.ndarray, faces: np.ndarray, fixed: np.ndarray) -> np.n
     return heights
 
 
+def neighbour_means(faces: np.ndarray) -> csr_array:
+    """The matrix that takes the mean of each inner vertex's neighbours."""
+    corner, ahead, count = faces.ravel(), np.roll(faces, -1, axis=1).ravel(), faces.max() + 1
+    return csr_array((1 / np.bincount(corner)[corner], (corner, ahead)), (count, count))
+
+
+def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """(n, 3) unit normals, from the faces round each vertex by their areas."""
+    areas = area_vectors(vertices, faces).repeat(3, axis=0)
+    normals = np.column_stack([np.bincount(faces.ravel(), column) for column in areas.T])
+    return normals / (norms(normals)[:, None] + 1e-300)
+
+
 def relaxed(vertices: np.ndarray, faces: np.ndarray, fixed: np.ndarray, steps: int) -> np.ndarray:
     """`vertices`, slid along the surface towards the middle of their neighbours."""
-    count, corner = len(vertices), faces.ravel()
-    ahead = csr_array(
-        (np.ones(faces.size), (corner, np.roll(faces, -1, 1).ravel())), (count, count)
-    )
-    around = csr_array((np.ones(faces.size), (corner, np.arange(faces.size) // 3)))
-    valence = np.bincount(corner, minlength=count)[:, None]
+    means = neighbour_means(faces)
     for _ in range(steps):
-        normals = around @ area_vectors(vertices, faces)
-        normals /= norms(normals)[:, None] + 1e-300
-        moves = ahead @ vertices / valence - vertices
+        normals, moves = vertex_normals(vertices, faces), means @ vertices - vertices
         moves -= normals * np.einsum("ij,ij->i", moves, normals)[:, None]
         vertices = vertices + 0.8 * moves * ~fixed[:, None]
     return vertices
