@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from loopdraw.cli.options import Force, Output, Up
+from loopdraw.cli.options import Force, Method, Output, Up
 from loopdraw.files import check_free
 
 STILL_SIZE, TURNTABLE_SIZE, SHEET_SIZE = 512, 384, 256  # pixels, for each shape
@@ -19,6 +19,8 @@ def run(
     azimuth: float = 30,
     elevation: float = 25,
     show: Literal["both", "loops", "solid"] = "both",
+    method: Method = "smooth",
+    shading: Literal["smooth", "flat"] | None = None,
     colour: Annotated[str | None, Parameter(name=["--colour", "--color"])] = None,
     background: str | None = None,
     frames: int | None = None,
@@ -36,6 +38,8 @@ def run(
         azimuth: Degrees round the up axis.
         elevation: Degrees above the horizon.
         show: What to draw of a stack.
+        method: How a stack is meshed; smooth is the surface that is printed.
+        shading: flat shows every facet, as a print does; it is the default for a stack.
         colour: The solid's colour, such as teal or '#d08c60'.
         background: A colour, or 'none' for a transparent picture.
         frames: Frames in a turntable: 36 for a .gif; .webp and .png can hold them too.
@@ -45,8 +49,7 @@ def run(
     from loopdraw.geometry.rendering import contact_sheet, make_scene, render, turntable
     from loopdraw.io.meshes import load_triangles
     from loopdraw.io.pictures import picture_format, save_picture
-    from loopdraw.io.shapes import expand_folders, is_stack_file
-    from loopdraw.io.stacks import load_stack
+    from loopdraw.io.shapes import expand_folders, is_stack_file, load_shape
     from loopdraw.progress import track
 
     if picture_format(out, animated=frames is not None) == "GIF" and frames is None:
@@ -56,6 +59,7 @@ def run(
     if size is None:
         size = SHEET_SIZE if len(paths) > 1 else TURNTABLE_SIZE if frames else STILL_SIZE
     options: dict[str, Any] = {"size": size, "azimuth": azimuth, "elevation": elevation}
+    options["shading"] = shading
     if colour is not None:
         options["colour"] = colour
     backdrop: dict[str, Any] = {}
@@ -66,8 +70,8 @@ def run(
     for path in track(paths, "Drawing"):
         scene = None
         with failures.of(path):
-            shape = load_stack(path, name) if is_stack_file(path) else load_triangles(path, up)
-            scene = make_scene(shape, show)
+            shape = load_shape(path, name=name) if is_stack_file(path) else load_triangles(path, up)
+            scene = make_scene(shape, show, method=method)
         if scene is None:
             continue
         if frames is None:

@@ -157,10 +157,17 @@ def find_holes(shapes: Sequence[shapely.Geometry]) -> np.ndarray:
     areas = shapely.area(filled)
     pairs = shapely.STRtree(filled).query(filled)
     pairs = pairs[:, areas[pairs[0]] < areas[pairs[1]]]
-    pairs = pairs[:, lies_inside(*filled[pairs])]
-    # Large shapes are settled first, and the smallest shape round each has the last word.
-    for inner, outer in pairs[:, np.lexsort(-areas[pairs[::-1]])].T:
-        holes[inner] = not holes[outer]
+    inner, outer = pairs[:, np.lexsort((areas[pairs[1]], pairs[0]))]
+    # Each shape tries those around it from the smallest up, and stops at the first that holds it.
+    every = np.arange(len(shapes))
+    places, ends = inner.searchsorted(every), inner.searchsorted(every, "right")
+    parents = np.full(len(shapes), -1)
+    while len(waiting := np.flatnonzero((parents < 0) & (places < ends))):
+        tried = outer[places[waiting]]
+        parents[waiting] = np.where(lies_inside(filled[waiting], filled[tried]), tried, -1)
+        places[waiting] += 1
+    for shape in np.argsort(-areas):
+        holes[shape] = parents[shape] >= 0 and not holes[parents[shape]]
     return holes
 
 

@@ -4,17 +4,20 @@ A stack's own rule is positive winding: a point is solid where the loops' windin
 more than zero. Drawings and medical contours come with other rules, which are here too.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
-from shapely import MultiPolygon, Polygon
+from shapely import Geometry, MultiPolygon, Polygon
 
-from loopdraw.geometry.indexing import owners
+from loopdraw.geometry.indexing import connect, owners
 from loopdraw.geometry.polygons import find_holes, signed_area, winding_number
 from loopdraw.geometry.stack import PackedLoops
+
+Step = tuple[Geometry, bool]  # a region, and whether it is added or else erased
 
 
 def plane_region(loops: Iterable[ArrayLike]) -> Polygon | MultiPolygon:
@@ -70,15 +73,51 @@ def fill_region(rings: Sequence[np.ndarray], even_odd: bool = True) -> shapely.G
 
 def nested_region(shapes: Iterable[shapely.Geometry]) -> shapely.Geometry:
     """The region of filled `shapes`, where one inside another is a hole. Repeats count once."""
-    distinct = {shapely.normalize(shape).wkb: shape for shape in shapes}
+    given = list(shapes)
+    if len(given) == 1:
+        return given[0]
+    distinct = dict(zip(shapely.to_wkb(shapely.normalize(given)), given))
     ordered = sorted(distinct.values(), key=lambda shape: -shape.area)
-    if len(ordered) == 1:
-        return ordered[0]
-    region = Polygon()
-    for hole, run in groupby(zip(find_holes(ordered), ordered), key=lambda pair: pair[0]):
-        joined = shapely.union_all([shape for _, shape in run])
-        region = region.difference(joined) if hole else region.union(joined)
-    return region
+    return overlay(list(zip(ordered, ~find_holes(ordered)))) if ordered else Polygon()
+
+
+def overlay(steps: list[Step]) -> Geometry:
+    """What is left after adding and erasing regions in order."""
+    if all(adds for _, adds in steps):
+        return union_of([region for region, _ in steps])
+    # Regions that are far apart cannot affect each other, and are much quicker done apart.
+    regions = [region for region, _ in steps]
+    clusters = defaultdict(list)
+    for step, cluster in zip(
+        steps, connect(len(steps), *shapely.STRtree(regions).query(regions))[0]
+    ):
+        clusters[cluster].append(step)
+    return shapely.multipolygons(polygons_of(list(map(_overlay_cluster, clusters.values()))))
+
+
+def _overlay_cluster(steps: list[Step]) -> Geometry:
+    """`overlay` by divide and conquer, so that no region is rebuilt for every step."""
+    runs = [(union_of([r for r, _ in run]), adds) for adds, run in groupby(steps, lambda s: s[1])]
+
+    def combine(runs: list[Step], needs_erased: bool) -> tuple[Geometry, Geometry]:
+        if len(runs) <= 1:
+            return union_of([r for r, adds in runs if adds]), union_of(
+                [r for r, a in runs if not a]
+            )
+        under, erased_under = combine(runs[: len(runs) // 2], needs_erased)
+        over, erased = combine(runs[len(runs) // 2 :], True)
+        left = under if erased.is_empty else under.difference(erased)
+        return union_of([left, over]), union_of([erased_under, erased] if needs_erased else [])
+
+    return combine(runs, False)[0]
+
+
+def union_of(regions: list[Geometry]) -> Geometry:
+    """The union of any number of `regions`; quick if most of them are apart."""
+    regions = [region for region in regions if not region.is_empty]
+    if len(regions) <= 1:
+        return regions[0] if regions else shapely.Polygon()
+    return shapely.disjoint_subset_union_all(regions)
 
 
 def region_loops(region: shapely.Geometry) -> list[np.ndarray]:

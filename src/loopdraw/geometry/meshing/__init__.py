@@ -13,7 +13,7 @@ from loopdraw.geometry.surface.welding import keep_apart
 if TYPE_CHECKING:
     import trimesh
 
-METHODS = ("loft", "ruled", "smooth", "poisson")
+METHODS = ("loft", "ruled", "smooth", "radial", "poisson")
 OPTIONS = {"smooth": {"tolerance"}, "poisson": {"resolution"}}
 
 
@@ -24,6 +24,7 @@ def mesh_stack(stack: LoopStack, method: str | None = None, **options: Any) -> "
         stack: The loops.
         method: "loft" joins the loops by flat faces, and finds steps. "ruled" joins them by
             straight lines, with no steps. "smooth" curves through them, and keeps what is sharp.
+            "radial" fits one function to few sections of a rounded shape, and closes its own ends.
             "poisson" is the paper's way, on a grid. By default the stack's own, or else "loft".
         **options: For "smooth", `tolerance`: how far a face may lie from the curved surface, in
             the stack's units; 1/5,000 of its longest side by default. For "poisson",
@@ -44,6 +45,14 @@ def mesh_triangles(stack: LoopStack, method: str | None = None, **options: Any) 
     check_choice("method", method, METHODS)
     if unknown := options.keys() - OPTIONS.get(method, set()):
         raise InputError(f"method {method!r} has no option {min(unknown)!r}")
+    if method == "radial":
+        from loopdraw.geometry.filling.freeform import radial_surface
+
+        return radial_surface(stack)
+    if method == "smooth":
+        from loopdraw.geometry.filling.freeform import with_more_planes
+
+        stack = with_more_planes(stack)
     boundary, frame = stack_boundary(stack)
     if method == "poisson":
         from loopdraw.geometry.meshing.poisson import reconstruct

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from loopdraw.errors import InputError, check_choice, check_count
-from loopdraw.geometry.frames import Frame
+from loopdraw.geometry.frames import Frame, turn_to_y_up
 from loopdraw.geometry.indexing import offsets, successors
-from loopdraw.geometry.meshing import mesh_triangles
+from loopdraw.geometry.meshing import METHODS, mesh_triangles
 from loopdraw.geometry.rendering import palette, rasteriser
 from loopdraw.geometry.stack import LoopStack, as_numbers
 from loopdraw.geometry.surface.triangles import area_vectors, norms
@@ -47,6 +47,7 @@ class Scene:
     faces: np.ndarray = field(default_factory=lambda: np.empty((0, 3), np.int64))
     normals: np.ndarray = field(default_factory=lambda: np.empty((0, 3, 3), np.float32))
     lines: Lines = field(default_factory=Lines)
+    shading: str = "smooth"  # unless another is asked for
 
     @property
     def points(self) -> np.ndarray:
@@ -60,7 +61,9 @@ class Scene:
         return normals.astype(np.float32)[:, None].repeat(3, axis=1)
 
 
-def make_scene(shape: Any, show: str = "both", highlight: Highlight = ()) -> Scene:
+def make_scene(
+    shape: Any, show: str = "both", highlight: Highlight = (), method: str = "smooth"
+) -> Scene:
     """Prepare a shape once, to `render` it many times.
 
     Args:
@@ -68,15 +71,18 @@ def make_scene(shape: Any, show: str = "both", highlight: Highlight = ()) -> Sce
             indexed [x, y, z], is full above 0.5, and has its longest side on [-0.5, 0.5].
         show: Of a stack, its "loops", its "solid" or "both".
         highlight: (plane, loop) pairs of a stack to colour; a loop of None is the whole plane.
+        method: How a stack is meshed, as in `LoopStack.to_mesh`; by default, as for printing.
     """
+    check_choice("method", method, METHODS)
     check_choice("show", show, ("both", "loops", "solid"))
     if isinstance(shape, Scene):
         return shape
     if isinstance(shape, LoopStack):
-        return _stack_scene(shape, show, highlight)
+        return _upright(_stack_scene(shape, show, highlight, method), shape)
     if hasattr(shape, "vertices"):
         faces = getattr(shape, "faces", ())
-        return _mesh_scene(shape.vertices, faces) if len(faces) else make_scene(shape.vertices)
+        scene = _mesh_scene(shape.vertices, faces) if len(faces) else make_scene(shape.vertices)
+        return _upright(scene, shape)
     if isinstance(shape, tuple) and len(shape) == 2 and np.ndim(shape[0]) == 2:
         return _mesh_scene(*shape)
     if shape is None or isinstance(shape, str | os.PathLike):
@@ -87,6 +93,18 @@ def make_scene(shape: Any, show: str = "both", highlight: Highlight = ()) -> Sce
     if values.ndim == 2 and values.shape[1] == 3:
         return _point_scene(values)
     raise InputError(f"an array to draw must be (n, 3) points or a 3-d grid, not {values.shape}")
+
+
+def _upright(scene: Scene, shape: Any) -> Scene:
+    """`scene`, turned head up and facing the camera if `shape` is in a patient's coordinates."""
+    if not (getattr(shape, "metadata", None) or {}).get("patient"):
+        return scene
+    vertices, normals, points = (
+        np.ascontiguousarray(turn_to_y_up(array.reshape(-1, 3), "z"), array.dtype)
+        for array in (scene.vertices, scene.normals, scene.lines.points)
+    )
+    lines = replace(scene.lines, points=points)
+    return replace(scene, vertices=vertices, normals=normals.reshape(-1, 3, 3), lines=lines)
 
 
 def _mesh_scene(vertices: Any, faces: Any) -> Scene:
@@ -151,12 +169,19 @@ def _voxel_scene(full: np.ndarray) -> Scene:
     return _mesh_scene(vertices, faces.reshape(-1, 3))
 
 
-def _stack_scene(stack: LoopStack, show: str, highlight: Highlight) -> Scene:
+def _stack_scene(stack: LoopStack, show: str, highlight: Highlight, method: str) -> Scene:
+    highlight = list(highlight)
     marked = _marked_points(stack, highlight)
     solid = Scene()
     if show != "loops" and len(marked):
         try:
-            solid = make_scene(mesh_triangles(stack))
+            # Flat shading hides none of the facets that a print would have.
+            solid = replace(_mesh_scene(*mesh_triangles(stack, method)[:2]), shading="flat")
+            if method == "smooth" and stack.method is None and (show == "both" or marked.any()):
+                from loopdraw.geometry.meshing.smooth.loops import with_curved_loops
+
+                stack = with_curved_loops(stack)  # or the solid would hide their straight edges
+                marked = _marked_points(stack, highlight)
         except InputError:
             show = "loops"  # they enclose nothing, and the picture shows why
 

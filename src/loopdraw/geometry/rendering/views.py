@@ -32,7 +32,8 @@ def render(
     *,
     show: str = "both",
     highlight: Highlight = (),
-    shading: str = "smooth",
+    method: str = "smooth",
+    shading: str | None = None,
     colour: Any = palette.SOLID,
     background: Any = palette.BACKGROUND,
     bounds: ArrayLike | None = None,
@@ -52,7 +53,9 @@ def render(
         elevation: Degrees above the horizon.
         show: Of a stack, its "loops", its "solid" or "both".
         highlight: (plane, loop) pairs of a stack to colour; a loop of None is the whole plane.
-        shading: "smooth" blends normals between faces; "flat" shows every facet.
+        method: How a stack is meshed, as in `LoopStack.to_mesh`; by default, as for printing.
+        shading: "smooth" blends normals between faces; "flat" shows every facet, as a print does.
+            By default a stack is flat, and anything else smooth.
         colour: A CSS colour, an RGB triple, or one triple for each face or point.
         background: A colour, or None for a transparent RGBA picture.
         bounds: Frame this (2, 3) box in place of the shape, so that pictures share a scale.
@@ -64,7 +67,7 @@ def render(
         samples: Samples along each side of a pixel.
     """
     check_count("size", size, 1, MAX_PICTURE_SIDE)
-    check_choice("shading", shading, ("smooth", "flat"))
+    check_choice("shading", "flat" if shading is None else shading, ("smooth", "flat"))
     if samples is None:
         samples = 3 if size <= 1024 else 2
     side = size * check_count("samples", samples, 1, min(8, 2 * MAX_PICTURE_SIDE // size))
@@ -72,7 +75,7 @@ def render(
     if key.shape != (3,) or not key.any() or not 0 <= ambient <= 1:
         raise InputError("light must be an (x, y, z) direction, and ambient from 0 to 1")
     key /= np.linalg.norm(key)
-    scene = make_scene(shape, show, highlight)
+    scene = make_scene(shape, show, highlight, method)
     colours = _face_colours(colour, scene)
     rotation = orbit(*as_numbers([azimuth, elevation], "azimuth and elevation"))
     if distance is None:
@@ -93,7 +96,7 @@ def render(
     ids = np.full((side, side), -1, np.int32)
     pixels = np.zeros((side, side, 4), np.uint8)
     rasteriser.rasterise(camera.project(seen, side), scene.faces, z_buffer, ids)
-    normals = scene.flat_normals if shading == "flat" else scene.normals
+    normals = scene.flat_normals if (shading or scene.shading) == "flat" else scene.normals
     mesh = seen, scene.faces, normals, rotation, colours
     rasteriser.shade(ids, int(samples), camera.focal(side), *mesh, *lighting, pixels)
     if len(scene.lines.points):
@@ -121,7 +124,8 @@ def turntable(
     """
     check_count("size", size, 1, MAX_PICTURE_SIDE)
     check_count("frames", frames, 1, min(3600, MAX_ANIMATION_PIXELS // size**2))
-    scene = make_scene(shape, options.pop("show", "both"), options.pop("highlight", ()))
+    of_scene = {key: options.pop(key) for key in ("show", "highlight", "method") if key in options}
+    scene = make_scene(shape, **of_scene)
     azimuths = azimuth - np.arange(frames) * 360 / frames
     if options.get("distance") is None:
         angles = as_numbers([azimuth, options.get("elevation", ELEVATION)], "azimuth and elevation")

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +11,14 @@ import shapely
 from shapely import Geometry
 
 from loopdraw.errors import warn
-from loopdraw.geometry.indexing import connect
-from loopdraw.geometry.polygons import find_holes
-from loopdraw.geometry.regions import fill_region, polygons_of
+from loopdraw.geometry.regions import (
+    Step,
+    fill_region,
+    nested_region,
+    overlay,
+    polygons_of,
+    union_of,
+)
 from loopdraw.geometry.stack import as_numbers
 from loopdraw.io.svg.paths import Subpath
 from loopdraw.io.svg.values import IDENTITY, Colour, apply
@@ -23,8 +27,6 @@ PALE = 0.8  # a colour with no channel below this is paper
 WHITE = 0.95
 FAINT = 0.5  # paint that is less opaque than this leaves what is under it
 _CLOSING_GAP = 0.01  # of its size: a stroke whose ends are this near is closed
-
-Step = tuple[Geometry, bool]  # a region, and whether it is added or else erased
 
 
 class Pen(NamedTuple):
@@ -72,7 +74,7 @@ class Shape:
         bands = shapely.buffer(
             lines, width / 2, quad_segs=16, cap_style=cap, join_style=join, mitre_limit=limit
         )
-        return moved(_union(list(bands)), after)
+        return moved(union_of(list(bands)), after)
 
     def clipped(self, region: Geometry) -> Geometry:
         """The part of `region` inside its clip."""
@@ -115,8 +117,8 @@ def dark_region(shapes: list[Shape], page: Geometry | None) -> Geometry:
     regions = [overlay(steps)]
     for clipped_alike in outlines.values():
         areas, clips = zip(*clipped_alike)
-        regions.append(within(_nested(areas), clips[0]))
-    return within(_union(regions), page)
+        regions.append(within(nested_region(areas), clips[0]))
+    return within(union_of(regions), page)
 
 
 def bright_region(shapes: list[Shape], by_alpha: bool) -> Geometry:
@@ -128,35 +130,6 @@ def bright_region(shapes: list[Shape], by_alpha: bool) -> Geometry:
             if alpha >= FAINT:
                 steps.append((shape.clipped(cover()), brightness * alpha >= 0.5))
     return overlay(steps)
-
-
-def overlay(steps: list[Step]) -> Geometry:
-    """What is left after adding and erasing regions in order."""
-    if all(adds for _, adds in steps):
-        return _union([region for region, _ in steps])
-    # Regions that are far apart cannot affect each other, and are much quicker done apart.
-    regions = [region for region, _ in steps]
-    clusters = defaultdict(list)
-    for step, cluster in zip(
-        steps, connect(len(steps), *shapely.STRtree(regions).query(regions))[0]
-    ):
-        clusters[cluster].append(step)
-    return shapely.multipolygons(polygons_of(list(map(_overlay_cluster, clusters.values()))))
-
-
-def _overlay_cluster(steps: list[Step]) -> Geometry:
-    """`overlay` by divide and conquer, so that no region is rebuilt for every step."""
-    runs = [(_union([r for r, _ in run]), adds) for adds, run in groupby(steps, lambda s: s[1])]
-
-    def combine(runs: list[Step], needs_erased: bool) -> tuple[Geometry, Geometry]:
-        if len(runs) <= 1:
-            return _union([r for r, adds in runs if adds]), _union([r for r, a in runs if not a])
-        under, erased_under = combine(runs[: len(runs) // 2], needs_erased)
-        over, erased = combine(runs[len(runs) // 2 :], True)
-        left = under if erased.is_empty else under.difference(erased)
-        return _union([left, over]), _union([erased_under, erased] if needs_erased else [])
-
-    return combine(runs, False)[0]
 
 
 def _sort_paints(
@@ -205,22 +178,6 @@ def _fills_page(region: Geometry, page: Geometry | None) -> bool:
     if page is None or region.area < 0.999 * page.area:
         return False
     return region.intersection(page).area > 0.999 * page.area
-
-
-def _nested(areas: tuple[Geometry, ...]) -> Geometry:
-    """The region of outlines, where one inside another is a hole. Repeats count once."""
-    if len(areas) == 1:
-        return areas[0]
-    distinct = dict(zip(shapely.to_wkb(shapely.normalize(areas)), areas))
-    ordered = sorted(distinct.values(), key=lambda area: -area.area)
-    return overlay(list(zip(ordered, ~find_holes(ordered))))
-
-
-def _union(regions: list[Geometry]) -> Geometry:
-    regions = [region for region in regions if not region.is_empty]
-    if len(regions) <= 1:
-        return regions[0] if regions else shapely.Polygon()
-    return shapely.disjoint_subset_union_all(regions)
 
 
 def _placed(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:

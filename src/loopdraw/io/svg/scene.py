@@ -12,8 +12,9 @@ import shapely
 from shapely import Geometry
 
 from loopdraw.errors import InputError
+from loopdraw.geometry.regions import overlay
 from loopdraw.io.svg import values
-from loopdraw.io.svg.painting import Pen, Shape, bright_region, moved, overlay, within
+from loopdraw.io.svg.painting import Pen, Shape, bright_region, moved, within
 from loopdraw.io.svg.paths import BASIC_SHAPES, basic_shape, path_data
 from loopdraw.io.svg.styles import Cascade, Style, tag_of
 from loopdraw.io.svg.values import FONT_SIZE, IDENTITY, Box, Colour

@@ -62,7 +62,7 @@ def _fill(boundary: Boundary, points: np.ndarray, pixel_area: float) -> np.ndarr
     shape = [*points.max(axis=0).astype(int) + PADDING + 1, len(boundary.heights) + 2 * PADDING]
     between = np.where(along == 0, start % 1 == 0.5, True).all(axis=1)
     regular = (along == 0).any(axis=1) | (np.abs(along[:, 0]) == np.abs(along[:, 1]))
-    if not (between & regular).all() or np.prod(shape, dtype=float) > 2 * MAX_LABEL_VOXELS:
+    if not (between & regular).all() or np.prod(shape, dtype=float) > MAX_LABEL_VOXELS:
         return None
     low, high = np.ceil(np.sort([start[:, 1], start[:, 1] + along[:, 1]], axis=0)).astype(int)
     edge, row = enumerate_runs(high - low)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loopdraw.geometry.indexing import enumerate_runs, offsets
+from loopdraw.geometry.indexing import enumerate_runs, offsets, owners, successors
 from loopdraw.geometry.meshing.boundary import Boundary
-from loopdraw.geometry.meshing.crossings import crossings, separated
+from loopdraw.geometry.meshing.crossings import CLEARANCE, crossings, separated
 from loopdraw.geometry.meshing.smooth.fineness import (
     DEFAULT_TOLERANCE,
     MAX_CURVED_EDGE,
@@ -17,6 +17,7 @@ from loopdraw.geometry.meshing.smooth.fineness import (
 )
 from loopdraw.geometry.meshing.smooth.tangents import estimate_tangents
 from loopdraw.geometry.meshing.vectors import cross, cubic_offsets, length
+from loopdraw.geometry.stack import LoopStack
 
 CORNER_TURN = np.radians(75)  # a sharper turn is always a corner
 ONE_SIDED_TURN = np.radians(35)  # and so is this, if the loop is straight on one side
@@ -27,12 +28,30 @@ ANGULAR_SHARE = 0.5  # an angular loop makes at least this share of its turn at 
 CURVED_SHARE = 0.3  # and is curved along no more than this share of its length
 NOISE_HARMONICS = 4  # a nearly elliptical loop has no finer shape than this,
 MAX_NOISE = 0.0015  # if no point lies further from it, as a share of the shape's size
+DRAWING_TOLERANCE = 1 / 1500
 
 
 class CurvedLoops(NamedTuple):
     boundary: Boundary  # with its `corners` marked
     firsts: np.ndarray  # (n + 1,) where each vertex of the coarse boundary is in the fine one
     curved: np.ndarray  # for each loop, whether it is curved rather than angular
+
+
+def with_curved_loops(stack: LoopStack) -> LoopStack:
+    """`stack` with each loop on its own as the smooth surface follows it, for drawing."""
+    points, starts, _ = stack.packed
+    origin, size = points.min(axis=0), np.ptp(stack.bounds, axis=0).max()
+    kept = length(points[successors(starts)] - points) > CLEARANCE * size
+    loop, each = owners(starts)[kept], np.arange(len(starts) - 1)
+    if np.bincount(loop, minlength=len(each)).min() < 3:
+        return stack
+    unused, corners = np.empty(0), np.zeros(len(loop), bool)
+    apart = Boundary(
+        (points[kept] - origin) / size, loop, loop, unused, each, unused, unused, corners
+    )
+    fine = curve_loops(tidy_loops(apart, DRAWING_TOLERANCE), DRAWING_TOLERANCE).boundary
+    packed = stack.packed._replace(points=fine.points * size + origin, loop_starts=fine.loop_starts)
+    return stack.replace(loops=packed)
 
 
 def tidy_loops(boundary: Boundary, tolerance: float) -> Boundary:

@@ -18,7 +18,9 @@ from loopdraw.geometry.meshing.smooth.lattice import Voxels
 from loopdraw.geometry.surface.triangles import area_vectors, norms
 
 FAIRING_STEPS = 8, 24, 24  # between one estimate of the normals and the next
-FREEDOM, THIN_FREEDOM = 0.55, 0.15  # in voxels; the second where a wall or a gap is one thick
+# In voxels: how far a vertex moves along each axis; and how far where a wall or a gap is one voxel
+# thick, or beyond the voxels' bounds.
+REACH, THIN_REACH = 0.6, 0.15
 CREASE_DEPTH = 3  # two faces this many voxels wide meet at a crease, as no smooth surface's do
 CREASE_SHIFT = 0.48  # in voxels: how far the vertices beside a crease move up to it
 MAX_SUBDIVIDED_FACES = 60_000  # at the default tolerance
@@ -39,15 +41,17 @@ def voxel_surface(voxels: Voxels, tolerance: float) -> tuple[np.ndarray, np.ndar
 
     shifts, free = _creases(mask, inner, outward, faces)
     thin = ~_at(mask, inner - outward) | _at(mask, outer + outward)
-    slack = outward * np.where(thin, THIN_FREEDOM, FREEDOM)[:, None]
-    points = _faired(start + shifts, faces, free, slack, FAIRING_STEPS)
+    reach, points = np.where(thin, THIN_REACH, REACH)[:, None] * free, start + shifts
+    bounds = np.array([start.min(axis=0) - THIN_REACH, start.max(axis=0) + THIN_REACH])
+    points = _faired(points, faces, reach, bounds, outward / 2)
     while 4 * len(faces) * tolerance <= MAX_SUBDIVIDED_FACES * DEFAULT_TOLERANCE:
         faces, ends = _subdivided(faces)
         points, start, free = (a[ends].mean(axis=1) for a in (points, start, free))
         free, body = free > 0, body[ends[:, 0]]
-        points = _faired(points, faces, free, None, FAIRING_STEPS[:1])
-    for _ in range(2):
-        points = _with_volumes(points, faces, free, body, volumes)
+        points = _faired(points, faces, THIN_REACH * free, bounds)
+    for _ in range(3):
+        loose = free & (points > bounds[0] + 1e-4) & (points < bounds[1] - 1e-4)
+        points = _with_volumes(points, faces, loose, body, volumes).clip(*bounds)
     points = _uncrossed(points, start, faces)
 
     heights = np.interp(points[:, 2], np.arange(len(voxels.heights)), voxels.heights)
@@ -95,30 +99,32 @@ def _creases(
 def _faired(
     start: np.ndarray,
     faces: np.ndarray,
-    free: np.ndarray,
-    slack: np.ndarray | None,
-    steps: tuple[int, ...],
+    reach: np.ndarray,
+    bounds: np.ndarray,
+    slack: np.ndarray | None = None,
 ) -> np.ndarray:
     """Lower Σ |L x|² by accelerated projected gradient steps (Beck and Teboulle 2009).
 
-    Along its normal, a vertex moves no further than its `slack` vector reaches.
+    Each coordinate moves by up to its `reach`, within the (2, 3) `bounds`. Given `slack` vectors,
+    the fairing is thorough, and no vertex moves further along its normal than its vector goes.
     """
+    low, high = np.maximum(-reach, bounds[0] - start), np.minimum(reach, bounds[1] - start)
     operator = csr_array(neighbour_means(faces) - eye_array(len(start)), dtype=np.float32)
-    pull, rate = (operator @ start).astype(np.float32), (0.4 * free).astype(np.float32)
-    moves = np.zeros(start.shape, np.float32)
-    for stage, count in enumerate(steps):
-        bounded = slack is not None and stage > 0  # the normals of terraces would mislead
-        if slack is not None and bounded:
-            normals = vertex_normals(start + moves, faces).astype(np.float32)
-            limit = np.abs(np.einsum("ij,ij->i", normals, slack)).clip(THIN_FREEDOM)
-            limit, back = limit.astype(np.float32), normals * free
+    pull, low, high = (values.astype(np.float32) for values in (operator @ start, low, high))
+    moves, normals = np.zeros((2, *start.shape), np.float32)
+    limit = np.zeros(len(start), np.float32)
+    for stage, count in enumerate(FAIRING_STEPS):
+        if stage:  # at first there are only the normals of the terraces, which would mislead
+            if slack is None:
+                break
+            normals[:] = vertex_normals(start + moves, faces)
+            limit[:] = np.abs(np.einsum("ij,ij->i", normals, slack)).clip(THIN_REACH)
         ahead = moves
         for step in range(count):
-            last, moves = moves, ahead - rate * (operator @ (operator @ ahead + pull))
-            if bounded:
-                out = np.einsum("ij,ij->i", moves, normals)
-                moves -= back * (out - out.clip(-limit, limit))[:, None]
-            ahead = moves + np.float32(step / (step + 3)) * (moves - last)
+            last, moves = moves, ahead - 0.4 * (operator @ (operator @ ahead + pull))
+            out = np.einsum("ij,ij->i", moves, normals)
+            moves = (moves - normals * (out - out.clip(-limit, limit))[:, None]).clip(low, high)
+            ahead = moves + step / (step + 3) * (moves - last)
     return start + moves
 
 
@@ -155,7 +161,7 @@ def _uncrossed(points: np.ndarray, start: np.ndarray, faces: np.ndarray) -> np.n
         crossed = np.vstack([crossing_faces(points / scale, faces[near], at) for at in levels])
         if not len(crossed):
             break
-        vertex = np.unique(faces[near[crossed]])
+        vertex = np.unique(faces[np.isin(faces, faces[near[crossed]]).any(axis=1)])
         points[vertex] = start[vertex] + factor * (points[vertex] - start[vertex])
         layers = np.rint(start[vertex, 2]).astype(int)[:, None] + np.arange(-3, 4)
         near = np.flatnonzero(np.isin(np.rint(start[faces[:, 0], 2]).astype(int), layers))
