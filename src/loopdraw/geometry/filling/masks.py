@@ -20,6 +20,7 @@ from loopdraw.limits import MAX_PLANES
 MAX_TILT = 0.01  # a slice that rises by more than this share of the spacing is oblique
 OBLIQUE_BLUR = 0.8  # in voxels
 OBLIQUE_LEVELS = 0.08, 0.24  # the blurred mask's least and greatest distance from one half
+SOLID_SHARE = 0.5  # a mask is solid if this share has neighbours along all three axes
 LONE_SHARE = 0.05  # a slice is drawn alone if this share of it has no voxels on either side,
 UNDRAWN_SHARE = 0.1  # and all but this share of the mask is on such slices
 
@@ -136,12 +137,12 @@ def looks_sparse(mask: np.ndarray, spacing: np.ndarray) -> bool:
 
 def fill_mask(mask: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     """`mask` with the body between its drawn slices, which may run along several of its axes."""
-    if len(lone := _lone_slices(_cropped(mask)[0])) > 1:
-        corner = _cropped(mask)[1]
+    box, corner = _cropped(mask)
+    if len(lone := _lone_slices(box)) > 1:
         return _fill_crossing(mask, spacing, {axis: k + corner[axis] for axis, k in lone.items()})
-    if (axis := _skipping_axis(mask, spacing)) is None:
+    if (axis := _skipping_axis(box, spacing)) is None:
         return mask
-    filled, stack = mask.copy(), fill_stack(_slices_as_stack(mask, spacing, axis))
+    filled, stack = mask.copy(order="K"), fill_stack(_slices_as_stack(mask, spacing, axis))
     slices, (du, dv, dh) = _along(filled, spacing, axis)
     u, v = np.ogrid[: slices.shape[0], : slices.shape[1]]
     for k, loops in zip(np.rint(stack.heights / dh).astype(int), stack.loops):
@@ -176,6 +177,9 @@ def _skipping_axis(mask: np.ndarray, spacing: np.ndarray) -> int | None:
 
 def _lone_slices(mask: np.ndarray) -> dict[int, np.ndarray]:
     """For each axis that has any, the slices that were drawn without their neighbours."""
+    core = mask[1:, 1:, 1:] & mask[:-1, 1:, 1:] & mask[1:, :-1, 1:] & mask[1:, 1:, :-1]
+    if np.count_nonzero(core) > SOLID_SHARE * np.count_nonzero(mask):
+        return {}
     found, rest = {}, mask.copy()
     for axis in range(3):
         slices = np.pad(np.moveaxis(mask, axis, 0), [(1, 1), (0, 0), (0, 0)])

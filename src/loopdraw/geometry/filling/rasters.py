@@ -41,10 +41,11 @@ def covers(loops: Sequence[np.ndarray], u: np.ndarray, v: np.ndarray) -> np.ndar
 
 def trace(image: np.ndarray, steps: np.ndarray, origin: np.ndarray) -> list[np.ndarray]:
     """The loops round the pixels above one half. Pixel (i, j) lies at `origin + steps @ (i, j)`."""
-    from skimage.measure import find_contours
+    from contourpy import contour_generator
 
     loops = []
-    for contour in find_contours(np.pad(image, 1), 0.5, positive_orientation="high"):
+    for contour in contour_generator(z=np.pad(image.T, 1), line_type="Separate").lines(0.5):
+        contour = np.asarray(contour)
         edges = np.diff(contour, axis=0) @ [1, 1j]
         corners = contour[:-1][np.abs((edges * np.roll(edges, 1).conj()).imag) > 1e-12]
         if len(corners) > 2:

@@ -50,12 +50,19 @@ def _mask(volume: Volume, name: str | None) -> tuple[np.ndarray, str]:
     return (layers[layer] != 0 if value is None else layers[layer] == value), name
 
 
+def _values_in(voxels: np.ndarray) -> np.ndarray:
+    """The distinct values other than zero. Labels come in long runs, so few need sorting."""
+    flat = voxels.ravel(order="K")
+    values = np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[:1]))
+    return values[values != 0]
+
+
 def _whole_numbers(volume: Volume) -> np.ndarray:
     """The layers with their labels rounded. Fractions from 0 to 1 are cut at one half."""
     if volume.layers.dtype.kind != "f":
         return volume.layers
     layers = np.nan_to_num(volume.layers, copy=False)
-    values, slack = np.unique(layers[layers != 0]), _WHOLE + volume.rounding
+    values, slack = _values_in(layers), _WHOLE + volume.rounding
     if np.abs(values - np.rint(values)).max(initial=0) <= slack:
         return np.rint(layers, out=layers)
     if values[0] < -slack or values[-1] > 1 + slack:
@@ -71,7 +78,7 @@ def _unnamed_segments(layers: np.ndarray) -> list[Segment]:
     found = [
         (layer, int(value))
         for layer in range(first, len(layers))
-        for value in np.unique(layers[layer][layers[layer] != 0]).tolist()
+        for value in _values_in(layers[layer]).tolist()
     ]
     form = "{channel}:{value}"
     if len({value for _, value in found}) == len(found) and (len(found) > 1 or len(layers) == 1):
