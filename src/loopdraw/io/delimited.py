@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from loopdraw.limits import MAX_CONTOUR_TEXT_BYTES
 DELIMITERS = "\t;|, "  # a comma may be a decimal mark, and a space padding, so they come last
 HEAD_LINES = 50  # the points begin within these
 NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_GROUPED = re.compile(r"[-+]?\d{1,3}([,. '])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?")
 
 
 class Row(NamedTuple):
@@ -58,7 +60,7 @@ def points_in(rows: Iterator[Row], columns: Columns) -> tuple[list[Row], np.ndar
     """The rows that are points, their coordinates, and which unbroken run of rows each is in."""
     kept, texts, runs, run, notes = [], [], [], 0, []
     for row in rows:
-        cells = [cell_of(row, i) for i in columns.coordinates.values()]
+        cells = [_ungrouped(cell_of(row, i)) for i in columns.coordinates.values()]
         numbers = [bool(NUMBER.fullmatch(cell)) for cell in cells]
         if all(numbers):
             if any(row.cells[len(columns.titles) + len(cells) :]):
@@ -85,6 +87,13 @@ def points_in(rows: Iterator[Row], columns: Columns) -> tuple[list[Row], np.ndar
 def cell_of(row: Row, column: int) -> str:
     """A row's cell; empty if the row is short."""
     return row.cells[column] if column < len(row.cells) else ""
+
+
+def _ungrouped(cell: str) -> str:
+    """A number without its thousands separators, where they can be nothing else."""
+    cell = unicodedata.normalize("NFKC", cell)  # wide digits, and spaces that do not break
+    match = _GROUPED.fullmatch(cell)
+    return cell.replace(match[1], "") if match and (match[2] or match[1] in " '") else cell
 
 
 def _check_commas(rows: list[Row], texts: list[list[str]]) -> None:

@@ -49,6 +49,12 @@ def test_tables_as_people_save_them(tmp_path, text):
     assert (stack.axis, stack.heights.tolist(), areas(stack)) == ("z", [0, 2, 4], [[9]] * 3)
 
 
+@pytest.mark.parametrize("z", ["1,00{z}.5", "1.00{z},5", "1\u00a000{z},5", "1'00{z}.5"])
+def test_thousands_separators_beside_a_decimal_mark(tmp_path, z):
+    text = table("{x};{y};" + z, corners=[(0, 0), (3, 0), (0, 3)])
+    assert read(tmp_path, text).heights.tolist() == [1000.5, 1002.5, 1004.5]
+
+
 def test_names_units_and_notes_in_a_table(tmp_path):
     text = table("Rod,{c},{x},{y},{z}", "structure,contour,x (cm),y (cm),z (cm)\n")
     text += table("Pin,{c},{x},{y},{z}5") + "Drawn on Monday\n"
@@ -64,6 +70,7 @@ def test_names_units_and_notes_in_a_table(tmp_path):
     ("text", "message"),
     [
         (table("{x},{y}", "x,y\n"), "no columns x, y and z"),
+        (table("{c},{x},{y}", "contour,x,y\n"), "no column z"),
         (table("{x},{y},{z}", "x,y,z\n1,,3\n"), "line 2: y is ''"),
         (table("{x},{y},{z}", "x,y,z\n1,5,2,5,3,0\n"), "line 2 has more cells"),
         (table("{x},{y},{z}", 'x,y,z\n"1,234",1,1\n'), "decimals or thousands"),

@@ -20,13 +20,13 @@ from loopdraw.geometry.filling.radial import (
 )
 from loopdraw.geometry.indexing import connect, offsets, successors
 from loopdraw.geometry.regions import polygons_of, region_loops
+from loopdraw.limits import MAX_OBLIQUE_CONTOURS
 
 SAMPLES_ALONG = 80  # the longest side,
 SAMPLES_ACROSS = 1.5  # or the usual thickness of a section, if that is finer
 SAMPLES_IN_ERROR = 0.5  # but no more in the distance by which contours miss each other
 MOST_SAMPLES = 7_000
 CELLS_ALONG, CELLS_ACROSS = 128, 7  # likewise, for the grid of the surface
-MOST_CONTOURS = 3_000
 MOST_PROBES = 40_000
 REFITS = 3
 AGREEING = 0.95  # the share of crossings at which complete sections meet one another's contours
@@ -62,8 +62,10 @@ def section_field(sections: Sequence[CrossSection]) -> tuple[Field, Samples]:
         raise InputError("the contours enclose no volume")
     loops = [s.to_space(loop) for s in pieces for loop in region_loops(s.region)]
     vertices = np.concatenate(loops)
-    if len(loops) > MOST_CONTOURS:
-        raise InputError(f"the contours are not parallel, and past the limit of {MOST_CONTOURS:,}")
+    if len(loops) > MAX_OBLIQUE_CONTOURS:
+        raise InputError(
+            f"the contours are not parallel, and past the limit of {MAX_OBLIQUE_CONTOURS:,}"
+        )
 
     # Sections drawn along a vessel do not show all that their planes cut. Others show it by
     # meeting where they cross, and how nearly they meet tells how well they are drawn.

@@ -50,6 +50,7 @@ def load_table(path: Path, name: str | None) -> Body:
         i for i in keys if words[i] & (_CONTOUR_WORDS | _PLANE_WORDS) and "point" not in words[i]
     ]
     named = [i for i in grouping if words[i] & _NAME_WORDS and i not in known]
+    known += [i for i in grouping if known and words[i] == {"id"}]
     chosen = np.arange(len(rows))
     if named and (known or name is not None or _names_bodies(keys[named[0]], points)):
         names = list(dict.fromkeys(keys[named[0]]))
@@ -79,6 +80,8 @@ def _split(text: str) -> tuple[Columns, Iterator[Row]]:
         numeric = [[i for i, c in enumerate(row.cells) if NUMBER.fullmatch(c)] for row in head]
         counts = [len(found) for found in numeric]
         if starts := [k for k, count in enumerate(counts) if count >= max(3, *counts)]:
+            for row in head[: starts[0]]:
+                _refuse_partial_header(row)
             columns = _unnamed_columns([head[k] for k in starts], numeric[starts[0]])
             return columns, islice(rows_of(text, delimiter), starts[0], None)
     raise InputError("has no columns x, y and z, nor rows of three numbers")
@@ -102,6 +105,12 @@ def _named_columns(cells: list[str]) -> Columns | None:
     scales = [millimetres_in(unit or stated) for unit in units] if stated else None
     others = {i: title for i, title in enumerate(titles) if i not in coordinates}
     return Columns(dict(zip("xyz", coordinates)), others, scales)
+
+
+def _refuse_partial_header(row: Row) -> None:
+    named = {match[1] for match in map(_COORDINATE.fullmatch, titles_of(row.cells)) if match}
+    if named:
+        raise InputError(f"line {row.line} is a header, but has no column {min({*'xyz'} - named)}")
 
 
 def _unnamed_columns(rows: list[Row], numeric: list[int]) -> Columns:
