@@ -111,18 +111,24 @@ class _Lids:
         plane = agree.sum() > len(seeds) / 2 and normal[0] > _LOWEST_NORMAL
         for angle in _LID_ANGLES if plane else ():
             lid = self._grow(seeds, exit, normal, end, np.cos(np.radians(angle)))
-            rim = self.vertices[np.intersect1d(self.faces[lid], self.faces[~lid])] - exit
-            if not len(rim):
-                continue
-            reach = norms(rim)
-            bulge = np.median(-rim[reach < 1.5 * reach.min()] @ normal)
-            loss = max(self.wall, _MAX_LOSS * grid.shape[0] * grid.cell)
-            if bulge < min(_MAX_BULGE * reach.min(), loss):
-                level = lid & (self.normals @ normal > np.cos(np.radians(_PLANE_ANGLE)))
+            level = lid & (self.normals @ normal > np.cos(np.radians(_PLANE_ANGLE)))
+            gentle = lid & (self.normals @ normal > np.cos(np.radians(angle)))
+            if self._is_flat(lid, exit, normal) or self._is_flat(gentle, exit, normal):
                 disc = np.pi * (_SQUARE_CUT * (end.radius - 0.5) * grid.cell) ** 2
                 square = bool(self.areas[level].sum() > disc)
                 return Mouth(end, exit, np.flatnonzero(lid), square, self._reach(lid, exit))
         return Mouth(end, exit, np.empty(0, np.int64))
+
+    def _is_flat(self, patch: np.ndarray, exit: np.ndarray, normal: np.ndarray) -> bool:
+        """Whether `exit` stands barely above the nearest stretch of the border of a `patch`."""
+        within, beyond = np.zeros((2, len(self.vertices)), bool)
+        within[self.faces[patch]] = beyond[self.faces[~patch]] = True
+        if not len(rim := self.vertices[within & beyond] - exit):
+            return False
+        reach = norms(rim)
+        bulge = np.median(-rim[reach <= 1.5 * reach.min()] @ normal)
+        loss = max(self.wall, _MAX_LOSS * self.grid.shape[0] * self.grid.cell)
+        return bool(bulge < min(_MAX_BULGE * reach.min(), loss))
 
     def _reach(self, lid: np.ndarray, exit: np.ndarray) -> float:
         """The distance from `exit` to the nearest face beside `lid`, or steep face in it."""
@@ -165,9 +171,9 @@ class _Lids:
         step = max(self.wall, self.grid.cell)
         sunk = (np.abs(rises) < 2 * step) & ~flat
         ahead = self.normals[sunk] - facing[sunk, None] * normal
-        ahead *= 3 / norms(ahead).clip(1e-9)[:, None]
-        probes = self.grid.nodes(self.centroids[sunk] + step * (ahead - normal))
-        sunk[sunk] = self.parts.inside[tuple(probes.T)]
+        ahead /= norms(ahead).clip(1e-9)[:, None]
+        probes = self.centroids[sunk] + step * (np.multiply.outer([1, 2, 3], ahead) - normal)
+        sunk[sunk] = self.parts.inside[tuple(self.grid.nodes(probes).T)].all(axis=1)
         patches = self._patches(flat | lining | sunk | ~self.normals.any(axis=1))
         lid = np.isin(patches, patches[seeds[flat[seeds]]])
         # Dents and bumps that the lid surrounds belong to it.
