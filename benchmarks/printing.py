@@ -99,9 +99,9 @@ def exports(data: Path) -> Iterator[tuple[object, float | None]]:
     for path in some_files(data / "vases", 3):
         mesh = ld.load_mesh(path)
         yield from ((ld.slice_mesh(mesh), None), (ld.slice_mesh(mesh), 2), (mesh, 1.2))
-    for folder, axis in ("sofas", "z"), ("chairs", "y"):
+    for folder in "sofas", "chairs":
         for path in some_files(data / folder, 2):
-            yield ld.slice_mesh(ld.load_mesh(path, up="z"), axis), None
+            yield ld.slice_mesh(ld.load_mesh(path, up="z")), None
     yield from ((stack, 2) for stack in ld.load_model("vases").sample(3, seed=0))
 
 
@@ -118,7 +118,8 @@ def slicer(data: Path) -> None:
             info = subprocess.run([*run, "--info"], capture_output=True, text=True).stdout
             clean = "manifold = yes" in info and not re.search(rf"({REPAIRS}) = [1-9]", info)
             bed = "--bed-shape", "0x0,400x0,400x400,0x400", "--center", "200,200"
-            subprocess.run([*run, *bed, "--export-gcode", "-o", code], capture_output=True)
+            run += [*bed, "--export-gcode", "-o", code]
+            subprocess.run(run, capture_output=True)
             rows.append([clean, code.exists()])
     clean, sliced = np.sum(rows, axis=0)
     print(f"PrusaSlicer, {len(rows)} STL and 3MF files: {clean} need no repair, {sliced} slice")

@@ -93,7 +93,7 @@ def _creases(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Where tangents meet on the grid's faces, and each side's index among those points, or -1."""
     cosines = np.einsum("ij,ij->i", normals[first], normals[second])
-    known = normals.any(axis=1)
+    known = np.abs(normals).sum(axis=1) > 0
     sides = np.flatnonzero((cosines < _SHARP) & known[first] & known[second])
     pairs = np.sort(np.column_stack([first[sides], second[sides]]), axis=1)
     labels, firsts = label_rows(pairs)

@@ -95,7 +95,7 @@ class _Lids:
         normals = area_vectors(vertices, faces)
         self.areas = norms(normals)
         self.normals = normals / self.areas.clip(1e-300)[:, None]
-        self.centroids = sum(vertices[corner] for corner in faces.T) / 3
+        self.centroids = vertices[faces.T].mean(axis=0)
         ends = np.sort(np.stack([faces, faces[:, [1, 2, 0]]], axis=2).reshape(-1, 2), axis=1)
         edges, firsts = label_rows(ends)
         later = np.flatnonzero(firsts[edges] != np.arange(len(edges)))

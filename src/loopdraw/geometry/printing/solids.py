@@ -137,7 +137,8 @@ def filled(body: Manifold) -> tuple[Manifold, list[np.ndarray]]:
     Returns:
         The filled body, and a point amid each of the vessel's former mouths.
     """
-    mesh, mouths = to_arrays(body), []
+    mesh = to_arrays(body)
+    mouths: list[np.ndarray] = []
     low, high = mesh[0][:, 0].min(), mesh[0][:, 0].max()
     overlap = _PLUG_OVERLAP * np.ptp(mesh[0], axis=0).max()
     for height, hole in _brims(mesh):

@@ -1,5 +1,6 @@
 """Exact distances: from points to a triangle mesh, and between the nodes of a grid."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,10 @@ from numba import njit
 
 from loopdraw.geometry.spatial.hierarchy import Vector, build_hierarchy, seen_from
 from loopdraw.geometry.surface.triangles import norms
+from loopdraw.parallel import cores
 
 FAR = 1e12  # stands for infinity in `lower_envelope`
+_CHUNK = 4_096  # queries for one thread at a time
 
 
 class Nearest(NamedTuple):
@@ -27,7 +30,8 @@ class Surface:
 
     def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
         self._vertices = np.array(vertices, np.float64, order="C")
-        *self._tree, self._order = build_hierarchy(self._vertices, np.asarray(faces, np.int64))
+        tree = build_hierarchy(self._vertices, np.asarray(faces, np.int64))
+        self._tree, self._order = tree[:3], tree[3]
 
     def nearest(self, points: np.ndarray) -> Nearest:
         """The nearest point of the surface to each of (n, 3) `points`."""
@@ -43,7 +47,17 @@ class Surface:
     def _search(self, points: np.ndarray, limit: float, enough: float) -> tuple[np.ndarray, ...]:
         offsets, faces = np.zeros((len(points), 3)), np.empty(len(points), np.int64)
         queries = np.ascontiguousarray(points, np.float64)
-        _search(self._vertices, *self._tree, queries, float(limit), float(enough), offsets, faces)
+        limits = float(limit), float(enough)
+
+        def search(start: int) -> None:
+            some = slice(start, start + _CHUNK)
+            _search(self._vertices, *self._tree, queries[some], *limits, offsets[some], faces[some])
+
+        if len(points) <= _CHUNK:
+            search(0)
+        else:
+            with ThreadPoolExecutor(cores()) as pool:
+                list(pool.map(search, range(0, len(points), _CHUNK)))
         return offsets, faces
 
 
