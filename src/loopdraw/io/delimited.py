@@ -60,7 +60,7 @@ def points_in(rows: Iterator[Row], columns: Columns) -> tuple[list[Row], np.ndar
     """The rows that are points, their coordinates, and which unbroken run of rows each is in."""
     kept, texts, runs, run, notes = [], [], [], 0, []
     for row in rows:
-        cells = [_ungrouped(cell_of(row, i)) for i in columns.coordinates.values()]
+        cells = [ungrouped(cell_of(row, i)) for i in columns.coordinates.values()]
         numbers = [bool(NUMBER.fullmatch(cell)) for cell in cells]
         if all(numbers):
             if any(row.cells[len(columns.titles) + len(cells) :]):
@@ -89,7 +89,7 @@ def cell_of(row: Row, column: int) -> str:
     return row.cells[column] if column < len(row.cells) else ""
 
 
-def _ungrouped(cell: str) -> str:
+def ungrouped(cell: str) -> str:
     """A number without its thousands separators, where they can be nothing else."""
     cell = unicodedata.normalize("NFKC", cell)  # wide digits, and spaces that do not break
     match = _GROUPED.fullmatch(cell)

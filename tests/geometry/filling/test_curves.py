@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+import trimesh
 from scipy.spatial.transform import Rotation
 
-from loopdraw import InputError, InputWarning, mesh_contours
+from loopdraw import InputError, InputWarning, mesh_contours, slice_mesh
 from loopdraw.geometry.filling import radial
+from loopdraw.geometry.filling.freeform import with_more_planes
 from loopdraw.geometry.polygons import circle
 
 BALL = 4 / 3 * np.pi
@@ -89,3 +91,20 @@ def test_the_tree_of_fits_is_close_to_one_fit(monkeypatch):
 def test_bad_curves(curves, message):
     with pytest.raises(InputError, match=message):
         mesh_contours(curves)
+
+
+def test_few_parallel_sections_of_a_ring_are_fitted_whole():
+    ring = trimesh.creation.torus(3, 1, 64, 32)
+    stack = slice_mesh(ring, "x", 10, points=None)
+    curves = [
+        np.insert(loop, 0, x, axis=1)
+        for x, loops in zip(stack.heights, stack.loops)
+        for loop in loops
+    ]
+    mesh = mesh_contours(curves)
+    assert (mesh.is_volume, mesh.euler_number) == (True, 0)
+    off = np.hypot(np.hypot(*mesh.vertices[:, :2].T) - 3, mesh.vertices[:, 2]) - 1
+    assert np.abs(off).mean() < 0.025
+    assert len(with_more_planes(stack).heights) == 28
+    square = slice_mesh(trimesh.creation.annulus(2, 4, 2), "x", 10, points=None)
+    assert with_more_planes(square) is square

@@ -139,6 +139,15 @@ def test_slices_come_from_the_whole_file(tmp_path, levels, other, height):
     assert stack.to_mesh().volume == pytest.approx(36 * height, rel=0.01)
 
 
+@pytest.mark.parametrize(("levels", "height"), [([0], 5), ([0, 6, 12], 17), ([0, 20], 10)])
+def test_a_stated_thickness_outweighs_other_structures(tmp_path, levels, height):
+    slabs = column(levels)
+    for slab in slabs:
+        slab.ContourSlabThickness = 5
+    stack = load_stack(written(tmp_path, A=slabs, B=column(range(-8, 30, 2), 50)), "A")
+    assert stack.to_mesh().volume == pytest.approx(36 * height, rel=0.01)
+
+
 def test_dropped_contours_and_guesses_are_reported(tmp_path):
     path = written(
         tmp_path, A=[*column([0]), contour(UNIT, 2, "OPEN_PLANAR"), contour(UNIT[:2], 4)]

@@ -8,6 +8,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from loopdraw.errors import InputError, warn
+from loopdraw.geometry.filling.freeform import is_freeform
 from loopdraw.geometry.filling.parallel import fill_stack
 from loopdraw.geometry.filling.planes import (
     CrossSection,
@@ -135,6 +136,8 @@ def body_of(
     heights = sorted(planes)
     loops = [planes[height] for height in heights]
     stack = LoopStack(direction.axis or "z", heights, loops, method="smooth", **remembered)
+    if is_freeform(stack):
+        stack = stack.replace(method="radial")
     return stack if direction.axis else TiltedStack(stack, direction.frame)
 
 
@@ -227,8 +230,9 @@ def as_stack(body: Body) -> LoopStack:
     from loopdraw.geometry.slicing import slice_mesh
 
     mesh = as_triangles(body)
-    drawn, method = 64, "smooth"
+    drawn = 64
+    method: str | None = "smooth"
     if isinstance(body, TiltedStack):
-        drawn, method = len(body.stack.heights), body.stack.method or "loft"
+        drawn, method = len(body.stack.heights), body.stack.method and "smooth"
     stack = slice_mesh(mesh, "z", int(np.clip(2 * drawn, 64, MAX_PLANES)), points=None)
     return stack.replace(**conventions(mesh), method=method, name=name_of(body))

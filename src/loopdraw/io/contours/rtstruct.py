@@ -20,7 +20,7 @@ from loopdraw.geometry.filling.curves import (
     plane_regions,
 )
 from loopdraw.geometry.filling.parallel import fill_stack, skips_planes
-from loopdraw.geometry.filling.planes import Direction, common_direction
+from loopdraw.geometry.filling.planes import Direction, common_direction, size_of
 from loopdraw.geometry.regions import nested_region, region_loops
 from loopdraw.geometry.stack import LoopStack, as_numbers
 from loopdraw.io.contours import choose, reading, warn_of_sparse
@@ -81,8 +81,15 @@ class StructureSet:
     def frame_of_reference(self, index: int) -> str | None:
         return self.structures[index].get("ReferencedFrameOfReferenceUID")
 
-    def slices(self, index: int, direction: Direction, width: float = 0.0) -> ScanSlices:
-        """The slices of the scan that a structure, about `width` mm wide, is drawn on."""
+    def slices(self, index: int, direction: Direction, slabs: bool = False) -> ScanSlices:
+        """The slices of the scan that a structure is drawn on.
+
+        With `slabs`, contours that all state their thickness are taken to be the slices.
+        """
+        own = [_mark(contour, direction) for contour in self.closed(index)]
+        width = float(np.quantile([size_of(c.points) for c in self.closed(index)], 0.75))
+        if slabs and all(mark.thickness for mark in own):
+            return find_slices(own, [], [], width)
         frame, others = self.frame_of_reference(index), []
         for other in range(len(self.names)):
             if other != index and self.frame_of_reference(other) == frame:
@@ -96,7 +103,6 @@ class StructureSet:
             for series in study.get("RTReferencedSeriesSequence") or []
             for image in series.get("ContourImageSequence") or []
         ]
-        own = [_mark(contour, direction) for contour in self.closed(index)]
         return find_slices(own, others, [_image_key(image) for image in images], width)
 
     def _marks(self, index: int, direction: Direction) -> list[Mark]:
@@ -128,9 +134,8 @@ def load_structure(path: Path, name: str | None, fill: bool) -> Body:
     if (direction := common_direction(curves)) is None:
         return oblique_body(curves, rule, remembered)
     regions = plane_regions(curves, direction, rule)
-    width = float(np.sqrt(np.median(shapely.area(list(regions.values())))))
     with reading("DICOM"):
-        scan = file.slices(index, direction, width)
+        scan = file.slices(index, direction, slabs=not fill)
     stack = _on_slices(regions, scan.refined() if fill else scan).replace(**remembered)
     if not any(stack.loops):
         raise InputError(f"the contours of {name!r} enclose nothing")

@@ -21,6 +21,7 @@ SAME_SLICE_AT_MOST = 0.3  # and in mm
 GAP_RATIO = 1.6  # a step of this many times the usual spacing has skipped a slice
 EQUAL_STEPS = 0.1  # steps that differ by less than this share count as equal
 THICKEST = 10.0  # a longer step is no one slice, unless the sections are four times as wide
+LONGEST_EVEN = 3.0  # in widths: sections that are evenly but further apart are separate bodies
 THICKEST_USUAL = 5.0  # steps that are all longer are probably of every few slices
 COMMON_SPACINGS = 3.0, 2.5, 2.0, 1.5, 1.25, 1.0
 SAME_GRID = 0.8  # the share of its levels that a structure has in common with one of its scan
@@ -95,15 +96,15 @@ def find_slices(
     steps, thickest = np.diff(levels), max(THICKEST, width / 4)
     stated = np.zeros(len(levels))
     np.maximum.at(stated, places, [mark.thickness for mark in marks])
-    spacing = _usual_spacing(steps, stated, thickest)
+    spacing = _usual_spacing(steps, stated, thickest, width)
     usual = spacing or (len(steps) and _common_spacing(steps)) or 1.0
     thick = _equal_runs(steps)
     for theirs in spans:
         k = _nearest(levels, theirs)
-        thick[k[:-1][(np.diff(k) == 1) & np.isin(k[:-1], _nearest(levels, mine))]] = True
+        thick[k[:-1][np.diff(k) == 1]] = True
     gaps = (steps >= GAP_RATIO * usual) & ~((thick | complete) & (steps <= thickest))
     slabs = (stated[:-1] > 0) & (stated[1:] > 0)
-    gaps[slabs] = (steps > (1 + EQUAL_STEPS) * (stated[:-1] + stated[1:]) / 2)[slabs]
+    gaps[slabs] = (steps >= GAP_RATIO * (stated[:-1] + stated[1:]) / 2)[slabs]
 
     sides = np.pad(np.where(gaps, np.nan, steps), 1, constant_values=np.nan)
     thickness = np.where(
@@ -166,13 +167,15 @@ def _placed_by_order(marks: list[Mark], listed: Sequence[Image], tolerance: floa
     ]
 
 
-def _usual_spacing(steps: np.ndarray, stated: np.ndarray, thickest: float) -> float | None:
+def _usual_spacing(
+    steps: np.ndarray, stated: np.ndarray, thickest: float, width: float
+) -> float | None:
     if stated.any():
         return float(np.median(stated[stated > 0]))
     if (steps <= thickest).any():
         return float(np.quantile(steps[steps <= thickest], 0.5, method="lower"))
     even = len(steps) > 0 and np.ptp(steps) < EQUAL_STEPS * steps.min()
-    return float(steps.min()) if even else None
+    return float(steps.min()) if even and steps.min() <= LONGEST_EVEN * width else None
 
 
 def _common_spacing(steps: np.ndarray) -> float | None:

@@ -23,6 +23,7 @@ from loopdraw.io.delimited import (
     read_table_text,
     rows_of,
     titles_of,
+    ungrouped,
 )
 
 _COORDINATE = re.compile(
@@ -77,7 +78,9 @@ def _split(text: str) -> tuple[Columns, Iterator[Row]]:
                 return columns, islice(rows_of(text, delimiter), k + 1, None)
     for delimiter in DELIMITERS:
         head = list(islice(rows_of(text, delimiter), HEAD_LINES))
-        numeric = [[i for i, c in enumerate(row.cells) if NUMBER.fullmatch(c)] for row in head]
+        numeric = [
+            [i for i, c in enumerate(row.cells) if NUMBER.fullmatch(ungrouped(c))] for row in head
+        ]
         counts = [len(found) for found in numeric]
         if starts := [k for k, count in enumerate(counts) if count >= max(3, *counts)]:
             for row in head[: starts[0]]:
