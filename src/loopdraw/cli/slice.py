@@ -80,7 +80,7 @@ def run(
     def read_contours(path: Path) -> Body:
         # A file of one shape has nothing to pick, so with --like the name is only the new one.
         unnamed = like and path.suffix.lower() in (".json", ".svg")
-        body = load_body(path, None if unnamed else name, fill)
+        body = load_body(path, None if unnamed else name, fill, level=not like)
         if isinstance(body, Triangles) and slicing:
             return sliced(body, path, None).replace(name=name_of(body))
         own_axis = body.axis if isinstance(body, LoopStack) else "z"

@@ -38,8 +38,13 @@ def load_stack(path: PathLike, name: str | int | None = None, fill: bool = False
         return as_stack(body)
 
 
-def load_body(path: PathLike, name: str | int | None = None, fill: bool = False) -> "Body":
-    """`load_stack`, but sections that are tilted or not parallel are left in their own planes."""
+def load_body(
+    path: PathLike, name: str | int | None = None, fill: bool = False, level: bool = True
+) -> "Body":
+    """`load_stack`, but sections that are tilted or not parallel are left in their own planes.
+
+    So are those of an oblique label volume, unless `level`. They then mesh without terraces.
+    """
     path = Path(path)
     lower, wanted = path.name.lower(), None if name is None else str(name)
     with about(path):
@@ -49,7 +54,7 @@ def load_body(path: PathLike, name: str | int | None = None, fill: bool = False)
         if lower.endswith(VOLUME_SUFFIXES):
             from loopdraw.io.contours.masks import load_labels
 
-            return load_labels(path, wanted, fill)
+            return load_labels(path, wanted, fill, level)
         if lower.endswith(".csl"):
             from loopdraw.io.contours.csl import load_csl
 

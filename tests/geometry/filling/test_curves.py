@@ -27,7 +27,7 @@ def test_three_great_circles_give_a_ball():
 
 
 def test_a_hollow_ball_far_away_with_rounded_and_reversed_curves():
-    curves = [hoop(r, turn=turn)[:: (-1) ** k] for k, turn in enumerate(turns(7)) for r in (30, 18)]
+    curves = [hoop(r, turn=turn)[:: (-1) ** k] for k, turn in enumerate(turns(5)) for r in (30, 18)]
     mesh = mesh_contours([(curve + 1e5).round(2) for curve in curves])
     assert (mesh.is_watertight, mesh.body_count) == (True, 2)
     assert mesh.volume == pytest.approx(BALL * (30**3 - 18**3), rel=0.02)

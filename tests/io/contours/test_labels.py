@@ -3,7 +3,15 @@ import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from loopdraw import InputError, InputWarning, load_stack, save_mesh, save_stack, slice_mesh
+from loopdraw import (
+    InputError,
+    InputWarning,
+    load_shape,
+    load_stack,
+    save_mesh,
+    save_stack,
+    slice_mesh,
+)
 from loopdraw.cli.app import main
 from loopdraw.geometry.polygons import signed_area
 from loopdraw.io.contours.volumes import read_grid
@@ -183,3 +191,17 @@ def test_channels_are_labels_from_one(tmp_path, values, softness):
     path = placed(tmp_path / "a.nii", channels.astype(np.float32), np.eye(3))
     assert volume_of(load_stack(path, 2)) == pytest.approx(1200, rel=0.01)
     assert volume_of(load_stack(path, "all")) == pytest.approx(30 * 24 * 12, rel=0.01)
+
+
+def test_an_oblique_ball_has_no_terraces(tmp_path):
+    radii = np.linalg.norm(
+        (np.indices((46, 30, 13)).T - (22.3, 14.4, 6.1)) * (0.5, 0.8, 2), axis=-1
+    ).T
+    mask = placed(tmp_path / "a.nrrd", (radii < 10).astype(np.uint8), GRIDS["oblique"])
+    mesh = load_shape(mask, surface=True)
+    assert mesh.area == pytest.approx(400 * np.pi, rel=0.025)
+    assert mesh.center_mass == pytest.approx(
+        read_grid(mask).affine[:3] @ [22.3, 14.4, 6.1, 1], abs=0.1
+    )
+    assert main(["slice", mask, "-o", tmp_path / "b.nrrd", "--like", mask]) == 0
+    assert np.array_equal(voxels_in(tmp_path / "b.nrrd"), radii < 10)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from loopdraw.geometry.filling.curves import Body, as_tilted, as_triangles
+from loopdraw.geometry.filling.curves import Body, TiltedStack, as_tilted, as_triangles
 from loopdraw.geometry.filling.parallel import fill_stack, skips_planes
 from loopdraw.geometry.filling.planes import CrossSection
 from loopdraw.geometry.filling.rasters import covers, trace
@@ -25,21 +25,31 @@ LONE_SHARE = 0.05  # a slice is drawn alone if this share of it has no voxels on
 UNDRAWN_SHARE = 0.1  # and all but this share of the mask is on such slices
 
 
-def outline_mask(mask: np.ndarray, affine: np.ndarray) -> LoopStack:
-    """The stack along z whose loops run between the voxels of `mask` and the others."""
+def outline_mask(mask: np.ndarray, affine: np.ndarray, level: bool = True) -> TiltedStack:
+    """The stack whose loops run between the voxels of `mask` and the others.
+
+    An oblique grid is cut by `level` planes, or else outlined on its own slices.
+    """
     mask, corner = _cropped(mask)
     steps, origin = affine[:3, :3], affine[:3] @ [*corner, 1]
-    rises = np.abs(steps[2])
+    rises, frame = np.abs(steps[2]), np.eye(3)
     across = int(rises.argmax())
     within = [axis for axis in range(3) if axis != across]
     if (rises * mask.shape)[within].sum() > MAX_TILT * rises[across]:
-        return _outline_oblique(mask, steps, origin)
+        if level:
+            return TiltedStack(_outline_oblique(mask, steps, origin), np.eye(3))
+        normal = np.cross(*steps.T[within])
+        u, normal = (x / np.linalg.norm(x) for x in (steps[:, within[0]], normal))
+        frame = np.array([u, np.cross(normal, u), normal])
+        steps, origin = frame @ steps, frame @ origin
     slices = np.moveaxis(mask, across, 0)
     places = origin + np.arange(len(slices))[:, None] * steps[:, across]
     order = np.argsort(places[:, 2])
     loops = [trace(slices[k], steps[:2, within], places[k, :2]) for k in order]
-    heights, half = places[order, 2], rises[across] / 2
-    return LoopStack("z", heights, loops, (heights[0] - half, heights[-1] + half))
+    heights, half = places[order, 2], abs(steps[2, across]) / 2
+    return TiltedStack(
+        LoopStack("z", heights, loops, (heights[0] - half, heights[-1] + half)), frame
+    )
 
 
 def _cropped(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from loopdraw.errors import InputError
+from loopdraw.geometry.filling.curves import Body, TiltedStack
 from loopdraw.geometry.filling.masks import fill_mask, looks_sparse, outline_mask
-from loopdraw.geometry.stack import LoopStack
 from loopdraw.io.contours import choose, warn_of_sparse
 from loopdraw.io.contours.volumes import Segment, Volume, read_volume
 
@@ -14,8 +14,8 @@ _MAX_LABELS = 256  # more distinct values than this are listed no further
 _WHOLE = 1e-3  # how far a label's value may be from a whole number
 
 
-def load_labels(path: Path, name: str | None, fill: bool) -> LoopStack:
-    """The outlines of the label `name`, or of "all" together, on planes along z, in LPS mm."""
+def load_labels(path: Path, name: str | None, fill: bool, level: bool) -> Body:
+    """The outlines of the label `name`, or of "all" together, in LPS mm; see `outline_mask`."""
     volume = read_volume(path)
     mask, name = _mask(volume, name)
     if not mask.any():
@@ -25,8 +25,9 @@ def load_labels(path: Path, name: str | None, fill: bool) -> LoopStack:
         mask = fill_mask(mask, spacing)
     elif looks_sparse(mask, spacing):
         warn_of_sparse(f"the label {name!r}")
-    stack = outline_mask(mask, volume.grid.affine)
-    return stack.replace(units="mm", patient=True, method="smooth", name=name)
+    stack, frame = outline_mask(mask, volume.grid.affine, level)
+    stack = stack.replace(units="mm", patient=True, method="smooth", name=name)
+    return stack if np.array_equal(frame, np.eye(3)) else TiltedStack(stack, frame)
 
 
 def _mask(volume: Volume, name: str | None) -> tuple[np.ndarray, str]:
