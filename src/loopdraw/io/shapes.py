@@ -38,7 +38,6 @@ def load_shape(
     *,
     appearance: bool = True,
     assume_up: str = "y",
-    surface: bool = False,
 ) -> "trimesh.Trimesh | LoopStack":
     """A stack from a stack or contour file, and otherwise a mesh.
 
@@ -51,25 +50,18 @@ def load_shape(
         fill: The drawn sections of a contour file are of one body: fill in those between.
         appearance: Keep a mesh's colours and textures.
         assume_up: The up axis of a mesh file that states none, if `up` is not given.
-        surface: Only the surface is needed. Tilted slices of a scan that are to be meshed
-            smoothly then give that mesh, which is better than that of a level stack.
     """
     if not is_stack_file(path):
         if fill:
             raise InputError(f"{path}: --fill (fill=) is for contours, but this is a mesh")
         return load_mesh(path, up, appearance=appearance, assume_up=assume_up)
-    if isinstance(body := load_body(path, name, fill, level=not surface), LoopStack):
+    if isinstance(body := load_body(path, name, fill), LoopStack):
         return body
     from loopdraw.geometry.filling.curves import TiltedStack, as_stack, as_trimesh
 
     with about(path):
-        if (
-            isinstance(body, TiltedStack)
-            and body.stack.patient
-            and not (surface and body.stack.method)
-        ):
-            return as_stack(body)
-        return as_trimesh(body)
+        scanned = isinstance(body, TiltedStack) and body.stack.patient
+        return as_stack(body) if scanned else as_trimesh(body)
 
 
 def _report_unread(error: OSError) -> None:
