@@ -29,7 +29,7 @@ def run(
     Args:
         source: A stack, a contour file or an SVG; or a mesh, which keeps its own faces.
         method: How to join loops. loft finds steps, ruled uses straight lines, smooth curves
-            through them, and poisson is the paper's way. By default smooth with --height-mm or
+            through them, radial fits a few, and poisson is the paper's way. By default smooth with --height-mm or
             --fill and for label volumes, and otherwise loft.
         height_mm: Scale to this height; STL and 3MF then stand upright on a print bed.
         wall_mm: Make a vessel: hollow, open at the top, with walls and a floor this thick.

@@ -16,6 +16,6 @@ Up = Annotated[Axis | None, Parameter(help="The up axis of the mesh files.")]
 MeshFormat = Annotated[
     Literal["obj", "stl", "ply", "glb", "3mf"], Parameter(help="The format of the meshes.")
 ]
-Method = Literal["loft", "ruled", "smooth", "poisson"]
+Method = Literal["loft", "ruled", "smooth", "radial", "poisson"]
 PriorName = Literal["fitted", "normal"]
 HeadName = Literal["voxels", "points", "mesh", "loops"]
