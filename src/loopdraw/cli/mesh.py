@@ -29,8 +29,8 @@ def run(
     Args:
         source: A stack, a contour file or an SVG; or a mesh, which keeps its own faces.
         method: How to join loops. loft finds steps, ruled uses straight lines, smooth curves
-            through them, radial fits a few, and poisson is the paper's way. By default smooth with --height-mm or
-            --fill and for label volumes, and otherwise loft.
+            through them, radial fits a few far apart, and poisson is the paper's way. By default
+            smooth with --height-mm or --fill and for label volumes, and otherwise loft.
         height_mm: Scale to this height; STL and 3MF then stand upright on a print bed.
         wall_mm: Make a vessel: hollow, open at the top, with walls and a floor this thick.
         name: The structure or label to take from a contour file.
@@ -50,7 +50,7 @@ def run(
         if cloud.resolve() == out.resolve():
             raise InputError(f"{cloud}: the points and the mesh need different files")
     if is_stack_file(source):
-        shape, method = _load_contours(source, name, fill, method)
+        shape, method = _load_contours(source, name, fill, method, bool(cloud or method))
     elif name is not None:
         raise InputError(f"{source}: --name picks from a contour file, but this is a mesh")
     else:
@@ -69,13 +69,13 @@ def run(
 
 
 def _load_contours(
-    source: Path, name: str | None, fill: bool, method: Method | None
+    source: Path, name: str | None, fill: bool, method: Method | None, level: bool
 ) -> tuple[Any, Method | None]:
     """A stack and `method`; or, for sections that lie in other directions, their solid and None."""
     from loopdraw.geometry.stack import LoopStack
     from loopdraw.io.stacks import load_body
 
-    if isinstance(body := load_body(source, name, fill), LoopStack):
+    if isinstance(body := load_body(source, name, fill, level=level), LoopStack):
         return body, method
     from loopdraw.geometry.filling.curves import TiltedStack, as_triangles
     from loopdraw.geometry.surface.triangles import Triangles

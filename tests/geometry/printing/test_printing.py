@@ -235,3 +235,9 @@ def test_the_isosurface_of_random_nodes_is_closed(seed):
         [is_solid_at(mesh.copy().apply_scale(100), 400, 400, 100 * k) for k in range(12)],
         inside[4, 4],
     )
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_shallow_dish_keeps_its_floor():
+    dish = ld.hollow(trimesh.creation.box([40, 3.5, 40]), 2)
+    assert dish.volume == pytest.approx(40 * 40 * 3.5 - 36 * 36 * 1.5, rel=0.01)

@@ -68,7 +68,10 @@ def plan_channels(
     channels, reached = [], {0, main}
     for mouth in mouths:
         start = mouth.end.centre
-        if len(mouth.lid) and chambers[tuple(start)] == main:
+        shallow = (
+            np.linalg.norm(grid.points(parts.core) - mouth.exit) + 2 * wall < mouth.reach < np.inf
+        )
+        if len(mouth.lid) and (shallow or chambers[tuple(start)] == main):
             continue
         route = start[None] if goal[tuple(start)] else _widest_route(start, goal, parts)
         reached.update(chambers[tuple(route.T)].tolist())

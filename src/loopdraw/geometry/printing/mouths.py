@@ -111,6 +111,8 @@ class _Lids:
         plane = agree.sum() > len(seeds) / 2 and normal[0] > _LOWEST_NORMAL
         for angle in _LID_ANGLES if plane else ():
             lid = self._grow(seeds, exit, normal, end, np.cos(np.radians(angle)))
+            if lid.all():
+                continue
             level = lid & (self.normals @ normal > np.cos(np.radians(_PLANE_ANGLE)))
             gentle = lid & (self.normals @ normal > np.cos(np.radians(angle)))
             if self._is_flat(lid, exit, normal) or self._is_flat(gentle, exit, normal):
@@ -179,6 +181,7 @@ class _Lids:
         # Dents and bumps that the lid surrounds belong to it.
         islands, tall = self._patches(~lid), np.zeros(len(lid), bool)
         tall[islands[np.abs(rises) > 2 * self.wall]] = True
+        tall[islands[rises.argmin()]] = True  # the body itself, however shallow
         return lid | ~tall[islands]
 
     def _patches(self, chosen: np.ndarray) -> np.ndarray:

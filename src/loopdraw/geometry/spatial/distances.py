@@ -29,6 +29,8 @@ class Surface:
     """
 
     def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
+        if not len(faces):
+            raise ValueError("a surface needs faces")
         self._vertices = np.array(vertices, np.float64, order="C")
         tree = build_hierarchy(self._vertices, np.asarray(faces, np.int64))
         self._tree, self._order = tree[:3], tree[3]
