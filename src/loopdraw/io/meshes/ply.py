@@ -99,11 +99,12 @@ def read(path: Path, appearance: bool = False) -> Contents:
     else:
         corners, sizes = lists.get("face") or np.empty((2, 0), np.int64)
     corners = corners.astype(np.int64)
-    if len(tables["vertex"]) == 3 and len(tables.get("face", ())) <= 1:  # only geometry was read
+    tables.setdefault("face", {})
+    if len(tables["vertex"]) == 3 and len(tables["face"]) <= 1:  # only geometry was read
         return Contents(*triangulate(vertices, corners, sizes))
     chosen, polygons = triangle_corners(vertices, corners, sizes)
     found = Appearance(vertex_colours=_colours(tables["vertex"], named["vertex"]))
-    if tables.setdefault("face", {}) and (colours := _colours(tables["face"], named["face"])) is not None:
+    if tables["face"] and (colours := _colours(tables["face"], named["face"])) is not None:
         found.face_colours = colours[polygons]
     if (uv := _corner_uv(tables["vertex"], tables["face"], corners, sizes)) is not None:
         found.corner_uv = uv[chosen]
