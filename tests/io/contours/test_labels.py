@@ -6,15 +6,16 @@ from scipy.spatial.transform import Rotation
 from loopdraw import (
     InputError,
     InputWarning,
-    load_shape,
     load_stack,
     save_mesh,
     save_stack,
     slice_mesh,
 )
 from loopdraw.cli.app import main
+from loopdraw.geometry.filling.curves import as_trimesh
 from loopdraw.geometry.polygons import signed_area
 from loopdraw.io.contours.volumes import read_grid
+from loopdraw.io.stacks import load_body
 
 nibabel, nrrd = pytest.importorskip("nibabel"), pytest.importorskip("nrrd")
 
@@ -198,7 +199,7 @@ def test_an_oblique_ball_has_no_terraces(tmp_path):
         (np.indices((46, 30, 13)).T - (22.3, 14.4, 6.1)) * (0.5, 0.8, 2), axis=-1
     ).T
     mask = placed(tmp_path / "a.nrrd", (radii < 10).astype(np.uint8), GRIDS["oblique"])
-    mesh = load_shape(mask, surface=True)
+    mesh = as_trimesh(load_body(mask, level=False))
     assert mesh.area == pytest.approx(400 * np.pi, rel=0.025)
     assert mesh.center_mass == pytest.approx(
         read_grid(mask).affine[:3] @ [22.3, 14.4, 6.1, 1], abs=0.1
