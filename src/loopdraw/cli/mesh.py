@@ -50,14 +50,14 @@ def run(
         if cloud.resolve() == out.resolve():
             raise InputError(f"{cloud}: the points and the mesh need different files")
     if is_stack_file(source):
-        shape, method = _load_contours(source, name, fill, method, bool(cloud or method))
+        shape, method = _load_contours(source, name, fill, method, cloud is not None)
     elif name is not None:
         raise InputError(f"{source}: --name picks from a contour file, but this is a mesh")
     else:
         shape = load_shape(source, up, fill=fill, appearance=format not in ("stl", "3mf"))
     with about(source):
         if cloud and not isinstance(shape, LoopStack):
-            raise InputError("--cloud writes the points of loops, but this has no parallel planes")
+            raise InputError("--cloud writes the points of loops, but this is a mesh")
         if up is None and (height_mm or wall_mm) and source.suffix.lower() == ".stl":
             shape = _upright(shape)
         export_shape(shape, out, method=method, height_mm=height_mm, wall_mm=wall_mm, force=force)
@@ -69,18 +69,24 @@ def run(
 
 
 def _load_contours(
-    source: Path, name: str | None, fill: bool, method: Method | None, level: bool
+    source: Path, name: str | None, fill: bool, method: Method | None, as_loops: bool
 ) -> tuple[Any, Method | None]:
-    """A stack and `method`; or, for sections that lie in other directions, their solid and None."""
+    """A stack and `method`; or, for sections that lie in other directions, their solid and None.
+
+    With `as_loops`, those are sliced again into a stack.
+    """
     from loopdraw.geometry.stack import LoopStack
     from loopdraw.io.stacks import load_body
 
-    if isinstance(body := load_body(source, name, fill, level=level), LoopStack):
+    if isinstance(body := load_body(source, name, fill, level=as_loops), LoopStack):
         return body, method
-    from loopdraw.geometry.filling.curves import TiltedStack, as_triangles
+    from loopdraw.geometry.filling.curves import TiltedStack, as_stack, as_triangles
     from loopdraw.geometry.surface.triangles import Triangles
     from loopdraw.geometry.surface.welding import keep_apart
 
+    if as_loops:
+        with about(source):
+            return as_stack(body), method
     if method and isinstance(body, TiltedStack):
         body = body._replace(stack=body.stack.replace(method=method))
     elif method not in (None, "smooth"):

@@ -263,3 +263,11 @@ def test_a_long_slit_that_can_be_seen_into_stays_open():
     parts = box((0, 0, 0), (1, 1, 1)), box((1.01, 0, 0), (2, 1, 1))
     mesh = soup(*(without(part, (0, -1, 0)) for part in parts))
     assert list(map(signed_area, slice_mesh(mesh).loops[20])) == pytest.approx([1, 0.99], rel=1e-3)
+
+
+def test_a_scan_with_a_hole_in_its_round_base_is_solid():
+    ball = trimesh.creation.icosphere(3)
+    tilted = ball.faces[ball.triangles_center @ [0.75, -0.66, 0] < 0.8]
+    crumb = sheet((0, 1.1, 0), (0.01, 1.1, 0), (0.01, 1.11, 0), (0, 1.11, 0))
+    scan = soup(trimesh.Trimesh(ball.vertices, tilted), crumb)
+    assert sum(areas(scan, 0.1)) == pytest.approx(np.pi, rel=0.03)

@@ -34,7 +34,7 @@ _SKY_UNDER_LEGS = 0.03  # of the upper half of the sky, seen from the ground
 class Ground(NamedTuple):
     """What a shape stands on: the unit vector `up`, and its lowest `level` along that.
 
-    A shape of one shell has no legs, so its `level` is None.
+    `level` is None if it has no legs.
     """
 
     up: np.ndarray

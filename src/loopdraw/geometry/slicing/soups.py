@@ -14,9 +14,11 @@ from loopdraw.geometry.slicing.plates import with_plates
 from loopdraw.geometry.slicing.repair import RepairedMesh, repair_mesh
 from loopdraw.geometry.slicing.walls import WALL, close_slits, crossed_walls, sheet_walls
 from loopdraw.geometry.spatial.visibility import Occluder
+from loopdraw.geometry.surface.triangles import area_vectors, norms
 
 _SNAP = 1e-4  # of the shape's size: in a true soup, points this close are one
-_LOST_FACE_EDGES = 10
+_LOST_FACE_EDGES = 10  # open edges
+_BODY_SHARE = 0.7  # of the surface: a shell so large that touches the ground has no legs, as a scan
 _MAX_TIDIED = 300_000  # corners; outlines as detailed as this are left as they are
 
 
@@ -45,7 +47,7 @@ def soup_sections(
         raise InputError("is flat, so it encloses no volume")
     tidy = mesh.assembled and not exact
     occluder = Occluder(mesh.vertices, mesh.faces)
-    ground = _ground(mesh, up)
+    ground = None if mesh.windings.all() else _ground(mesh, up)
     batches = cut(mesh.vertices, mesh.faces, heights)
     loops = join_loops(
         [_loops(cuts, mesh, heights, occluder, ground, size, exact) for cuts in batches]
@@ -62,9 +64,12 @@ def soup_sections(
 
 def _ground(mesh: RepairedMesh, up: np.ndarray) -> Ground | None:
     """None for a lone polyhedron that lacks a face or two, which is damaged rather than a bowl."""
-    if mesh.shells.any():
-        return Ground(up, float((mesh.vertices @ up).min()))
-    return Ground(up, None) if mesh.open_edges > _LOST_FACE_EDGES else None
+    if not mesh.shells.any() and mesh.open_edges <= _LOST_FACE_EDGES:
+        return None
+    levels = (mesh.vertices @ up)[mesh.faces].min(axis=1)
+    areas = np.bincount(mesh.shells, norms(area_vectors(mesh.vertices, mesh.faces)))
+    on_legs = areas[mesh.shells[levels.argmin()]] < _BODY_SHARE * areas.sum()
+    return Ground(up, float(levels.min()) if on_legs else None)
 
 
 def _is_flat(vertices: np.ndarray, size: float) -> bool:
