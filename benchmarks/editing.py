@@ -63,12 +63,13 @@ def loose_ends(mesh: Any) -> int:
     found = [(k, x) for k, loops in enumerate(stack.loops) for x in loops if not is_hole(x)]
     planes = np.array([k for k, _ in found])
     links = SectionGraph.by_overlap(Sections.of_loops([x for _, x in found], planes)).links
+    radii = np.array([equivalent_radius(x) for _, x in found])
+    outer = [np.flatnonzero(planes == k) for k in (*range(6), *range(144, 150))]
+    trunk = [nodes[radii[nodes].argmax()] for nodes in outer if len(nodes)]  # at its two ends
     lengths, spans = np.zeros(len(planes)), []
     while True:  # peel leaves, and note the branches that end at a fork or a cycle
         degrees = np.bincount(links.ravel(), minlength=len(planes))
-        peeled = (degrees[links] == 1).any(axis=0) & ~np.isin(planes[links], planes[[0, -1]]).any(
-            axis=0
-        )
+        peeled = (degrees[links] == 1).any(axis=0) & ~np.isin(links, trunk).any(axis=0)
         if not peeled.any():
             return int(np.sum(np.array(spans) >= 6))
         for pair in links[:, peeled].T:

@@ -24,6 +24,7 @@ from loopdraw.geometry.stack import LoopStack
 
 Rings = dict[float, np.ndarray]
 HANDLE_GAP = 0.3  # of the shape's length: a ring farther from the wall is a leg, if it can be
+OTHER_LENGTHS = (1, 1), (0.5, 1), (1, 0.5), (0.1, 0.1), (1.8, 1.8), (0.1, 2.5), (2.5, 0.1)
 ARC_RINGS = 20
 _T = np.linspace(0, 1, ARC_RINGS)[:, None]
 BEZIER = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
@@ -52,12 +53,34 @@ def grown(shape: Editable, place: Place, rings: Rings, proportions: Proportions)
         if gap > -radius and not (stands_apart and any(met for _, met in posts)):
             body = parts.body_beside(plane, wall)
             outlines = {parts.stack.heights[k]: body[k] for k in sorted(body)}
-            ends = [
-                _handle_end(shape, outlines, middle, way, radius, limits[way > 0], share)
-                for way, share in zip((-1, 1), proportions)
-            ]
-            return shape.joined(_solid(ends[0], middle, ends[1]))
+            return _with_handle(shape, outlines, middle, radius, limits, proportions)
     return shape.joined(_solid(posts[0][0], middle, posts[1][0]))
+
+
+def _with_handle(
+    shape: Editable,
+    body: Rings,
+    middle: np.ndarray,
+    radius: float,
+    limits: tuple[float, float],
+    proportions: Proportions,
+) -> Editable:
+    """The first of several handles that makes exactly one hole; else the one that came nearest.
+
+    On a lobed or flat wall, the usual one may touch it on the way, or leave no gap.
+    """
+    tried, before = [], shape.euler_number()
+    for factors in OTHER_LENGTHS:
+        below, above = (
+            _handle_end(shape, body, middle, way, radius, limits[way > 0], share * factor)
+            for way, share, factor in zip((-1, 1), proportions, factors)
+        )
+        joined = shape.joined(_solid(below, middle, above))
+        holes = (before - joined.euler_number()) / 2
+        if holes in (1, -1):  # beside a soup, it is one more shell
+            return joined
+        tried.append((abs(holes - 1), joined))
+    return min(tried, key=lambda pair: pair[0])[1]
 
 
 def _last(middle: np.ndarray, way: int) -> np.ndarray:
@@ -141,6 +164,15 @@ def _handle_end(
     pinned = way * (limit - start[2])
     if pinned < 2.5 * radius + shape.slab / 2:
         return (ring + pinned / 2 * axis)[None]
+
+    # Where a shoulder comes squarely into its way, it goes straight on into that.
+    reach = min(1.3 * proportion * (gap + radius) + radius, pinned - radius)
+    ahead = rises > 0
+    near, under = (rises[ahead & (gaps < x * radius)].min(initial=np.inf) for x in (1, -1))
+    if gap > radius and under < reach and under - near < 2.5 * radius:
+        root = fillet(shape.triangles, ring, axis, radius, under + radius)
+        if len(root):
+            return root
 
     k, tilt, lead, trail = _landing(rises, gaps, radius, proportion, pinned)
     landing = np.array([nearest[0][k], nearest[1][k], heights[k]])

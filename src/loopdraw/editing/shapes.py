@@ -19,12 +19,14 @@ from loopdraw.editing.refining import refined
 from loopdraw.editing.surface import Surface
 from loopdraw.editing.values import Pin
 from loopdraw.errors import InputError
+from loopdraw.geometry.indexing import weld
 from loopdraw.geometry.polygons import is_hole
 from loopdraw.geometry.regions import plane_region, polygons_of, region_loops
 from loopdraw.geometry.slicing import slice_mesh
 from loopdraw.geometry.slicing.heights import even_heights
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.geometry.surface.triangles import area_vectors, norms
+from loopdraw.geometry.surface.welding import keep_apart
 from loopdraw.limits import MAX_PLANES
 
 Solid = tuple[np.ndarray, np.ndarray]  # the vertices and faces of a closed mesh
@@ -112,6 +114,11 @@ class Editable(ABC):
     def pin_shares(self) -> list[float]:
         """The pins as shares of the length, which survive moving and scaling the shape."""
         return [(pin - self.planes.extent[0]) / self.length for pin in self.pins]
+
+    def euler_number(self) -> float:
+        """Of its surface, if that is closed. Each handle lowers it by 2."""
+        vertices, faces = weld(*self.triangles)
+        return len(vertices) - len(faces) / 2
 
     def locate(self, edit: Any, exact: bool = False) -> tuple[float, int]:
         """The height and nearest plane of `edit`. If `exact`, a mesh is met between its planes."""
@@ -217,7 +224,8 @@ class EditableStack(Editable):
     def triangles(self) -> Solid:
         from loopdraw.geometry.meshing import mesh_triangles
 
-        return mesh_triangles(self.stack.replace(axis="z"), "loft")[:2]
+        vertices, faces, _ = mesh_triangles(self.stack.replace(axis="z"), "loft")
+        return keep_apart(vertices), faces
 
     def section(self, height: float) -> Loops:
         return self.stack.loops[plane_at(self.stack, height)]
