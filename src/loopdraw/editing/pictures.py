@@ -46,14 +46,15 @@ def side_on(stack: LoopStack, marks: Marks) -> float:
 def before_and_after(
     shapes: Sequence[Any], stacks: Sequence[LoopStack], edits: Sequence[Edit], size: int = 512
 ) -> Image.Image:
-    """Two meshes or stacks side by side at one scale, with the edited loops of their `stacks`."""
+    """Two meshes or stacks side by side at one scale, under the loops of their `stacks`."""
     corners = np.concatenate([stack.bounds for stack in stacks])
     bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
     azimuth, tiles = side_on(stacks[1], edited_loops(stacks[1], edits)), []
     for shape, stack in zip(shapes, stacks):
+        # A scene would stand a patient up, but not the bounds or a mesh.
+        stack = stack.replace(patient=False)
+        shape = stack if isinstance(shape, LoopStack) else (shape.vertices, shape.faces)
         lines = make_scene(stack, "loops", edited_loops(stack, edits)).lines
-        wide = lines.widths > lines.widths.min()
-        lines = replace(lines, colours=lines.colours * np.where(wide, 1, 0)[:, None])
         scene = replace(make_scene(shape, "solid"), lines=lines)
-        tiles.append(render(scene, size, azimuth, 20, bounds=bounds))
+        tiles.append(render(scene, size, azimuth, 20, bounds=bounds, shading="flat"))
     return contact_sheet(tiles, size=size, labels=["before", "after"])

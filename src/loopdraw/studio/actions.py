@@ -58,7 +58,8 @@ def surface(models: ModelRegistry, request: Request) -> bytes:
 
     All are of 32 bits. Positions are relative to `centre` and `size`, which keeps their precision.
     """
-    scene = make_scene(LoopStack.from_document(request["stack"]), show="solid")
+    stack = LoopStack.from_document(request["stack"]).replace(patient=False)  # as its loops lie
+    scene = make_scene(stack, show="solid", method="loft")
     centre, size = as_numbers(request["centre"], "centre"), _number(request, "size")
     corners, normals = scene.faces.ravel(), scene.normals.reshape(-1, 3)
     # Corners with the same vertex, and the same normal to 6 bits an axis, are sent once.
