@@ -71,6 +71,8 @@ def solid_cells(
     )
     one_surface = (inner > perimeters / 2) | (~among_shells & (gaps <= _MIN_BORDER * perimeters))
     sky_needed = np.where(one_surface, _SKY_BEHIND_SURFACE, _SKY_BEHIND_PIECES)
+    if ground is not None and ground.level is not None:  # an assembly, with rooms among its parts
+        sky_needed[~one_surface & among_shells & (widths > _OPEN_WIDTH)] = _SKY
 
     def sees(asked: np.ndarray, shares: np.ndarray) -> np.ndarray:
         answer = np.zeros(cells.count, bool)
