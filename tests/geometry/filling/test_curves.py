@@ -105,6 +105,6 @@ def test_few_parallel_sections_of_a_ring_are_fitted_whole():
     assert (mesh.is_volume, mesh.euler_number) == (True, 0)
     off = np.hypot(np.hypot(*mesh.vertices[:, :2].T) - 3, mesh.vertices[:, 2]) - 1
     assert np.abs(off).mean() < 0.025
-    assert len(with_more_planes(stack).heights) == 28
+    assert len(with_more_planes(stack).heights) == 30
     square = slice_mesh(trimesh.creation.annulus(2, 4, 2), "x", 10, points=None)
     assert with_more_planes(square) is square

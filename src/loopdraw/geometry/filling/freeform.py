@@ -12,11 +12,12 @@ from loopdraw.geometry.filling.planes import CrossSection, size_of
 from loopdraw.geometry.frames import from_planes
 from loopdraw.geometry.polygons import signed_area
 from loopdraw.geometry.regions import plane_region
-from loopdraw.geometry.stack import LoopStack
+from loopdraw.geometry.stack import LoopStack, PackedLoops
 from loopdraw.geometry.surface.triangles import Triangles
 
 MOST_FITTED, MOST_DIVIDED = 48, 24  # planes
 PIECES = 3  # into which a gap is divided
+TOLERANCE = 2e-4  # of the curved loops, as a share of the size
 STRAIGHT = 0.3  # an edge is straight if it is this long, as a share of its loop's size
 MOST_CRISP = 0.2  # the share of straight edges, of holes, or of planes that repeat the last
 
@@ -42,7 +43,20 @@ def with_more_planes(stack: LoopStack) -> LoopStack:
     """`stack` with sections filled in, if it has so few that a smooth mesh gains by that."""
     if stack.method == "smooth" or not is_freeform(stack, MOST_DIVIDED):  # as a mask's, or filled
         return stack
-    return fill_stack(stack, float(np.diff(stack.heights).max()) / PIECES)
+    filled = fill_stack(_curved(stack), float(np.diff(stack.heights).max()) / PIECES)
+    return filled.replace(method=stack.method)
+
+
+def _curved(stack: LoopStack) -> LoopStack:
+    """`stack` with its loops as the smooth mesh has them, which the new ones must match."""
+    from loopdraw.geometry.meshing.boundary import stack_boundary
+    from loopdraw.geometry.meshing.smooth.loops import curve_loops, tidy_loops
+
+    boundary, frame = stack_boundary(stack)
+    curved = curve_loops(tidy_loops(boundary, TOLERANCE), TOLERANCE).boundary
+    starts, points = curved.loop_starts, curved.points * frame.size + frame.centre[:2]
+    planes = curved.plane[starts[:-1]].searchsorted(np.arange(len(stack.heights) + 1))
+    return stack.replace(loops=PackedLoops(points, starts.astype(np.int64), planes))
 
 
 def radial_surface(stack: LoopStack) -> Triangles:

@@ -68,6 +68,15 @@ def sections_in(gap: Gap, shares: np.ndarray, one_body: bool = True) -> np.ndarr
     return shapely.union_all([[shapely.Polygon()] * len(shares), *parts], axis=0)
 
 
+def sections_beyond(gap: Gap, shares: np.ndarray) -> np.ndarray:
+    """`sections_in` past the last plane, the gap's lower one. Parts go on tapering, or straight."""
+    parts = [
+        _shrunk(part.regions[LOWER], (1 - _taper(part) * shares).clip(0))
+        for part in _parts(gap, one_body=False)
+    ]
+    return shapely.union_all(parts, axis=0)
+
+
 def _parts(gap: Gap, one_body: bool) -> Iterator[Gap]:
     """`gap` divided into the groups of sections that are linked across it."""
     by_plane = [polygons_of(region) for region in gap.regions]
@@ -146,14 +155,23 @@ def _hollow_sections(part: Gap, shares: np.ndarray) -> np.ndarray:
 
 def _dome(part: Gap, shares: np.ndarray) -> np.ndarray:
     """The end of a part that the upper plane misses. A part that tapers goes on tapering."""
-    before, last = part.regions[BEFORE], part.regions[LOWER]
-    step = (part.heights[LOWER] - part.heights[BEFORE]) / part.width
-    taper = max(before.area / last.area - 1, 0) / step  # the share of its area lost in a gap
+    taper = _taper(part)
     height = np.interp(taper, [0, 1], DOME_HEIGHTS) / max(taper, 1)
     rise = (shares / height).clip(max=1)
     areas = (1 - taper * height * rise - (1 - taper * height) * rise**4).clip(0)
-    u, v = _grid(last)
-    distances = signed_distances(last, u, v)
+    return _shrunk(part.regions[LOWER], areas)
+
+
+def _taper(part: Gap) -> float:
+    """The share of its area that a part would lose across the gap, at the rate it has before."""
+    step = (part.heights[LOWER] - part.heights[BEFORE]) / part.width
+    return max(part.regions[BEFORE].area / part.regions[LOWER].area - 1, 0) / step
+
+
+def _shrunk(region: shapely.Geometry, areas: np.ndarray) -> np.ndarray:
+    """`region` offset inwards, to what would be these shares of its area if it were a disc."""
+    u, v = _grid(region)
+    distances = signed_distances(region, u, v)
     return np.array([_region(distances - distances.min() * (1 - a**0.5), u, v) for a in areas])
 
 
@@ -193,9 +211,19 @@ def _blend(part: Gap, shares: np.ndarray) -> np.ndarray:
         for loop in region_loops(region)
     ]
     field = fit_field(join_samples(samples))
-    heights = part.heights[LOWER] + shares * part.width
-    fitted = [field(np.column_stack([u[i], v[j], np.full(len(i), z)])) for z in heights]
-    bends = RADIAL_SHARE * (np.array(fitted) - blended[:, i, j])
+
+    def fitted(points: np.ndarray, height: float) -> np.ndarray:
+        return field(np.insert(points, 2, height, axis=1))
+
+    # The fit misses fine detail of the contours. Putting it back keeps the walls free of ripples.
+    places, details = np.column_stack([u[i], v[j]]), {}
+    for k in LOWER, UPPER:
+        away, outward = distances[k][i, j], np.array(np.gradient(distances[k], cell))[:, i, j]
+        missed = fitted(places - (away * outward).T, part.heights[k])
+        details[k] = -missed * np.exp(-((away / spacing) ** 2))
+    curved = np.array([fitted(places, z) for z in part.heights[LOWER] + shares * part.width])
+    curved += _monotone_cubic(details, part.heights, shares)
+    bends = RADIAL_SHARE * (curved - blended[:, i, j])
     blended[:, i, j] += limits[:, i, j] * np.tanh(bends / (limits[:, i, j] + 1e-300))
     return np.array([_region(image, u, v) for image in blended])
 

@@ -10,6 +10,8 @@ from loopdraw.geometry.regions import plane_region, region_loops
 from loopdraw.geometry.stack import LoopStack, check_stack
 from loopdraw.limits import MAX_PLANES
 
+Loops = tuple[np.ndarray, ...]
+
 PLANES_ALONG = 32  # the longest side, at least, where a stack does not say which planes it lacks
 SKIPPED_WIDTHS = 1.5  # a gap wider than this many widths of its sections parts separate bodies
 
@@ -17,7 +19,7 @@ SKIPPED_WIDTHS = 1.5  # a gap wider than this many widths of its sections parts 
 def fill_stack(stack: LoopStack, spacing: float | None = None) -> LoopStack:
     """A stack whose drawn sections are of one body, with the sections between them filled in.
 
-    The drawn planes keep their loops exactly, and nothing is added beyond the outer ones.
+    The drawn planes keep their loops exactly, and the stack keeps its extent.
 
     Args:
         stack: The drawn sections. Empty planes between them are the ones to fill.
@@ -47,8 +49,32 @@ def fill_stack(stack: LoopStack, spacing: float | None = None) -> LoopStack:
             gap = Gap(padded[k : k + 4], levels[k : k + 4])
             sections = sections_in(gap, (between - low) / (high - low))
             loops.update(zip(between, (tuple(region_loops(region)) for region in sections)))
+    if len(heights) > len(stack.heights):
+        loops |= _end_planes(loops, heights, stack.heights, stack.extent[1])
+        loops |= _end_planes(loops, heights[::-1], stack.heights[::-1], stack.extent[0])
+        heights = np.array(sorted(loops))
     planes = [loops[height] for height in heights]
     return stack.replace(heights=heights, loops=planes, extent=stack.extent, method="smooth")
+
+
+def _end_planes(
+    loops: dict[float, Loops], heights: np.ndarray, drawn: np.ndarray, end: float
+) -> dict[float, Loops]:
+    """Planes past the last of `heights`, as close as those, up to the `end` of the solid.
+
+    That lies half a gap of the `drawn` planes out, which is too far to mesh from close planes.
+    """
+    from loopdraw.geometry.filling.gaps import Gap, sections_beyond
+
+    last, step, width = heights[-1], heights[-1] - heights[-2], drawn[-1] - drawn[-2]
+    offsets = step * np.arange(1, min((end - last) / step - 0.25, width / step))
+    if not (len(offsets) and loops[last] and loops[drawn[-2]]):
+        return {}
+    regions = *(plane_region(loops[z]) for z in drawn[-2:]), *[shapely.Polygon()] * 2
+    if not regions[1].area:
+        return {}
+    sections = sections_beyond(Gap(regions, abs(width) * np.arange(4)), offsets / width)
+    return {last + offset: tuple(region_loops(s)) for offset, s in zip(offsets, sections)}
 
 
 def skips_planes(stack: LoopStack) -> bool:
