@@ -9,7 +9,7 @@ import shapely
 from loopdraw.errors import InputError
 from loopdraw.geometry.frames import Frame, to_planes
 from loopdraw.geometry.indexing import successors
-from loopdraw.geometry.meshing.crossings import CLEARANCE, separated
+from loopdraw.geometry.meshing.crossings import CLEARANCE, crossings, separated
 from loopdraw.geometry.meshing.vectors import cross, dot, length
 from loopdraw.geometry.regions import plane_polygons
 from loopdraw.geometry.stack import LoopStack
@@ -18,6 +18,8 @@ from loopdraw.geometry.stack import LoopStack
 TOLERANCE = 1e-6  # nothing thinner is kept
 NOISE_WIDTH = 0.005  # a smaller section is noise, if it lies against a larger one
 MIN_GAP = 0.004  # slopes are measured over at least this height
+
+VERY_DENSE = 2_000  # a loop of more points loses those that are within `TOLERANCE` of a chord
 
 
 @dataclass(frozen=True)
@@ -133,6 +135,37 @@ class Boundary:
         names = "points", "loop", "section", "corners"
         return replace(self, **{name: getattr(self, name).take(vertices, axis=0) for name in names})
 
+    def crossed_edges(self) -> np.ndarray:
+        """The edges that cross another; none, unless points have been moved or taken away."""
+        return crossings(self.points, self.edge_ends, self.plane)[0].ravel()
+
+    def needed(self, spare: np.ndarray) -> np.ndarray:
+        """The vertices that are not `spare`, and all on planes where loops would then cross."""
+        kept = np.flatnonzero(~spare)
+        crossed = self.plane[kept[self.take(kept).crossed_edges()]] if spare.any() else []
+        return np.flatnonzero(~spare | np.isin(self.plane, crossed))
+
+    def spare(self, error: float, dense: int) -> np.ndarray:
+        """Every other vertex that is within `error` of a chord, on loops of over `dense` points."""
+        vertex = np.arange(len(self.points))
+        flat = np.abs(self.turns) * (self.lengths + self.lengths[self.before]) < 4 * error
+        odd = (vertex - self.loop_starts[self.loop]) % 2 == 1
+        return flat & odd & (self.loop_size(vertex) > dense)
+
+    def thinned(self, error: float, dense: int, longest: float = np.inf) -> "Boundary":
+        """The loops less what is `spare`, again and again, leaving no chord over `longest`."""
+        boundary, count = self, np.inf
+        while np.diff(boundary.loop_starts).max() > dense and len(boundary.points) < 0.95 * count:
+            short = boundary.lengths + boundary.lengths[boundary.before] < longest
+            count = len(boundary.points)
+            boundary = boundary.take(boundary.needed(boundary.spare(error, dense) & short))
+        return boundary
+
+    def places_of(self, places: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+        """`places` on a coarser boundary as places on this, where its vertices are `firsts`."""
+        finer = np.interp(places, np.arange(len(firsts) + 1), np.r_[firsts, len(self.points)])
+        return self.place(finer.astype(int), finer % 1)
+
 
 def _without_noise(sections: np.ndarray) -> np.ndarray:
     """A plane's sections, less the tiny ones that a loop pinches off where it crosses itself."""
@@ -188,5 +221,6 @@ def stack_boundary(stack: LoopStack) -> tuple[Boundary, Frame]:
             min(bottom, heights[0] - TOLERANCE), middles, max(top, heights[-1] + TOLERANCE)
         ],
     )
+    boundary = boundary.thinned(TOLERANCE, VERY_DENSE)
     points = separated(boundary.points, boundary.edge_ends, boundary.plane)
     return replace(boundary, points=points), frame

@@ -14,13 +14,14 @@ import numpy as np
 import shapely
 
 from loopdraw.geometry.indexing import enumerate_runs
-from loopdraw.geometry.meshing.boundary import Boundary
+from loopdraw.geometry.meshing.boundary import TOLERANCE, VERY_DENSE, Boundary
 from loopdraw.geometry.meshing.edge_search import EdgeSearch
 from loopdraw.geometry.meshing.links import Links, link_sections
 from loopdraw.geometry.meshing.twists import align_loops, twist_angles
 from loopdraw.geometry.meshing.vectors import common_shift, dot, length
 from loopdraw.geometry.section_graph import DOWN, MAX_SLANT, UP
 
+MATCHED_POINTS = 400  # what a very dense loop is simplified to
 CORNER_COSINE = 0.95  # a vertex that turns more than this is matched too
 STEP_SLOPE = 0.75  # a wall with less slope is never a step
 STEP_RATIO = 4.0  # a step has this many times the slope of the walls above and below it
@@ -39,12 +40,35 @@ class Correspondence(NamedTuple):
     motions: np.ndarray  # (n, 2): what lays the lower loop of each ring on the upper; see `tile`
     twisted: np.ndarray  # (n,): whether each ring turns
 
+    def on_finer(self, boundary: Boundary, firsts: np.ndarray) -> "Correspondence":
+        """The same on a `boundary` with more points, in which the old vertices are `firsts`.
+
+        An arc ends at the nearest vertex, unless another would end there too.
+        """
+        arcs = boundary.places_of(self.arcs, firsts)
+        edge = arcs.astype(int)
+        nearest = np.where(arcs - edge < 0.5, edge, boundary.after[edge])
+        taken = 2 * nearest + [0, 1]
+        arcs = np.where(np.bincount(taken.ravel())[taken] == 1, nearest, arcs)
+        return self._replace(rings=boundary.places_of(self.rings, firsts), arcs=arcs)
+
 
 def match_walls(boundary: Boundary, steps: bool = True) -> Correspondence:
     """The stretches of `boundary` that continue from each plane to the next.
 
     Without `steps`, a sudden slope is a wall too, and loops at no fork correspond all round.
     """
+    # The normals of a very dense loop may be noise, so a simpler one is matched in its place.
+    coarse, kept, error = boundary, np.arange(len(boundary.points)), TOLERANCE
+    if np.diff(boundary.loop_starts).max() > VERY_DENSE:
+        while np.diff(coarse.loop_starts).max() > MATCHED_POINTS:
+            left = np.flatnonzero(~coarse.spare(error, MATCHED_POINTS))
+            coarse, kept, error = coarse.take(left), kept[left], 2 * error
+    matches = _match(coarse, steps)
+    return matches if coarse is boundary else matches.on_finer(boundary, kept)
+
+
+def _match(boundary: Boundary, steps: bool) -> Correspondence:
     links, search = link_sections(boundary), EdgeSearch(boundary)
     down, down_slopes = _find_matches(boundary, links, search, DOWN)
     up, up_slopes = _find_matches(boundary, links, search, UP)

@@ -9,6 +9,8 @@ from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.polygons import project_onto_segment
 
 MIN_NORMAL_COSINE = 0.55  # the cosine between normals that face the same way
+# Of nodes, for one query. Nearer nodes come first, so the result is then still nearly the nearest.
+MAX_VISITS = 300
 
 
 class NearestEdges(NamedTuple):
@@ -89,7 +91,9 @@ def _search(
                 stack[top] = high - 1
                 top += 1
             low, high = (low + 1) >> 1, high >> 1
-        while top:
+        for _ in range(MAX_VISITS):
+            if not top:
+                break
             top -= 1
             node = stack[top]
             dx = max(max(boxes[node, 0] - x, x + boxes[node, 2]), 0.0)

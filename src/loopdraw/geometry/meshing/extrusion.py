@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.linalg import spsolve
 
-from loopdraw.geometry.meshing.boundary import Boundary
+from loopdraw.geometry.meshing.boundary import VERY_DENSE, Boundary
 from loopdraw.geometry.meshing.edge_search import EdgeSearch
 from loopdraw.geometry.meshing.strips import Strips
 from loopdraw.geometry.meshing.vectors import dot
@@ -48,11 +48,14 @@ def wall_moves(boundary: Boundary, strips: Strips, slopes: np.ndarray | None = N
     """
     growth, ends = _strip_offsets(boundary, strips), strips.end_spans(boundary)
     search, moves = EdgeSearch(boundary), np.zeros((2, len(boundary.points), 2))
+    # A loop that keeps so many points has detail far finer than its moves, and would only tangle.
+    jagged = np.diff(boundary.loop_starts)[boundary.loop] > 4 * VERY_DENSE
     for side in (DOWN, UP):
         free = np.isnan(growth[side])
         rise = np.abs(boundary.middles[boundary.plane + side] - boundary.heights[boundary.plane])
         slope = -np.nan_to_num(growth[1 - side]) / boundary.gaps[boundary.plane + 1 - side]
         slope = slope if slopes is None else slopes[side]
+        slope = np.where(jagged, 0, slope)
         offsets = np.where(free, slope.clip(-MAX_TAPER, MAX_FLARE) * rise, growth[side] / 2)
         _keep_clear(boundary, search, offsets, free)
         for spans in (strips.spans, ends):

@@ -12,8 +12,9 @@ from loopdraw.geometry.spatial.segments import COS, SIN
 TOUCHING = 1e-6  # in the unit frame: faces this near may cross once rounded to 32 bits
 FOLDED_COSINE = -0.999999
 NUDGE = 3e-7  # in the unit frame: a few steps of a 32-bit coordinate
-# Keeps the time linear. A slab whose faces overlap more boxes than this is checked in part only.
-TESTS_PER_FACE = 400
+# Keeps the time linear. A slab whose faces overlap more boxes than this is passed over.
+TESTS_PER_SLAB, TESTS_PER_FACE = 20_000_000, 600
+EXACT_TEST_COST = 16  # in tests of boxes
 
 
 def crossing_faces(vertices: np.ndarray, faces: np.ndarray, heights: np.ndarray) -> np.ndarray:
@@ -90,7 +91,8 @@ def _sweep(
 ) -> int:
     count = 0
     for slab in range(len(starts) - 1):
-        tests = 16 * TESTS_PER_FACE * (starts[slab + 1] - starts[slab])
+        earlier = count
+        tests = TESTS_PER_SLAB + TESTS_PER_FACE * (starts[slab + 1] - starts[slab])
         for f in range(starts[slab], starts[slab + 1]):
             for g in range(f + 1, starts[slab + 1]):
                 if rows[g, 0] > rows[f, 3] + TOUCHING or tests < 0:
@@ -104,7 +106,7 @@ def _sweep(
                     & (rows[f, 2] < rows[g, 5])
                 ):
                     continue
-                tests -= 16
+                tests -= EXACT_TEST_COST
                 shared = in_f = in_g = 0
                 for i in range(3):
                     for j in range(3):
@@ -122,6 +124,8 @@ def _sweep(
                 if crosses and count < len(pairs):
                     pairs[count, 0], pairs[count, 1] = f, g
                     count += 1
+        if tests < 0:
+            count = earlier
     return count
 
 

@@ -24,6 +24,7 @@ from loopdraw.geometry.meshing.smooth.spans import curve_spans
 from loopdraw.geometry.meshing.untangling import untangle
 
 CURVE_WEIGHTS = np.array([1.0, 0.4, 0.0])  # of a span's curve, by how often its faces have crossed
+MAX_SPAN_POINTS = 1_500_000  # past this the tolerance gives way
 LOCAL_ROUNDS, SLAB_ROUNDS = 6, 2  # of taking back the faces that cross, and then their whole slabs
 
 
@@ -40,7 +41,8 @@ def smooth_surface(
         return voxel_surface(voxels, tolerance)
     coarse = tidy_loops(boundary, tolerance)
     loops = curve_loops(coarse, tolerance)
-    boundary, strips = tile_walls(loops.boundary, _on_curves(match_walls(coarse), loops))
+    matches = match_walls(coarse).on_finer(loops.boundary, loops.firsts)
+    boundary, strips = tile_walls(loops.boundary, matches)
     slopes = estimate_slopes(boundary, strips)
     moves = wall_moves(boundary, strips, slopes.for_extrusion(boundary))
     uncut, (strips, borders) = strips, untangle(boundary, strips, moves)
@@ -51,24 +53,11 @@ def smooth_surface(
     slopes = with_round_rods(boundary, slopes, patches)
 
     curves = curve_spans(boundary, slopes, strips, tolerance)
-    bands = Bands.of(boundary, strips, curves.pieces, curves.creased, len(vertices))
+    pieces = curves.pieces * min(1, MAX_SPAN_POINTS / (curves.pieces.sum() + 1))
+    bands = Bands.of(boundary, strips, pieces, curves.creased, len(vertices))
     vertices = np.vstack([vertices, bands.points() + curves.offsets(*bands.shares)])
     plates = make_plates(bands, slopes, patches, vertices, flats, tolerance)
     return _uncrossed(np.vstack([vertices, plates.vertices]), bands, patches, plates, flats)
-
-
-def _on_curves(matches: Correspondence, loops: CurvedLoops) -> Correspondence:
-    """`matches` of the coarse loops as places on the curved ones, at vertices where possible."""
-    rings, arcs = (
-        np.interp(places, np.arange(len(loops.firsts)), loops.firsts)
-        for places in (matches.rings, matches.arcs)
-    )
-    edge = arcs.astype(int)
-    nearest = np.where(arcs - edge < 0.5, edge, loops.boundary.after[edge])
-    taken = 2 * nearest + [0, 1]
-    alone = np.bincount(taken.ravel())[taken] == 1
-    arcs = np.where(alone, nearest, loops.boundary.place(edge, arcs - edge))
-    return matches._replace(rings=rings, arcs=arcs)
 
 
 def _uncrossed(

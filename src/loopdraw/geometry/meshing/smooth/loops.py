@@ -7,7 +7,7 @@ import numpy as np
 
 from loopdraw.geometry.indexing import enumerate_runs, offsets, owners, successors
 from loopdraw.geometry.meshing.boundary import Boundary
-from loopdraw.geometry.meshing.crossings import CLEARANCE, crossings, separated
+from loopdraw.geometry.meshing.crossings import CLEARANCE, separated
 from loopdraw.geometry.meshing.smooth.fineness import (
     DEFAULT_TOLERANCE,
     MAX_CURVED_EDGE,
@@ -22,6 +22,7 @@ from loopdraw.geometry.stack import LoopStack
 CORNER_TURN = np.radians(75)  # a sharper turn is always a corner
 ONE_SIDED_TURN = np.radians(35)  # and so is this, if the loop is straight on one side
 FACET_TURN = np.radians(27)  # a polygon whose turns are all less stands for a curve
+DENSE_LOOP = 64  # a loop of more points loses those that the tolerance does not need
 MAX_POLYGON = 9  # a loop of no more points is a polygon
 STRAIGHT_TURN = np.radians(1.5)  # the sides of a corner that lies between two points turn less
 ANGULAR_SHARE = 0.5  # an angular loop makes at least this share of its turn at corners,
@@ -33,7 +34,7 @@ DRAWING_TOLERANCE = 1 / 1500
 
 class CurvedLoops(NamedTuple):
     boundary: Boundary  # with its `corners` marked
-    firsts: np.ndarray  # (n + 1,) where each vertex of the coarse boundary is in the fine one
+    firsts: np.ndarray  # where each vertex of the coarse boundary is in the fine one
     curved: np.ndarray  # for each loop, whether it is curved rather than angular
 
 
@@ -56,28 +57,12 @@ def with_curved_loops(stack: LoopStack) -> LoopStack:
 
 def tidy_loops(boundary: Boundary, tolerance: float) -> Boundary:
     """The loops without points that say nothing of a curve, and with corners that were cut off."""
-    while True:  # each round halves the loops that are denser than the tolerance needs
-        chords = boundary.lengths + boundary.lengths[boundary.before]
-        flat = np.abs(boundary.turns) * chords < tolerance / 4
-        spare = flat & (chords < MIN_EDGE * np.sqrt(tolerance))
-        spare &= (np.arange(len(flat)) - boundary.loop_starts[boundary.loop]) % 2 == 1
-        before = len(flat)
-        boundary = _without(boundary, spare & (boundary.loop_size(np.arange(before)) > 64))
-        if len(boundary.points) > 0.95 * before:
-            break
+    boundary = boundary.thinned(tolerance / 16, DENSE_LOOP, MIN_EDGE * np.sqrt(tolerance))
     turns = boundary.turns
     beside = turns[[boundary.before, boundary.after]]
     on_facet = (np.abs(turns) < 0.1 * np.abs(beside).min(axis=0)) & (beside.prod(axis=0) > 0)
     on_facet &= (np.abs(beside).max(axis=0) < FACET_TURN) & (np.abs(beside).min(axis=0) > 1e-3)
-    return _with_cut_corners(_without(boundary, on_facet))
-
-
-def _without(boundary: Boundary, spare: np.ndarray) -> Boundary:
-    """The boundary less its `spare` vertices, except on planes where loops would then cross."""
-    if not spare.any():
-        return boundary
-    crossed = boundary.plane[~spare][_crossed_edges(boundary.take(np.flatnonzero(~spare)))]
-    return boundary.take(np.flatnonzero(~spare | np.isin(boundary.plane, crossed)))
+    return _with_cut_corners(boundary.take(boundary.needed(on_facet)))
 
 
 def _with_cut_corners(boundary: Boundary) -> Boundary:
@@ -101,7 +86,7 @@ def _with_cut_corners(boundary: Boundary) -> Boundary:
     restored.points[edge + np.arange(len(edge)) + 1] = boundary.at(
         before[edge], 1 + leg / lengths[before[edge]]
     )
-    return boundary if len(_crossed_edges(restored)) else restored
+    return boundary if len(restored.crossed_edges()) else restored
 
 
 def curve_loops(boundary: Boundary, tolerance: float) -> CurvedLoops:
@@ -138,18 +123,14 @@ def curve_loops(boundary: Boundary, tolerance: float) -> CurvedLoops:
     fine = replace(boundary.take(edge), points=curved, corners=corners[edge] & (piece == 0))
     straight = boundary.at(edge, share)
     for attempt in range(8):  # walls too near each other to curve stay as they were
-        if not len(crossed := _crossed_edges(fine)):
+        if not len(crossed := fine.crossed_edges()):
             break
         group = edge if attempt < 4 else fine.plane
         undone = np.isin(group, group[crossed])
         undone[fine.after[undone]] = True
         fine = replace(fine, points=np.where(undone[:, None], straight, fine.points))
     points = separated(fine.points, fine.edge_ends, fine.plane)
-    return CurvedLoops(replace(fine, points=points), offsets(pieces), is_curved)
-
-
-def _crossed_edges(boundary: Boundary) -> np.ndarray:
-    return crossings(boundary.points, boundary.edge_ends, boundary.plane)[0].ravel()
+    return CurvedLoops(replace(fine, points=points), offsets(pieces)[:-1], is_curved)
 
 
 def _find_corners(boundary: Boundary) -> np.ndarray:
