@@ -138,3 +138,22 @@ def test_flat_shading_gives_each_facet_one_colour():
     assert contact_sheet([ball], size=32, shading="flat") != contact_sheet([ball], size=32)
     with pytest.raises(InputError, match="shading"):
         render(ball, shading="phong")
+
+
+def test_a_stack_is_drawn_as_it_will_be_printed():
+    turns = np.arange(16) * np.pi / 8
+    stack = LoopStack("y", [0, 1], [[np.column_stack([np.cos(turns), np.sin(turns)])]] * 2)
+
+    def difference(meshed, **options):
+        own = render(stack, 64, show="solid", shadow=False, **options)
+        mesh = render(stack.to_mesh(meshed), 64, shading="flat", shadow=False)
+        return np.abs(np.asarray(own, int) - np.asarray(mesh, int)).mean()
+
+    assert max(difference("smooth"), difference("loft", method="loft")) < 0.01
+    assert min(difference("loft"), difference("loft", method="loft", shading="smooth")) > 0.1
+
+
+def test_a_patient_stands_upright():
+    stack = LoopStack("z", [0, 9], [[[[0, 0], [1, 0], [0, 2]]]] * 2).replace(patient=True)
+    for shape in (stack, stack.to_mesh()):
+        assert np.ptp(make_scene(shape).points, axis=0) == pytest.approx([1, 18, 2], abs=1e-4)

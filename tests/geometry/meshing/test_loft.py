@@ -21,9 +21,9 @@ def box(u0, v0, u1, v1, points=None):
     return resample_loop(corners, points) if points else corners
 
 
-def solid(planes, heights=HEIGHTS, axis="z", **options):
+def solid(planes, heights=HEIGHTS, axis="z", method="loft", meshing=None, **options):
     """The mesh with coincident vertices merged, which must be watertight and face outwards."""
-    mesh = ld.LoopStack(axis, heights, planes, **options).to_mesh()
+    mesh = ld.LoopStack(axis, heights, planes, **options).to_mesh(method, **meshing or {})
     mesh = trimesh.Trimesh(mesh.vertices, mesh.faces)
     assert mesh.is_volume
     return mesh
@@ -126,9 +126,10 @@ def test_nothing_to_mesh_is_refused(planes):
         ld.LoopStack("y", [0, 1], planes).to_mesh()
 
 
-@settings(max_examples=80, deadline=None, derandomize=True)
+@settings(max_examples=30, deadline=None, derandomize=True)
 @given(st.integers(0, 2**32 - 1), st.sampled_from([0, 0.003, 0.03, 0.3]), st.booleans())
-def test_any_loops_give_the_same_watertight_solid_every_time(seed, noise, on_grid):
+@pytest.mark.parametrize("method", ["loft", "ruled", "smooth"])
+def test_any_loops_give_the_same_watertight_solid_every_time(method, seed, noise, on_grid):
     random = np.random.default_rng(seed)
 
     def loop():
@@ -139,4 +140,48 @@ def test_any_loops_give_the_same_watertight_solid_every_time(seed, noise, on_gri
     planes = [[loop() for _ in range(random.integers(0, 4))] for _ in range(5)]
     planes.append([box(0, 0, 0.3, 0.3)])
     heights = np.cumsum(random.uniform(0.001, 0.1, 6))
-    assert np.array_equal(solid(planes, heights).triangles, solid(planes, heights).triangles)
+    coarse = {"tolerance": 0.005} if method == "smooth" else None
+    first, second = (solid(planes, heights, method=method, meshing=coarse) for _ in range(2))
+    assert np.array_equal(first.triangles, second.triangles)
+
+
+def turned(loop, degrees):
+    return ((loop @ [1, 1j]) * np.exp(1j * np.radians(degrees)))[:, None].view(float)
+
+
+@pytest.mark.parametrize(("method", "loss"), [("loft", 0.05), ("ruled", 0.05), ("smooth", 0.008)])
+@pytest.mark.parametrize(("planes", "degrees"), [(4, 25), (30, -3)])
+@pytest.mark.parametrize(
+    "section",
+    [[box(-2, -0.5, 2, 0.5)], [circle(1) * [2, 0.7]], [circle(2, points=5), circle(1)[::-1]]],
+)
+def test_a_twist_keeps_its_section(method, loss, planes, degrees, section):
+    loops = [[turned(loop, k * degrees) for loop in section] for k in range(planes)]
+    mesh = solid(loops, np.linspace(0, 6, planes), method=method, extent=(0, 6))
+    if method == "smooth":  # which also curves the loops
+        prism = solid([section] * 2, [0, 6], method=method, extent=(0, 6)).volume
+    else:
+        prism = 6 * plane_region(section).area
+    assert 1 - loss < mesh.volume / prism < 1.005
+
+
+def test_a_block_set_askew_on_another_is_a_step_and_no_twist():
+    block = box(-0.5, -0.3, 0.5, 0.3)
+    mesh = solid([[block]] * 20 + [[turned(block, 30)]] * 20)
+    tilts = np.abs(mesh.face_normals[:, 2])
+    assert mesh.area_faces[(tilts > 0.01) & (tilts < 0.99)].sum() < 0.02
+
+
+def test_ruled_joins_what_the_loft_takes_for_a_step():
+    planes = [[box(-r, -r, r, r)] for r in (1, 1, 3, 3)]
+    assert solid(planes, range(4), extent=(0, 3)).volume == pytest.approx(60, rel=1e-4)
+    ruled = solid(planes, range(4), method="ruled", extent=(0, 3))
+    assert ruled.volume == pytest.approx(40 + 52 / 3, rel=1e-4)
+
+
+@pytest.mark.parametrize("method", ["loft", "smooth"])
+def test_a_very_dense_loop_keeps_its_shape_with_fewer_faces(method):
+    planes = [[circle(r, points=100_000)] for r in (1, 0.9)]
+    mesh = solid(planes, [0, 0.2], method=method, extent=(0, 0.2))
+    assert mesh.volume == pytest.approx(np.pi * 0.2 * 2.71 / 3, rel=1e-4)
+    assert len(mesh.faces) < 50_000

@@ -2,7 +2,8 @@
 
 The loops of a plane are disjoint, so upright walls never cross, and caps between walls that do
 not cross are sound too. Wherever walls cross, they are therefore brought nearer to that case:
-an extruded wall is stood more upright, and a strip gives up triangles to extrusion.
+an extruded wall is stood more upright, and a strip gives up triangles to extrusion, unless other
+diagonals mend it.
 """
 
 import numpy as np
@@ -13,7 +14,7 @@ from loopdraw.geometry.meshing.self_intersections import crossing_faces
 from loopdraw.geometry.meshing.strips import Strips
 
 MOVE_FACTORS = np.array([0.5, 0.4, 0.0])  # applied in turn to the move of a wall that crosses
-FLIPPING_ROUNDS, MAX_ROUNDS = 4, 30
+FLIPPING_ROUNDS, WIDENING_ROUND, MAX_ROUNDS = 4, 10, 24
 
 
 def untangle(boundary: Boundary, strips: Strips, moves: np.ndarray) -> tuple[Strips, CapBorders]:
@@ -57,6 +58,10 @@ def untangle(boundary: Boundary, strips: Strips, moves: np.ndarray) -> tuple[Str
         end = end[(end >= 0) & (end < ends)]
         cut = np.r_[triangle[pairs[stuck[:, None] & ~wall]], strips.arc_ends[end]]
         if len(cut):
+            # A fault that outlasts small cuts is running along its strip, so the cuts widen.
+            for _ in range(int(1.5 ** (attempt - WIDENING_ROUND))):
+                cut = np.unique([cut, strips.following[cut], strips.preceding[cut]])
+                cut = cut[cut >= 0]
             strips = strips.without(cut)
         elif stuck.all():
             break

@@ -11,12 +11,12 @@ from loopdraw.geometry.indexing import without_unused
 from loopdraw.geometry.meshing.bands import Bands
 from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.caps import triangulate_caps
-from loopdraw.geometry.meshing.correspondence import Correspondence, match_walls
+from loopdraw.geometry.meshing.correspondence import match_walls
 from loopdraw.geometry.meshing.extrusion import wall_moves
 from loopdraw.geometry.meshing.loft import tile_walls
 from loopdraw.geometry.meshing.self_intersections import crossing_faces
 from loopdraw.geometry.meshing.smooth.lattice import traced_voxels
-from loopdraw.geometry.meshing.smooth.loops import CurvedLoops, curve_loops, tidy_loops
+from loopdraw.geometry.meshing.smooth.loops import curve_loops, tidy_loops
 from loopdraw.geometry.meshing.smooth.patches import Patches, find_patches, with_round_rods
 from loopdraw.geometry.meshing.smooth.plates import Plates, make_plates
 from loopdraw.geometry.meshing.smooth.slopes import estimate_slopes
@@ -24,7 +24,7 @@ from loopdraw.geometry.meshing.smooth.spans import curve_spans
 from loopdraw.geometry.meshing.untangling import untangle
 
 CURVE_WEIGHTS = np.array([1.0, 0.4, 0.0])  # of a span's curve, by how often its faces have crossed
-MAX_SPAN_POINTS = 1_500_000  # past this the tolerance gives way
+MAX_SPAN_POINTS = 600_000  # past this the tolerance gives way
 LOCAL_ROUNDS, SLAB_ROUNDS = 6, 2  # of taking back the faces that cross, and then their whole slabs
 
 

@@ -20,6 +20,7 @@ CLOSING_ROOM = 1.3  # between two planes,
 CLOSING_FOOT, CLOSING_TOP = 1.15, 1.7  # and at the two ends of the stack
 # In gaps: a patch no further across to its middle is round, unless all of its loops are angular.
 NARROW_END, NARROW_FORK = 1.0, 2.0
+MAX_BORDER_EDGES = 8_000  # a patch with more is too jagged to be worth a plate
 
 
 class Patches(NamedTuple):
@@ -83,6 +84,7 @@ def find_patches(
     narrow = curved & ~outer & (depth < gap * np.where(end, NARROW_END, NARROW_FORK))
     step = ~end & whole & (loop_counts == 2)
     rounded = ((closes & (end | curved)) | narrow) & ~step & (gap > boundary.gaps[slab] / 4)
+    rounded &= np.bincount(patch, minlength=total) <= MAX_BORDER_EDGES
     area = np.bincount(of_face, norms(areas), total)
     of_edge = np.full((2, count), -1)
     of_edge[side, edge] = patch

@@ -13,6 +13,7 @@ import numpy as np
 # Each pair is where a rule begins to apply, and where it applies in full.
 SHARP_TURN = np.radians([12, 22])  # the turn that a corner needs, shared by up to two points
 SHARP_RATIO = 3.0, 6.0  # its curvature over that of the next point
+SHARED_PART = 0.04, 0.08  # the next point's turn over this one's, if they share a corner
 STRAIGHT_RATIO = 3.0, 6.0  # a chord this many times as long as the next is straight
 MAX_CORRECTION = np.radians(1.5)  # of a tangent, for the change of curvature
 
@@ -43,6 +44,9 @@ def estimate_tangents(turns: np.ndarray, lengths: np.ndarray, neighbours: np.nda
     shared = np.abs(turns) + np.fmax(turns[neighbours[::-1]] * np.sign(turns), 0)
     ratio = np.abs(curvature) / (np.abs(beyond) + 1e-9)
     sharp = ramp(shared, SHARP_TURN) * ramp(ratio, SHARP_RATIO)
+    # Where the next point has a part of the turn, the corner lies between the two.
+    part = turns[neighbours] / (turns + 1e-12)
+    sharp *= 1 - np.take_along_axis(sharp, neighbours, axis=1) * ramp(part, SHARED_PART)
     long = ramp(lengths / lengths[::-1], STRAIGHT_RATIO)
     straighter = np.maximum(np.where(np.isnan(beyond), sharp[::-1], sharp), long)
 
