@@ -49,7 +49,8 @@ def smooth_surface(
     if strips is not uncut:
         slopes = estimate_slopes(boundary, strips)
     vertices, flats = triangulate_caps(borders)
-    patches = find_patches(boundary, loops.curved, slopes, borders, vertices, flats)
+    ends = strips.end_spans(boundary)
+    patches = find_patches(boundary, loops.curved, slopes, ends, borders, vertices, flats)
     slopes = with_round_rods(boundary, slopes, patches)
 
     curves = curve_spans(boundary, slopes, strips, tolerance)

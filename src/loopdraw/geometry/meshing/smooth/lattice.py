@@ -30,7 +30,8 @@ def traced_voxels(boundary: Boundary, expected: bool) -> Voxels | None:
     points are the middles of the voxels' sides. A box with bevelled edges may pass for a few
     large voxels, so a staircase is needed too, unless voxels are `expected`.
     """
-    rest, directions = boundary.edges / boundary.lengths[:, None], []
+    rest = boundary.edges / boundary.lengths[:, None]
+    directions: list[np.ndarray] = []
     while len(rest) and len(directions) < 4:
         directions.append(rest[0])
         rest = rest[np.abs(cross(rest, rest[0])) > ROUNDING / 4]
@@ -50,7 +51,7 @@ def traced_voxels(boundary: Boundary, expected: bool) -> Voxels | None:
         for first in ([0.5, 0], [0, 0.5]):
             points = np.rint(along) @ [[0.5, 0.5], [0.5, -0.5]] + first
             points += PADDING - np.ceil(points.min(axis=0))
-            if (mask := _fill(boundary, points, cross(*steps))) is not None:
+            if (mask := _fill(boundary, points, float(cross(*steps)))) is not None:
                 origin = boundary.points[0] - points[0] @ steps
                 return Voxels(mask, origin, steps, _layer_heights(boundary))
     return None

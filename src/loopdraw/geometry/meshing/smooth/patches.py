@@ -12,6 +12,7 @@ from loopdraw.geometry.indexing import connect
 from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.extrusion import CapBorders
 from loopdraw.geometry.meshing.smooth.slopes import Slopes
+from loopdraw.geometry.meshing.vectors import length
 from loopdraw.geometry.section_graph import DOWN, UP
 from loopdraw.geometry.surface.triangles import area_vectors, norms
 
@@ -42,11 +43,15 @@ def find_patches(
     boundary: Boundary,
     curved_loops: np.ndarray,
     slopes: Slopes,
+    ends: np.ndarray,
     borders: CapBorders,
     vertices: np.ndarray,
     faces: np.ndarray,
 ) -> Patches:
-    """Group the loft's extruded walls and caps, `faces`, and decide which groups to round."""
+    """Group the loft's extruded walls and caps, `faces`, and decide which groups to round.
+
+    `curved_loops` says which loops are not angular, and `ends` are the strips' `end_spans`.
+    """
     count, highest = len(boundary.points), faces.max(axis=1)
     inner = faces >= count
     roots = connect(len(vertices), faces[inner], highest.repeat(3)[inner.ravel()])[0]
@@ -61,11 +66,13 @@ def find_patches(
     areas = area_vectors(vertices, faces)
     plan = np.bincount(of_face, np.abs(areas[:, 2]), total)
     lengths = boundary.lengths[edge]
-    outline = np.bincount(patch, lengths, total) + 1e-300
+    on_loops = np.bincount(patch, lengths, total) + 1e-300
+    spans = length(boundary.points[ends[:, 1]] - boundary.points[ends[:, 0]])
+    outline = on_loops + np.bincount(of_vertex[count : count + len(ends)], spans, total)
     # Area over outline is half of a disc's radius, and all of a strip's half-width.
     depth = plan / outline * (1 + np.minimum(4 * np.pi * plan / outline**2, 1))
     upward = np.sign(np.bincount(of_face, areas[:, 2], total))
-    tilt = np.bincount(patch, slopes.tilts[side, 2 * edge + 1] * lengths, total) / outline
+    tilt = np.bincount(patch, slopes.tilts[side, 2 * edge + 1] * lengths, total) / on_loops
     closing = np.tan(-upward * tilt).clip(0)
 
     starts = boundary.loop_starts[:-1]

@@ -32,7 +32,7 @@ class SpanCurves(NamedTuple):
 
     @property
     def creased(self) -> np.ndarray:
-        return self.bends[:, 2].any(axis=1)
+        return norms(self.bends[:, 2]) > 0
 
     def offsets(self, span: np.ndarray, share: np.ndarray) -> np.ndarray:
         """The (m, 3) offsets from their chords of the points a `share` along each `span`."""
