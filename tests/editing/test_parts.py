@@ -94,6 +94,14 @@ def test_a_pulled_handle_leaves_the_body_and_deletes_cleanly(edited):
     assert 0.243 < walls.min() < walls.max() < 0.257
 
 
+def test_a_neck_as_thin_as_its_handle_outlives_it(edited):
+    bottle = lathe(lambda h: np.interp(h, (0.3, 0.55), (0.2, 0.024)))
+    ring = ld.Insert(23, circle((0.14, 0), 0.025))
+    bare = edited(bottle, ring, ld.Delete(23, at=(0.14, 0)))
+    assert handles(bare) == 0
+    np.testing.assert_allclose(bare.bounds, bottle.bounds, atol=5e-3)
+
+
 def test_a_wider_belly_takes_its_handle_along(edited):
     assert handles(edited(VASE, RING, ld.Scale(18, 1.6, loop=0))) == 1
 

@@ -19,6 +19,7 @@ MAX_FORK_GROWTH = 1.35  # the same where the graph forks
 RAIL_LENGTH = 0.14  # of the planes: the most that a rail or an arch takes up
 RAIL_THICKNESS = 3.0  # times the part's own; more is a seat or a body
 BODY_SHARE = 2.0  # off the trunk, a body has this many times the area of the rest of its plane
+CENTRAL = 0.7  # a thin body is this many times as far from the middle as any other section
 ROOT_WIDTH = 1.7  # times the part's: how wide it may be where it meets the wall
 FAINT = 0.15  # of the part's radius: a lower stump is the wall
 RAYS = np.radians(np.arange(-90, 91, 1.5))  # from the body's middle, about the way to a part
@@ -265,9 +266,12 @@ class _Chains:
             return False
         if node in self.trunk and all(self.radii[node] > 1.05 * self.radii[others]):
             return True
-        if node in self.trunk and len(others) > 1:  # a thin neck between its handles
-            offsets = self.boxes[plane].mean(axis=0) - self.boxes[plane]
-            return plane[np.abs(offsets).sum(axis=1).argmin()] == node
+        if node in self.trunk:  # a neck no thicker than its handles is told by where it stands
+            # That is between them, or beside just one, over the widest section.
+            around = self.boxes[plane] if len(others) > 1 else self.boxes[[self.radii.argmax()]]
+            middle = around.reshape(-1, 2).mean(axis=0)
+            offsets = np.hypot(*(self.boxes[[node, *others]].reshape(-1, 2, 2).mean(1) - middle).T)
+            return bool(offsets[0] < CENTRAL * offsets[1:].min())
         return bool(self.radii[node] ** 2 > BODY_SHARE * np.square(self.radii[others]).sum())
 
     def wall_ahead(self, node: int, way: int) -> int | None:

@@ -28,6 +28,7 @@ from loopdraw.geometry.stack import LoopStack
 
 STUB = 0.2  # the size that a body narrows to at a plane that it is deleted from
 WAIST = 0.55  # of the girth above and below: a body this narrow can become a handle
+MAX_HANDLE_SLANT = 2.0  # between a handle's old loop and a new ring; more would be a kink
 WING = 0.15  # a one-sided growth by this share of a loop's area is a part of its own
 WING_LENGTH = 0.14  # of the shape's length, to each side
 
@@ -50,8 +51,12 @@ def inserted(
     parts, plane = shape.parts(place.height)
     part = handle_near(parts, plane, centroid(ring), thickness(enclosed(ring)))
     if part and not is_hole(ring) and len(_within(parts.stack, part, place).rest) == len(part.rest):
-        kept = outermost(parts, part, place)
-        rings |= {h: x for h, x in kept.items() if abs(h - place.height) > 0.9 * shape.slab}
+        for height, loop in outermost(parts, part, place).items():
+            rise = abs(height - place.height)
+            gentle = enclosed(loop).hausdorff_distance(drawn) < MAX_HANDLE_SLANT * rise
+            pinned = any(abs(height - pin) < shape.slab / 2 for pin in place.pins)
+            if rise > 0.9 * shape.slab and (gentle or pinned):
+                rings[height] = loop
         shape = shape.without(parts.stack, part)
         loops = shape.section(place.height)
     return shape_with(grown(shape, place, rings, proportions), place, [*loops, ring])
