@@ -20,7 +20,6 @@ from loopdraw.geometry.regions import plane_region
 
 FOLDER = Path(__file__).parent / "reported"
 CASES = json.loads((FOLDER / "expected.json").read_text("utf-8"))
-PENDING = {name for path in FOLDER.glob("pending-*.txt") for name in path.read_text().split()}
 EXTRAS = {".dcm": "pydicom", ".5": "pydicom", ".nii": "nibabel", ".gz": "nibabel", ".nrrd": "nrrd"}
 
 
@@ -106,11 +105,7 @@ def check_mesh(source, out, right, rtol):
             assert field == "keeps", f"no check for {field}"
 
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=[pytest.mark.xfail] * (name in PENDING)) for name in CASES],
-    ids=lambda name: f"{CASES[name]['group']}-{name}",
-)
+@pytest.mark.parametrize("name", CASES, ids=lambda name: f"{CASES[name]['group']}-{name}")
 def test_a_reported_case_is_right(name, tmp_path, monkeypatch, capsys, caplog):
     source, right = FOLDER / name, dict(CASES[name]["right"])
     if source.suffix in EXTRAS:
