@@ -12,6 +12,7 @@ from loopdraw.geometry.filling.planes import CrossSection, size_of
 from loopdraw.geometry.filling.radial import Field, Samples, value_samples
 
 MOST_FACETS = 1_000
+CAGE_GAPS, CAGE_CELLS = 3.0, 8  # how far out the cage begins, and its samples along a side
 MOST_ENDS = 256  # the largest sections are checked for being ends
 CLEAR_AHEAD = 3.0  # a section is an end if no other is this many times its radius or gap ahead
 
@@ -44,6 +45,17 @@ class Hull(NamedTuple):
         facets, grid = ConvexHull(points, qhull_options="QJ").equations, survey(points, gap)[0]
         facets = facets[:: len(facets) // MOST_FACETS + 1]
         return cls(facets, gap, grid[(grid @ facets[:, :3].T + facets[:, 3]).max(axis=1) > gap])
+
+    def cage(self) -> Samples:
+        """A few samples all round, at their distance from the hull, which keep far space outside."""
+        out = (self.beyond @ self.facets[:, :3].T + self.facets[:, 3]).max(axis=1)
+        far = np.flatnonzero(out > CAGE_GAPS * self.gap)
+        cells = (
+            self.beyond[far] // (size_of(self.beyond) / CAGE_CELLS) if len(far) else far[:, None]
+        )
+        order = np.argsort(out[far])
+        chosen = far[order[np.unique(cells[order], axis=0, return_index=True)[1]]]
+        return value_samples(self.beyond[chosen], out[chosen], self.gap)
 
     def runaway(self, field: Field) -> Samples:
         """Samples that pull `field` back to the hull, wherever it flares out from the contours."""

@@ -29,6 +29,7 @@ MOST_SAMPLES = 7_000
 CELLS_ALONG, CELLS_ACROSS = 128, 7  # likewise, for the grid of the surface
 MOST_PROBES = 40_000
 REFITS = 3
+WRONG_SHARE = 0.002  # of the probes, which is not worth a second refit
 AGREEING = 0.95  # the share of crossings at which complete sections meet one another's contours
 
 
@@ -87,11 +88,14 @@ def section_field(sections: Sequence[CrossSection]) -> tuple[Field, Samples]:
     probes, hull = _probes(sections, vertices, spacing, complete), Hull.around(samples)
 
     # The contours alone do not fix the sign elsewhere, so the worst points join the fit.
-    field, fitted = fit_field(samples, error), [samples]
+    fitted = [samples, hull.cage()]
+    field = fit_field(join_samples(fitted), error)
     for attempt in range(REFITS):
         wrong = np.flatnonzero(field(probes.points) * probes.values < 0)
         runaway = hull.runaway(field)
-        if not len(runaway.points) and (attempt or not len(wrong)):
+        if not len(runaway.points) and len(wrong) <= bool(attempt) * WRONG_SHARE * len(
+            probes.points
+        ):
             break
         fitted += [probes.pick(wrong[:: len(wrong) // MOST_SAMPLES + 1]), runaway]
         field = fit_field(join_samples(fitted), error)

@@ -91,7 +91,9 @@ def fit_field(samples: Samples, error: float = 0.0) -> Field:
             nearest = np.argpartition(away / scales, PATCH_SAMPLES)[:PATCH_SAMPLES]
             return _fit_patch(samples.pick(nearest), slack)
         axis = int(np.ptp(points[inside], axis=0).argmax())
-        lower, upper = np.array_split(inside[np.argsort(points[inside, axis])], 2)
+        leaves = -(-len(inside) // LEAF_SAMPLES)  # they are shared out, so that each is full
+        ordered = inside[np.argsort(points[inside, axis])]
+        lower, upper = np.split(ordered, [len(inside) * (leaves // 2) // leaves])
         split, lower_box, upper_box = points[upper[0], axis], box.copy(), box.copy()
         lower_box[1, axis] = upper_box[0, axis] = split
         halves = fit_cell(lower, lower_box, blend), fit_cell(upper, upper_box, blend)
