@@ -47,7 +47,7 @@ class Hull(NamedTuple):
         return cls(facets, gap, grid[(grid @ facets[:, :3].T + facets[:, 3]).max(axis=1) > gap])
 
     def cage(self) -> Samples:
-        """A few samples all round, at their distance from the hull, which keep far space outside."""
+        """A few samples all round, valued by their distance, which keep far space outside."""
         out = (self.beyond @ self.facets[:, :3].T + self.facets[:, 3]).max(axis=1)
         far = np.flatnonzero(out > CAGE_GAPS * self.gap)
         cells = (
