@@ -16,6 +16,7 @@ from loopdraw.geometry.meshing.vectors import dot, length
 from loopdraw.geometry.section_graph import DOWN, UP
 
 MAX_TILT = np.radians(87)
+MAX_ONWARD_BEND = np.radians(12)  # of a wall past its last plane, or a foot could flare to a blade
 LIKE_COSINE = 0.8  # between the normals of two points of one wall
 BLURS = 2  # passes that even out the measured slopes along each loop
 
@@ -63,7 +64,8 @@ def estimate_slopes(boundary: Boundary, strips: Strips) -> Slopes:
 
     rises = np.abs(boundary.middles[[plane, plane + 1]] - boundary.heights[plane])
     reach = np.fmin(rises / gaps[::-1], 1)
-    onward = tilts[::-1] + away * tangents.bends[::-1] * reach
+    bend = (tangents.bends[::-1] * (1 + reach)).clip(-MAX_ONWARD_BEND, MAX_ONWARD_BEND)
+    onward = chords[::-1] + away * bend
     tilts = np.where(np.isnan(tilts), tilts[::-1], tilts)
     tilts, onward = (np.nan_to_num(t).clip(-MAX_TILT, MAX_TILT) for t in (tilts, onward))
     walled = ~np.isnan(chords)
