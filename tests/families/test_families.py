@@ -43,3 +43,8 @@ def test_seats_face_forward(family, style):
 def test_a_wrong_style_lists_the_right_ones():
     with pytest.raises(InputError, match="amphora"):
         make_shape("vases", 0, "sofa")
+
+
+def test_a_seed_alone_keeps_its_shape_when_styles_are_added():
+    volumes = [make_shape("chairs", seed).volume for seed in range(4)]
+    assert volumes == pytest.approx([0.069467, 0.032288, 0.114482, 0.014679], rel=1e-3)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from manifold3d import Manifold
 
-from loopdraw.families import chair_parts, sofas
+from loopdraw.families import chair_parts, sofas, thin_chairs
 from loopdraw.families.chair_parts import Back, ChairFrame
 from loopdraw.families.curves import polygon, rounded, side_view, spread, squircle
 from loopdraw.families.draws import Draws
@@ -35,6 +35,10 @@ SHARES = {
     "club": 7,
     "lounge": 5,
     "stool": 3,
+    # Made only when asked for by name, so that a seed alone keeps giving the same chair.
+    "plywood": 0,
+    "egg": 0,
+    "wire": 0,
 }
 _BAR = polygon(8)
 
@@ -48,6 +52,9 @@ def build(style: str, draw: Draws) -> Manifold:
         "club": _club,
         "lounge": _lounge,
         "stool": _stool,
+        "plywood": thin_chairs.plywood,
+        "egg": thin_chairs.egg,
+        "wire": thin_chairs.wire,
     }
     return union(special[style](draw) if style in special else _side_chair(draw, style))
 
