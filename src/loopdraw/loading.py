@@ -21,7 +21,7 @@ def load_model(model: PathLike, device: str = "cpu") -> Any:
     """Open a `LoopModel` or an `ImageModel`.
 
     Args:
-        model: A folder, or the name of a bundled model.
+        model: A folder, the name of a bundled model, or OWNER/NAME on the Hugging Face Hub.
         device: Where its network runs, as torch names it: "cpu", "cuda" and so on.
     """
     try:
