@@ -27,11 +27,12 @@ from loopdraw.io.pictures import save_picture
 from loopdraw.progress import console
 from loopdraw.training.run import Run
 
-Contender = Literal["default", "scratch", "paper", "occupancy"]
+Contender = Literal["default", "scratch", "paper", "quick", "occupancy"]
 LABELS = {
     "default": "Default",
-    "scratch": "Default, from scratch",
+    "scratch": "Default, on equal terms",
     "paper": "Paper preset",
+    "quick": "paper-quick",
     "occupancy": "Occupancy VAE",
 }
 COLUMNS = {
@@ -43,8 +44,9 @@ COLUMNS = {
     "mmd": "MMD",
     "coverage": "Coverage",
     "one_nna": "1-NNA",
-    "single_solids": "Single solids",
     "novelty": "Novelty",
+    "single_solids": "Single solids",
+    "whole": "Whole",
 }
 # Reconstruction Chamfer in the paper's Table 2. Its Fréchet distances use another PointNet.
 PUBLISHED = {
@@ -70,7 +72,11 @@ def train(name: str, data: Path, folder: Path, minutes: float, category: str, **
     if name == "occupancy":
         train_occupancy(data, Run(folder, minutes, force=True), frame["up"])
     else:
-        options = {"paper": {"preset": f"paper-{category}"}, "scratch": {"start_from": "scratch"}}
+        options: dict[str, dict[str, Any]] = {
+            "paper": {"preset": f"paper-{category}"},
+            "quick": {"preset": "paper-quick"},
+            "scratch": {"start_from": "scratch", "variety": False},
+        }
         ld.train(data, folder, minutes, force=True, **frame, **options.get(name, {}))
     device = torch.cuda.get_device_name() if torch.cuda.is_available() else "CPU"
     write_json(folder / BUDGET, {"minutes": minutes, "device": device}, force=True)
@@ -82,7 +88,8 @@ def measure(name: str, folder: Path, reference: Reference, count: int) -> tuple[
     if name != "occupancy":
         model = ld.load_model(folder, device)
         samples = model.sample(count, seed=0)
-        return evaluate_against(model, samples, reference, LABELS[name]), samples
+        refine = 0 if name == "scratch" else None
+        return evaluate_against(model, samples, reference, LABELS[name], refine=refine), samples
     baseline, examiner = OccupancyModel(folder, device), Evaluator(LABELS[name], reference)
     examiner.reconstructions([baseline.reconstruct(real.shape) for real in reference.held_out])
     examiner.samples(samples := baseline.sample(count, seed=0))
@@ -103,6 +110,7 @@ def table(reports: list[Report], category: str) -> str:
         "chamfer": reports[0].get("nearest_training_chamfer"),
         "frechet": reports[0].get("frechet_training"),
     }
+    rows["The best single training shape"] = {"chamfer": reports[0].get("best_single_chamfer")}
     rows |= {f"Published: {name}": {"chamfer": v} for name, v in PUBLISHED[category].items()}
     rows["Published: LoopDraw"]["chamfer_loops"] = PUBLISHED_LOOPS_ONLY[category]
     lines = [["", *COLUMNS.values()], ["---"] * (1 + len(COLUMNS))]
@@ -118,6 +126,7 @@ def main(
     category: Literal["vases", "sofas"] = "vases",
     only: Annotated[tuple[Contender, ...], cyclopts.Parameter(consume_multiple=True)] = (
         "default",
+        "scratch",
         "paper",
         "occupancy",
     ),
@@ -136,7 +145,8 @@ def main(
         Chooses the paper's preset and its published rows.
     only
         The contenders. The default model starts from the bundled procedural weights, as it does
-        for any user; `scratch` is the same model without them.
+        for any user; `scratch` is the same model on the paper's terms: from nothing, on DATA
+        alone, and with one pass of the encoder.
     """
     for name in only:
         if not (out / name / BUDGET).exists():

@@ -21,7 +21,7 @@ for name in ("vases", "sofas"):
     meshes = [stack.to_mesh() for stack in model.decode(latents)]
     samples += meshes
 
-    # Figure 8: a straight line through latent space, from the fewest handles to the most.
+    # Figure 8: a blend from the fewest handles to the most.
     plainest = max(range(len(meshes)), key=lambda i: meshes[i].euler_number)
     richest = min(reversed(range(len(meshes))), key=lambda i: meshes[i].euler_number)
     blends += model.interpolate(latents[plainest], latents[richest], steps=COLUMNS)

@@ -43,6 +43,7 @@ _MODULE_OF = {
     "revolve": "io.profiles",
     "make_shape": "families",
     "load_model": "loading",
+    "StackDataset": "model.planner.tensors",
     "train": "model.train",
     "train_image": "vision.training.train",
     "explain": "vision.explain",

@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from loopdraw.errors import InputError
-from loopdraw.geometry.spatial.nearest import PointTree, nearest_both
+from loopdraw.geometry.branches import longest_loose_branch
+from loopdraw.geometry.slicing import slice_mesh
+from loopdraw.geometry.spatial.nearest import PointTree, nearest, nearest_both
 from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.parallel import on_all_cores
 
@@ -20,6 +22,8 @@ Clouds = Sequence[np.ndarray] | np.ndarray
 CHAMFER_POINTS = 10_000
 COARSE_POINTS = 1_024
 _SHORTLIST = 6  # candidates that `near_chamfers` measures in full
+_PROBES, _JUDGED = 512, 500  # of `spacing`: points of a distance field; shapes in its median
+LOOSE_END_PLANES, LOOSE_END_SHARE = 150, 0.04
 
 
 def surface_points(mesh: Any, count: int, seed: int = 0) -> np.ndarray:
@@ -32,7 +36,13 @@ def chamfer(a: ArrayLike, b: ArrayLike) -> float:
 
     mean_i min_j |a_i - b_j|² + mean_j min_i |a_i - b_j|²
     """
-    return float(sum(squared.mean(dtype=np.float64) for squared, _ in nearest_both(a, b)))
+    return sum(directed_chamfers(a, b))
+
+
+def directed_chamfers(a: ArrayLike, b: ArrayLike) -> tuple[float, float]:
+    """The two terms of `chamfer`: from `a` to `b`, and from `b` to `a`."""
+    there, back = (float(squared.mean(dtype=np.float64)) for squared, _ in nearest_both(a, b))
+    return there, back
 
 
 def precision_recall(
@@ -78,15 +88,20 @@ def chamfer_matrix(rows: Clouds, columns: Clouds | None = None) -> np.ndarray:
     return forward + (forward if columns is None else one_way(second, first)).T
 
 
-def near_chamfers(rows: Clouds, columns: Clouds, both_ways: bool = False) -> np.ndarray:
+def coarse_chamfers(rows: Clouds, columns: Clouds) -> np.ndarray:
+    """`chamfer_matrix` on the first `COARSE_POINTS` points of each cloud."""
+    return chamfer_matrix(*([cloud[:COARSE_POINTS] for cloud in side] for side in (rows, columns)))
+
+
+def near_chamfers(
+    rows: Clouds, columns: Clouds, both_ways: bool = False, coarse: np.ndarray | None = None
+) -> np.ndarray:
     """`chamfer_matrix` for finding each row's nearest column; if `both_ways`, the reverse too.
 
-    Every pair is ranked on its first `COARSE_POINTS` points. Only the nearest few are then
+    Every pair is ranked on `coarse_chamfers`, which may be given. Only the nearest few are then
     measured in full, and the other entries are infinite.
     """
-    coarse = chamfer_matrix(
-        *([cloud[:COARSE_POINTS] for cloud in side] for side in (rows, columns))
-    )
+    coarse = coarse_chamfers(rows, columns) if coarse is None else coarse
     near = coarse.argsort(axis=1).argsort(axis=1) < _SHORTLIST
     if both_ways:
         near |= coarse.argsort(axis=0).argsort(axis=0) < _SHORTLIST
@@ -129,6 +144,38 @@ def novelty(samples_to_training: np.ndarray, unseen_to_training: np.ndarray) -> 
     return float(samples / unseen) if unseen else math.nan
 
 
+def spacing(clouds: Clouds) -> float:
+    """The median Chamfer from a shape to the nearest other, less that to itself. Repeats give 0.
+
+    Args:
+        clouds: Independent points on each of two or more shapes in the unit frame. Half of them
+            are compared with other shapes, and with the other half for the noise of sampling.
+    """
+    if len(clouds) < 2:
+        raise InputError("spacing needs two or more shapes")
+    halves = [cloud[: len(cloud) // 2] for cloud in clouds]
+    # Near shapes have near distance fields, which shortlists them without comparing every pair.
+    probes = np.random.default_rng(0).uniform(-0.5, 0.5, (_PROBES, 3))
+    fields = np.sqrt([nearest(probes, half[: 2 * COARSE_POINTS])[0] for half in halves])
+    apart = np.square(fields).sum(axis=1) - 2 * fields @ fields.T
+    np.fill_diagonal(apart, np.inf)
+    shortlists = apart.argsort(axis=1)[:, : min(2 * _SHORTLIST, len(clouds) - 1)]
+
+    def gap(i: int) -> float:
+        own = halves[i]
+        coarse = [chamfer(own[:COARSE_POINTS], halves[j][:COARSE_POINTS]) for j in shortlists[i]]
+        least = min(chamfer(own, halves[j]) for j in shortlists[i, np.argsort(coarse)[:2]])
+        return least - chamfer(own, clouds[i][len(own) :])
+
+    judged = range(0, len(clouds), 1 + len(clouds) // _JUDGED)
+    return max(0.0, float(np.median(on_all_cores(gap, judged, "Comparing"))))
+
+
+def largest_step(clouds: Clouds) -> float:
+    """The root of the largest Chamfer between neighbours of a blend, over that between its ends."""
+    return math.sqrt(max(map(chamfer, clouds[:-1], clouds[1:])) / chamfer(clouds[0], clouds[-1]))
+
+
 def frechet_distance(a: ArrayLike, b: ArrayLike) -> float:
     """The Fréchet distance between Gaussians fitted to (n, d) and (m, d) features.
 
@@ -152,6 +199,21 @@ def is_single_solid(mesh: Any) -> bool:
     """
     shells = _shells(mesh)
     return shells is not None and int((shells[0] > 0).sum()) == 1 and bool(shells[0].sum() > 0)
+
+
+def has_loose_end(mesh: Any, axis: str = "y") -> bool:
+    """Whether a part leaves the trunk, joins nothing again, and spans 4% of the length.
+
+    Half a handle is such a part, but so are a spout and a chair's legs. It is looked for in the
+    graph of 150 sections along `axis`.
+    """
+    stack = slice_mesh(mesh, axis=axis, planes=LOOSE_END_PLANES, points=None)
+    return longest_loose_branch(stack) >= LOOSE_END_SHARE * LOOSE_END_PLANES
+
+
+def is_whole(mesh: Any, axis: str = "y") -> bool:
+    """Whether a vessel is a single solid with no loose end. Of furniture, ask only the first."""
+    return is_single_solid(mesh) and not has_loose_end(mesh, axis)
 
 
 def genus(mesh: Any) -> int | None:

@@ -64,6 +64,8 @@ def test_true_shapes_get_the_best_figures(reference):
     assert (report["coverage"], report["single_solids"], report["one_nna"]) == (1, 1, 0)
     assert report["mmd"] == pytest.approx(report["chamfer"], rel=0.1)
     assert report["novelty"] == pytest.approx(1, rel=0.1)
+    assert report["best_single_chamfer"] > 2 * report["nearest_training_chamfer"]
+    assert report["whole"] == report["held_out_whole"] == 1
     assert report["frechet"] < 0.5 * report["frechet_training"]
     assert "1 of the held-out files could not be used." in report.notes
 
@@ -80,8 +82,25 @@ def test_nothing_is_aligned_and_an_empty_shape_is_a_failure(reference):
 
 def test_copies_of_one_training_shape_are_not_novel_and_cover_little(reference):
     report = examined(reference, samples=unit_stacks(TRAINING[:1]) * 3)
-    assert report["novelty"] < 0.1
+    assert max(report["novelty"], report["spacing"]) < 0.1
     assert report["coverage"] == pytest.approx(1 / 3)
+
+
+def test_each_direction_tells_what_is_added_from_what_is_missed(reference):
+    spare = trimesh.creation.box([4, 4, 4]).apply_translation([120, 5, 0])
+    report = examined(reference, [mesh + spare for mesh in HELD_OUT])
+    assert report["chamfer_to_true"] > 100 * report["chamfer_from_true"]
+    assert report["chamfer_to_true"] + report["chamfer_from_true"] == pytest.approx(
+        report["chamfer"]
+    )
+
+
+def test_one_nna_never_stands_without_novelty(data):
+    report = examined(read_reference(data, None, 10, 0, seed=0), samples=unit_stacks(TRAINING))
+    names = list(report)
+    assert names[names.index("one_nna") + 1] == "novelty"
+    assert report["novelty"] is None
+    assert "cannot tell new shapes from copies" in " ".join(report.notes)
 
 
 def test_which_shapes_are_held_out(data):

@@ -29,7 +29,8 @@ def test_bundled_models_sample_distinct_solids_and_redraw_unseen_shapes(name):
         assert np.ptp(stack.bounds, axis=0).max() == pytest.approx(1, abs=0.1)
     mesh = ld.make_shape(name, UNSEEN)
     assert distance(model.reconstruct(mesh), mesh) < 1e-3
-    assert (BUNDLED / name / "model.safetensors").stat().st_size < 8e6
+    assert model.prior.is_learned
+    assert all(file.stat().st_size < 8e6 for file in (BUNDLED / name).iterdir())
 
 
 def test_reconstruction_is_the_decoded_latent_in_the_users_frame(vase_model):
@@ -52,29 +53,16 @@ def test_a_stack_on_other_planes_encodes_like_its_mesh(vase_model):
     assert distance(vase_model.reconstruct(stack), mesh) < 1e-3
 
 
-def test_batches_blends_and_single_decodings_agree(vase_model):
+def test_batches_and_single_decodings_agree(vase_model):
     a, b = vase_model.sample_latents(2, seed=3)
-    steps = vase_model.interpolate(a, b, steps=3)
-    for step, z in zip(steps, (a, (a + b) / 2, b), strict=True):
-        np.testing.assert_allclose(step.vertices, vase_model.decode(z).vertices, atol=1e-4)
+    for together, z in zip(vase_model.decode([a, b]), (a, b), strict=True):
+        np.testing.assert_allclose(together.vertices, vase_model.decode(z).vertices, atol=1e-4)
     assert vase_model.decode(np.empty((0, 128))) == []
 
 
 def test_any_latent_gives_a_watertight_mesh(vase_model):
     latents = vase_model.sample_latents(4, prior="normal") * np.array([[0], [1], [3], [1000]])
     assert all(stack.to_mesh().is_watertight for stack in vase_model.decode(latents))
-
-
-def test_completion_and_variation_hold_the_given_planes(vase_model):
-    stack = vase_model.sample(1, seed=5)[0]
-    known = [2, 10, 18, 26, 34, 38]
-    completed = vase_model.complete(stack, known)
-    variations = vase_model.vary(stack, keep=known[:2], count=2)
-    for made, kept in [(completed, known), *((each, known[:2]) for each in variations)]:
-        assert all(np.array_equal(made.loops[k], stack.loops[k]) for k in kept)
-        assert all(made.loops)
-    assert distance(completed, stack) < 2e-3
-    assert variations[0] != variations[1]
 
 
 def test_surface_points_lie_on_the_solid_and_carry_gradients():
@@ -135,6 +123,7 @@ def cut_weights(folder):
         (change_config(planes=10**9), "planes must be"),
         (cut_weights, "cut short"),
         (lambda folder: (folder / "model.safetensors").unlink(), "no such file"),
+        (lambda folder: (folder / "prior.safetensors").unlink(), "no such file"),
         (lambda folder: (folder / "config.json").unlink(), "not a model folder"),
     ],
 )

@@ -6,10 +6,13 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
+import torch
 
 import loopdraw as ld
-from loopdraw.training.folder import read_weights
+from loopdraw.model.planner.task import PlannerTask
+from loopdraw.model.prior import fitting
 
 TINY = {"width": 32, "layers": 1, "latent": 8, "planes": 12, "batch_size": 4}
 COMMAND = ["-m", "loopdraw", "train", *(f"--{k.replace('_', '-')}={v}" for k, v in TINY.items())]
@@ -50,6 +53,39 @@ def test_stacks_set_the_axis_and_fine_tune_the_general_model(tmp_path):
     assert model.reconstruct(stack).bounds == pytest.approx(stack.bounds, abs=0.05)
 
 
+def test_a_long_enough_run_learns_a_prior_and_stores_it(vase_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "MIN_STEPS", 3)
+    model = ld.train(vase_folder, tmp_path, epochs=3, **TINY)
+    opened = ld.load_model(tmp_path)
+    assert opened.prior.is_learned
+    assert np.array_equal(opened.sample_latents(3), model.sample_latents(3))
+    assert "11 shapes" in (tmp_path / "README.md").read_text()
+
+
+def test_the_prior_gets_a_share_of_the_minutes(vase_folder, tmp_path, monkeypatch):
+    given = []
+    monkeypatch.setattr(PlannerTask, "finish", lambda _, allowance: given.append(allowance))
+    monkeypatch.setattr(PlannerTask, "finishing_seconds", lambda _, seconds: seconds)
+    ld.train(vase_folder, tmp_path, minutes=10, **TINY)
+    assert 400 < given[0].seconds < 600
+    assert history_of(tmp_path)[-1]["step"] <= 2
+
+
+def test_weights_that_overfit_give_way_to_the_best_ones(vase_folder, tmp_path, monkeypatch):
+    data = shutil.copytree(vase_folder, tmp_path / "data" / "train").parent
+    shutil.copytree(vase_folder, data / "val")
+    seen = []
+
+    def rising_loss(task):
+        seen.append(task.network.decoder.slots.weight.clone())
+        return float(len(seen))
+
+    monkeypatch.setattr(PlannerTask, "held_out_loss", rising_loss)
+    kept = ld.train(data, tmp_path / "m", epochs=2, **TINY).network.decoder.slots.weight
+    assert torch.equal(kept, seen[0])
+    assert not torch.equal(kept, seen[1])
+
+
 def test_a_killed_run_leaves_a_model_and_resumes(vase_folder, tmp_path):
     out = tmp_path / "m"
     with subprocess.Popen([sys.executable, *COMMAND, vase_folder, "-o", out]) as process:
@@ -84,7 +120,7 @@ def test_two_processes_share_the_epochs(vase_folder, tmp_path):
         timeout=300,
     )
     assert history_of(tmp_path / "m")[-1]["step"] == 3 * 2  # 11 shapes, 8 in a step
-    assert len(read_weights(tmp_path / "m")["prior.anchors"]) == 7  # the best 60% of the 11
+    assert len(ld.load_model(tmp_path / "m").sample(2)) == 2
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ def run(
     training_limit: int = 1_000,
     unseen: Flag = False,
     prior: PriorName | None = None,
+    refine: int | None = None,
     method: Method = "loft",
     seed: Seed = 0,
     out: Annotated[Path | None, Parameter(name=["--out", "-o"])] = None,
@@ -38,6 +39,7 @@ def run(
         training_limit: The most training shapes to search for the nearest one; 0 reads none.
         unseen: Treat every shape in DATA as held out.
         prior: Where a loop model's samples come from; by default its own prior.
+        refine: Steps that fit each latent to its shape; 0 is one pass of the encoder.
         method: How loops become meshes; poisson is the paper's way.
         out: A folder for an image model's plot and turntables.
     """
@@ -52,6 +54,7 @@ def run(
         training_limit=training_limit,
         unseen=unseen,
         prior=prior,
+        refine=refine,
         method=method,
         seed=seed,
         out=out,

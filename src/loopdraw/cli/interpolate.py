@@ -35,20 +35,20 @@ def run(
     from loopdraw.cli.outputs import ShapeFolder, counted, numbered
     from loopdraw.io.shapes import load_shape
     from loopdraw.loading import load_loop_model
+    from loopdraw.model.blending import blend
 
     folder = ShapeFolder(out, numbered("step", count), format, "steps.png", force, (a, b))
     loaded = load_loop_model(model)
-    ends = []
+    ends: list[Any] = []
     for path in (a, b):
         with about(path):
-            is_latent = path.suffix.lower() == ".npy"
-            ends.append(
-                loaded.latent_of(
-                    _read_latent(path) if is_latent else load_shape(path, up or loaded.up)
-                )
-            )
-    latents = np.linspace(ends[0], ends[1], count)
-    folder.write_all(loaded.decode(latents), latents, columns=min(count, 8))
+            if path.suffix.lower() == ".npy":
+                ends.append(loaded.latent_of(_read_latent(path)))
+            else:
+                ends.append(load_shape(path, up, appearance=False, assume_up=loaded.up))
+                loaded.input_stack(ends[-1])  # so that a shape that cannot be sliced is named
+    latents, stacks = blend(loaded, ends[0], ends[1], np.linspace(0, 1, count))
+    folder.write_all(stacks, latents, columns=min(count, 8))
     print(f"Wrote {counted(count)} and {folder.picture}")
 
 

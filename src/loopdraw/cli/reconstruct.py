@@ -24,6 +24,7 @@ def run(
     """
     from loopdraw.cli.failures import Failures
     from loopdraw.cli.outputs import MAX_PICTURED, TILE, ShapeFolder, counted
+    from loopdraw.errors import about
     from loopdraw.geometry.rendering import render
     from loopdraw.io.shapes import distinct_stems, expand_folders, load_shape
     from loopdraw.loading import load_loop_model
@@ -36,8 +37,9 @@ def run(
     labels, failures = [], Failures(len(paths))
     for path, name in track(zip(paths, folder.names), "Reconstructing", len(paths)):
         with failures.of(path):
-            shape = load_shape(path, up=up or loaded.up)
-            latent = loaded.encode(shape)
+            shape = load_shape(path, up, assume_up=loaded.up)
+            with about(path):
+                latent = loaded.encode(shape)
             made = loaded.placed_like(loaded.decode(latent), shape)
             if tile := folder.write(name, made, latent, draw=len(tiles) < MAX_PICTURED):
                 tiles += [render(shape, TILE, colour="#9aa3ad"), tile]

@@ -18,8 +18,9 @@ def run(
     up: Up = None,
     planes: int | None = None,
     seed: Seed = 0,
-    preset: Literal["paper-vases", "paper-sofas"] | None = None,
+    preset: Literal["paper-vases", "paper-sofas", "paper-quick"] | None = None,
     start_from: str | None = None,
+    variety: bool | None = None,
     batch_size: int | None = None,
     learning_rate: float | None = None,
     latent: int | None = None,
@@ -38,8 +39,11 @@ def run(
         epochs: Stop after this many passes over the data.
         axis: The axis to slice along, once the shapes are Y up; y by default.
         planes: The number of planes; 40 by default.
-        preset: Train the published system in place of the default model.
+        preset: Train the published system in place of the default model; paper-quick is its
+            design at a size that a laptop can finish.
         start_from: A model to fine-tune, or "scratch"; the bundled general model by default.
+        variety: Swap parts between the shapes of a small family and, in a long run, mix in
+            procedural shapes like them. On by default.
         batch_size: Shapes in a step, for each process.
         learning_rate: The highest learning rate.
         latent: The numbers in a latent, at most 128.

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from loopdraw.errors import InputError, check_choice, check_count, check_seed
+from loopdraw.errors import InputError, check_choice, check_count, check_seed, collecting_warnings
 from loopdraw.evaluation.figures import Evaluator
 from loopdraw.evaluation.reference import Reference, read_reference
 from loopdraw.evaluation.report import Report
@@ -29,6 +29,7 @@ def evaluate(
     training_limit: int = 1_000,
     unseen: bool = False,
     prior: str | None = None,
+    refine: int | None = None,
     method: str = "loft",
     seed: int = 0,
     out: PathLike | None = None,
@@ -43,6 +44,7 @@ def evaluate(
         training_limit: The most training shapes to search for the nearest; 0 reads none.
         unseen: Treat every shape in `data` as held out.
         prior: "fitted" or "normal"; by default the model's own.
+        refine: As for `encode`; 0 measures one pass of the encoder, as the paper does.
         method: How loops become meshes: "loft", or the paper's "poisson".
         out: A folder for an image model's plot and turntables; `force` replaces them.
     """
@@ -53,6 +55,8 @@ def evaluate(
     check_choice("method", method, METHODS)
     if prior is not None:
         check_choice("prior", prior, ("fitted", "normal"))
+    if refine is not None:
+        check_count("refine", refine, 0, 10_000)
     check_seed(seed)
     up = None if up is None else check_axis(up, "up")
     named = isinstance(model, str | os.PathLike)
@@ -74,13 +78,15 @@ def evaluate(
         )
     if not isinstance(opened, LoopModel):
         raise InputError(f"a model, its folder or its name is needed, not {type(model).__name__}")
+    if refine and opened.config.kind == "paper":
+        raise InputError("refine is for the default model; the paper's encoder is one pass")
     if out is not None:
         raise InputError("out is for an image model's pictures; a loop model has only figures")
     reference = read_reference(
         data, up or opened.up, limit or DEFAULT_LIMIT, training_limit, seed, unseen
     )
     drawn = opened.sample(samples, seed, prior) if samples else []
-    return evaluate_against(opened, drawn, reference, title, method, seed)
+    return evaluate_against(opened, drawn, reference, title, method, seed, refine)
 
 
 def evaluate_against(
@@ -90,6 +96,7 @@ def evaluate_against(
     title: str,
     method: str = "loft",
     seed: int = 0,
+    refine: int | None = None,
 ) -> Report:
     """The report on a loop model and its `samples`, for real shapes that are already read.
 
@@ -97,15 +104,21 @@ def evaluate_against(
         samples: Stacks or meshes in the unit frame; with none, only reconstruction is measured.
         method: How loops become meshes.
         seed: Seeds the points that are sampled on each shape.
+        refine: As for `encode`.
     """
     examiner = Evaluator(title, reference, (model.axis, model.planes), method, seed)
-    reconstructions = []
-    for real in track(reference.held_out, "Reconstructing"):
-        try:
-            reconstructions.append(model.reconstruct(real.shape))
-        except InputError as error:
-            examiner.report.notes.append(f"A reconstruction counts as empty: {error}")
-            reconstructions.append(LoopStack(model.axis, [0.0], [[]]))
+    reconstructions, notes = [], examiner.report.notes
+    with collecting_warnings() as crowded:
+        for real in track(reference.held_out, "Reconstructing"):
+            try:
+                reconstructions.append(model.reconstruct(real.shape, refine=refine))
+            except InputError as error:
+                notes.append(f"A reconstruction counts as empty: {error}")
+                reconstructions.append(LoopStack(model.axis, [0.0], [[]]))
+    if crowded:
+        notes.append(f"Reconstructing gave {len(crowded):,} warnings, such as: {crowded[0]}.")
+    if refine != 0 and model.config.kind != "paper":
+        notes.append("Each latent was optimised to fit its shape; --refine 0 is one encoder pass.")
     examiner.reconstructions(reconstructions)
     if samples:
         examiner.samples(samples)

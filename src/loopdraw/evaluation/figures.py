@@ -10,7 +10,7 @@ import numpy as np
 from loopdraw import metrics
 from loopdraw.errors import InputError
 from loopdraw.evaluation.pointnet import POINTS, pointnet_features
-from loopdraw.evaluation.reference import Reference
+from loopdraw.evaluation.reference import RealShape, Reference
 from loopdraw.evaluation.report import Report
 from loopdraw.geometry.frames import Frame
 from loopdraw.geometry.stack import LoopStack
@@ -30,6 +30,11 @@ DEFINITIONS = {
     "chamfer_median": "The median of the same.",
     "nearest_training_chamfer": "The same mean, for the training shape nearest to each held-out "
     "shape. A model that cannot beat this has not generalised.",
+    "best_single_chamfer": "The same mean, for the one training shape that suits all held-out "
+    "shapes best. A model that ignores its input can reach this.",
+    "chamfer_to_true": "The part of chamfer from the reconstruction to the true shape: what it "
+    "adds.",
+    "chamfer_from_true": "The other part: what it misses.",
     "f_score_0.01": "Harmonic mean of precision and recall at distance 0.01, on 100,000 points; "
     "the mean over shapes. 1 is best.",
     "f_score_0.02": "The same at distance 0.02, on 20,000 points.",
@@ -48,11 +53,21 @@ DEFINITIONS = {
     "coverage": "The share of held-out shapes that are some sample's nearest.",
     "one_nna": "1-NNA: leave-one-out nearest-neighbour accuracy at telling samples from as many "
     "held-out shapes, by Chamfer on 1,024 points; the mean over groups of samples. 0.5 is ideal.",
-    "single_solids": "The share of meshed samples that are watertight, consistently wound and one "
-    "part of positive volume.",
     "novelty": "Median Chamfer from a sample to its nearest training shape, divided by the same "
-    "for held-out shapes. Copies give about 0, and real new shapes 1.",
+    "for held-out shapes. Copies give about 0, and real new shapes 1. Copies also get an ideal "
+    "1-NNA, so read the two together.",
+    "spacing": "Median Chamfer from a sample to the nearest other, less the noise of sampling, "
+    "divided by the same among as many training shapes. Repeats give 0.",
+    "single_solids": "The share of meshed samples that are watertight, consistently wound and one "
+    "part of positive volume. No sample is redrawn or left out.",
+    "whole": "The share of single solids that also have no loose end, such as half a handle. Legs "
+    "and spouts count as loose, so for furniture read single_solids.",
+    "held_out_whole": "The share of held-out shapes with no loose end.",
 }
+NO_NOVELTY_NOTE = (
+    "With no training shapes, novelty is not measured, and one_nna, mmd, coverage and frechet "
+    "cannot tell new shapes from copies."
+)
 POINTNET_NOTE = (
     "The PointNet is a small one, trained on LoopDraw's procedural families and their styles. "
     "Its Fréchet distances do not compare with the paper's, nor between sets of different sizes."
@@ -66,18 +81,23 @@ class _Output:
     surface: np.ndarray
     loops: np.ndarray | None  # None for a mesh
     single_solid: bool
+    whole: bool
 
     @classmethod
-    def of(cls, shape: Any, frame: Frame, count: int, method: str, seed: int) -> "_Output":
+    def of(
+        cls, shape: Any, frame: Frame, count: int, method: str, seed: int, axis: str | None = None
+    ) -> "_Output":
+        """Loose ends are looked for along `axis`, if there is one."""
         surface = np.zeros((count, 3))
-        loops, solid = (surface if isinstance(shape, LoopStack) else None), False
+        loops, solid, whole = (surface if isinstance(shape, LoopStack) else None), False, False
         with suppress(InputError):  # it has no loops, or they enclose nothing
             if isinstance(shape, LoopStack):
                 loops = frame.to_unit(sample_loops(shape, count, seed))
                 shape = shape.to_mesh(method)
             surface = frame.to_unit(sample_surface(shape, count, seed))
             solid = metrics.is_single_solid(shape)
-        return cls(_float32(surface), None if loops is None else _float32(loops), solid)
+            whole = solid and not (axis and metrics.has_loose_end(shape, axis))
+        return cls(_float32(surface), None if loops is None else _float32(loops), solid, whole)
 
 
 def _float32(points: np.ndarray) -> np.ndarray:
@@ -96,6 +116,7 @@ class Evaluator:
         seed: int = 0,
     ) -> None:
         self.reference, self.method = reference, method
+        self.axis = planes[0] if planes else "y"
         self.random = np.random.default_rng([seed, 1])
         self.report = Report(title)
         self.report.notes += reference.notes
@@ -120,7 +141,8 @@ class Evaluator:
             scores = _closeness(made.surface, real.surface(count))
             if made.loops is not None and index in self.true_loops:
                 true = _float32(sample_loops(self.true_loops[index], count, real.seed))
-                scores |= {f"{k}_loops": v for k, v in _closeness(made.loops, true).items()}
+                along = _closeness(made.loops, true).items()
+                scores |= {f"{k}_loops": v for k, v in along if f"{k}_loops" in DEFINITIONS}
             return scores
 
         rows = on_all_cores(score, range(len(shapes)), "Measuring reconstructions")
@@ -131,6 +153,7 @@ class Evaluator:
         if self.reference.training:
             nearest = self.reference.held_out_to_training.min(axis=1)
             self._add("nearest_training_chamfer", nearest.mean())
+            self._add("best_single_chamfer", self.reference.best_single_chamfer())
         for name, mean in means.items():
             self._add(name, mean)
 
@@ -138,7 +161,9 @@ class Evaluator:
         """Score new shapes, in the unit frame, as a set."""
         reference, seeds = self.reference, self._seeds(shapes)
         made = on_all_cores(
-            lambda i: _Output.of(shapes[i], _UNIT, CHAMFER_POINTS, self.method, seeds[i]),
+            lambda i: _Output.of(
+                shapes[i], _UNIT, CHAMFER_POINTS, self.method, seeds[i], self.axis
+            ),
             range(len(shapes)),
             "Meshing samples",
         )
@@ -157,13 +182,26 @@ class Evaluator:
         self._add("mmd", metrics.minimum_matching_distance(to_real))
         self._add("coverage", metrics.coverage(to_real))
         self._add("one_nna", _one_nna(clouds, real))
-        self._add("single_solids", np.mean([each.single_solid for each in made]))
         if reference.training:
             to_training = metrics.near_chamfers(clouds, reference.training)
             self._add("novelty", metrics.novelty(to_training, reference.held_out_to_training))
+            self._add("spacing", _relative_spacing(clouds, training))
+        else:
+            self._add("novelty", None)
+            self.report.notes.append(NO_NOVELTY_NOTE)
+        self._add("single_solids", np.mean([each.single_solid for each in made]))
+        self._add("whole", np.mean([each.whole for each in made]))
+        closed = on_all_cores(self._has_no_loose_end, reference.held_out, "Finding loose ends")
+        self._add("held_out_whole", np.mean(closed))
         if empty := sum(not cloud.any() for cloud in clouds):
             self.report.notes.append(f"{empty:,} of the samples were empty.")
         self.report.notes.append(POINTNET_NOTE)
+
+    def _has_no_loose_end(self, real: RealShape) -> bool:
+        with suppress(InputError):
+            mesh = real.shape.to_mesh() if isinstance(real.shape, LoopStack) else real.shape
+            return not metrics.has_loose_end(mesh, self.axis)
+        return False
 
     def _seeds(self, shapes: Sequence[Any]) -> list[int]:
         return self.random.integers(2**32, size=len(shapes)).tolist()
@@ -173,10 +211,18 @@ class Evaluator:
 
 
 def _closeness(made: np.ndarray, true: np.ndarray) -> dict[str, float]:
-    scores = {"chamfer": metrics.chamfer(made[:CHAMFER_POINTS], true[:CHAMFER_POINTS])}
+    added, missed = metrics.directed_chamfers(made[:CHAMFER_POINTS], true[:CHAMFER_POINTS])
+    scores = {"chamfer": added + missed, "chamfer_to_true": added, "chamfer_from_true": missed}
     for distance, count in F_SCORE_POINTS.items():
         scores[f"f_score_{distance}"] = metrics.f_score(made[:count], true[:count], distance)
     return scores
+
+
+def _relative_spacing(samples: list[np.ndarray], training: list[np.ndarray]) -> float | None:
+    size = min(len(samples), len(training))
+    if size < 2 or not (usual := metrics.spacing(training[:size])):
+        return None
+    return metrics.spacing(samples[:size]) / usual
 
 
 def _frechet(a: list[np.ndarray], b: list[np.ndarray]) -> float | None:

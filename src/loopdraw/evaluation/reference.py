@@ -15,7 +15,7 @@ from loopdraw.geometry.stack import LoopStack
 from loopdraw.io.authors import is_authors_layout
 from loopdraw.io.datasets import Source, open_source, read_dataset
 from loopdraw.io.shapes import shape_files
-from loopdraw.metrics import CHAMFER_POINTS, near_chamfers, surface_points
+from loopdraw.metrics import CHAMFER_POINTS, chamfer, coarse_chamfers, near_chamfers, surface_points
 from loopdraw.model.inputs import frame_of
 from loopdraw.parallel import on_all_cores
 from loopdraw.progress import console
@@ -57,9 +57,19 @@ class Reference:
     notes: list[str]
 
     @cached_property
+    def _coarse(self) -> np.ndarray:
+        return coarse_chamfers([real.points for real in self.held_out], self.training)
+
+    def best_single_chamfer(self) -> float:
+        """The least mean Chamfer from one training shape to all the held-out ones."""
+        best = self.training[self._coarse.mean(axis=0).argmin()]
+        return float(np.mean([chamfer(best, real.points) for real in self.held_out]))
+
+    @cached_property
     def held_out_to_training(self) -> np.ndarray:
         """(held out, training) Chamfer distances; infinite except to the nearest few."""
-        return near_chamfers([real.points for real in self.held_out], self.training)
+        clouds = [real.points for real in self.held_out]
+        return near_chamfers(clouds, self.training, coarse=self._coarse)
 
 
 def read_reference(

@@ -41,8 +41,10 @@ def read_dataset(folder: PathLike) -> DataSplit:
 
 
 def open_source(source: Source, up: str | None) -> "trimesh.Trimesh | LoopStack":
-    """The shape of a `source`. `up` is the up axis of a mesh file."""
-    return source if isinstance(source, LoopStack) else load_shape(source, up=up)
+    """The shape of a `source`. `up` is the up axis of a mesh file; "y" yields to the file's own."""
+    if isinstance(source, LoopStack):
+        return source
+    return load_shape(source, None if up == "y" else up, appearance=False)
 
 
 def split_files(data: PathLike) -> tuple[list[Path], list[Path]]:

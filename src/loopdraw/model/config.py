@@ -18,6 +18,8 @@ class ModelConfig:
     latent: int = 128  # numbers in a latent
     network: dict[str, Any] = field(default_factory=dict)  # the sizes that this kind needs
     one_piece: bool = True  # whether the training shapes are connected, so that outputs should be
+    closed_parts: bool = False  # whether they have no loose ends either, as most vases have none
+    trained_on: str = ""  # a sentence for the model's card
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "axis", check_axis(self.axis))

@@ -4,7 +4,7 @@ The edits themselves are geometry, in `editing`. A model adds how its family var
 model can carry edits forward through its own decoder.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -13,8 +13,6 @@ import torch
 from loopdraw.editing import (
     DIRECTIONS,
     Edit,
-    Pin,
-    Replace,
     Stretch,
     Switch,
     Tube,
@@ -23,7 +21,6 @@ from loopdraw.editing import (
 )
 from loopdraw.editing.family import Modes
 from loopdraw.editing.operations import edit, loops_of
-from loopdraw.editing.places import loops_alongside
 from loopdraw.errors import InputError, check_choice
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.model.inputs import Shape, check_latents, check_shape
@@ -106,24 +103,3 @@ def _intervene(
         model.generate(latent[None], edits_by_plane(edits, stack))[0]
         for latent, stack in zip(latents, unedited)
     ]
-
-
-def pin_planes(
-    model: "LoopModel", made: LoopStack, given: LoopStack, planes: Sequence[int]
-) -> LoopStack:
-    """`made` on the planes of `given`, with exactly the loops of `given` at the indices `planes`.
-
-    Both stacks are in one frame. The planes near a pinned one bend to meet it.
-    """
-    moved = given.replace(loops=loops_alongside(given, made))
-    pins = tuple(Pin(int(k)) for k in planes)
-    return edit(moved, [Replace(int(k), given.loops[k], keep=pins) for k in planes])
-
-
-def editing_tensors(model: "LoopModel") -> dict[str, Any]:
-    """Editing adds no tensors to a model's folder."""
-    return {}
-
-
-def load_editing_tensors(model: "LoopModel", tensors: dict[str, Any]) -> None:
-    """Those of release 0.1.0's follower network are ignored."""

@@ -24,5 +24,5 @@ def open_loop_model(folder: Path) -> LoopModel:
             kind = PaperModel
         with torch.device("meta"):  # a damaged config must not get to allocate anything
             model = kind(ModelConfig(**settings))
-        load_tensors(model, tensors)
+        load_tensors(model, tensors, folder)
     return model

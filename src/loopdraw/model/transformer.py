@@ -44,7 +44,7 @@ class Block(nn.Module):
     def attend(self, x: Tensor, mask: Tensor | None, past: Tensor | None) -> Tensor:
         """Self-attention. `past` is a view of the cache, whose last tokens are filled in here."""
         qkv = self.qkv(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        query, key, value = qkv  # each (B, heads, T, head width)
+        query, key, value = qkv.unbind()  # each (B, heads, T, head width)
         if past is not None:
             past[:, :, :, -x.shape[1] :] = qkv[1:]
             key, value = past

@@ -1,49 +1,159 @@
-"""New shapes from given ones, found in latent space: blends, completions and variations."""
+"""Completions and variations: shapes from the prior that agree with what the user gave."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from loopdraw.errors import InputError
-from loopdraw.geometry.stack import LoopStack, as_numbers
-from loopdraw.model.edits import pin_planes
+from loopdraw.errors import InputError, check_count, check_seed
+from loopdraw.geometry.meshing import mesh_triangles
+from loopdraw.geometry.slicing import slice_mesh
+from loopdraw.geometry.stack import LoopStack, check_stack
+from loopdraw.limits import MAX_SHAPES_PER_CALL
+from loopdraw.model.distance import LoopPoints
 from loopdraw.model.inputs import Shape, as_stack, frame_of, only_planes, snapped_to_slabs
+from loopdraw.model.mending import has_loose_part, mended
+from loopdraw.model.pinning import pin_planes
+from loopdraw.model.warping import Warp
 
 if TYPE_CHECKING:
+    import trimesh
+
     from loopdraw.model.base import LoopModel
 
-
-def blend_latents(model: "LoopModel", a: Any, b: Any, t: Any) -> np.ndarray:
-    """(1 - t) a + t b, on the latents of two shapes or latents; a row for each of several `t`."""
-    share = as_numbers(t, "t")[..., None]
-    return (1 - share) * model.latent_of(a) + share * model.latent_of(b)
+# The model's own loops are used where a deformation would miss this share of the change, and
+# would miss by more than this length in the unit frame, and than the model misses the shape itself.
+UNEXPLAINED, NOTICED = 0.7, 0.03
+MAX_MISFIT = 0.045  # in the unit frame, between the known loops and the model's
 
 
 def complete(model: "LoopModel", stack: LoopStack, known: Sequence[int] | None) -> LoopStack:
     """Decode the latent that best fits the `known` planes. See `LoopModel.complete`."""
+    check_stack(stack)
     if known is None:
         known = [k for k, plane in enumerate(stack.loops) if plane]
     partial = only_planes(stack, known)
     frame = frame_of(partial)
     seen = snapped_to_slabs(partial.to_unit(frame), model.axis, model.planes, model.points)
     made = model.decode(model.encode_stack(seen, None, partial=True))
-    return pin_planes(model, made.from_unit(frame), stack, known)
+    filled = [k for k, plane in enumerate(seen.loops) if plane]
+    redrawn = only_planes(made, filled).replace(heights=seen.heights)
+    if LoopPoints.of(redrawn).distance(LoopPoints.of(seen)) < MAX_MISFIT:
+        made = made.from_unit(frame)
+    else:  # the planes are like none that the model knows, and geometry does better
+        made = _lofted(partial)
+    whole, _ = pin_planes(made, partial, known)
+    if not model.config.one_piece:
+        return whole
+    return mended(whole, known, model.config.closed_parts)
+
+
+def _lofted(partial: LoopStack) -> LoopStack:
+    """`partial` with its empty planes cut from a loft of the filled ones."""
+    filled = [k for k, plane in enumerate(partial.loops) if plane]
+    loops = [partial.loops[k] for k in filled]
+    sparse = partial.replace(heights=partial.heights[filled], loops=loops, extent=partial.extent)
+    cut = slice_mesh(mesh_triangles(sparse), partial.axis, heights=partial.heights, points=None)
+    return partial.replace(loops=cut.packed)
+
+
+class _Variations:
+    """Draws near a shape's latent, as SDEdit does (Meng et al. 2022): add noise, then flow on."""
+
+    def __init__(
+        self,
+        model: "LoopModel",
+        shape: Shape,
+        keep: Sequence[int],
+        count: int,
+        seed: int,
+        strength: float,
+    ) -> None:
+        if not 0 <= strength <= 1:
+            raise InputError(f"strength must be from 0 to 1, not {strength}")
+        check_count("count", count, 1, MAX_SHAPES_PER_CALL)
+        self.frame = frame_of(shape)
+        if isinstance(shape, LoopStack) and shape.axis == model.axis:
+            self.stack = shape
+        elif isinstance(shape, LoopStack) and len(keep):
+            raise InputError(f"the stack runs along {shape.axis}, but the model along {model.axis}")
+        else:
+            self.stack = as_stack(shape, model.axis, model.planes, None)
+        self.unit, kept = self.stack.to_unit(self.frame), only_planes(self.stack, keep)
+        self.keep = sorted(set(map(int, keep)))
+        latent = model.encode(shape, refine=0)
+        noise = np.random.default_rng(check_seed(seed)).standard_normal((count, model.latent))
+        time = 1 - strength
+        latents = model.prior.from_noise(model.prior.noised(latent, time, noise), time)
+        if strength and len(kept.packed.points):
+            seen = snapped_to_slabs(
+                kept.to_unit(self.frame), model.axis, model.planes, model.points
+            )
+            latents = model.fit_to_planes(latents, seen)
+        self.stiff = not model.config.closed_parts
+        self.redrawn, *self.made = model.decode(np.vstack([latent, latents]))
+
+    def points(self, made: LoopStack) -> LoopPoints:
+        """The points of a decoded stack, stretched along the axis to the shape's own length."""
+        found = LoopPoints.of(made)
+        found.points[:, 2] = np.interp(found.points[:, 2], made.extent, self.unit.extent)
+        return found
+
+    def warps(self) -> Iterator[tuple[Warp, bool]]:
+        """For each draw, the warp towards it, and whether that comes near enough."""
+        source, fixed = self.points(self.redrawn), self.unit.heights[self.keep]
+        noticed = max(NOTICED, source.distance(LoopPoints.of(self.unit)))
+        for made in self.made:
+            target = self.points(made)
+            warp = Warp.fit(source, target, self.unit.extent, fixed, self.stiff)
+            missed = source._replace(points=warp(source.points)).distance(target)
+            yield warp, missed < max(noticed, UNEXPLAINED * source.distance(target))
 
 
 def vary(
-    model: "LoopModel", shape: Shape, keep: Sequence[int], count: int, seed: int, strength: float
+    model: "LoopModel",
+    shape: Shape,
+    keep: Sequence[int],
+    count: int,
+    seed: int,
+    strength: float,
+    deform: bool | None,
 ) -> list[LoopStack]:
-    """Blend a shape with random samples, and refit the kept planes. See `LoopModel.vary`."""
-    if not 0 <= strength <= 1:
-        raise InputError(f"strength must be from 0 to 1, not {strength}")
-    stack = (
-        shape if isinstance(shape, LoopStack) else as_stack(shape, model.axis, model.planes, None)
-    )
-    frame, kept = frame_of(shape), only_planes(stack, keep)
-    own = model.encode(shape, refine=0)
-    latents = own + strength * (model.sample_latents(count, seed) - own)
-    if len(kept.packed.points):
-        seen = snapped_to_slabs(kept.to_unit(frame), model.axis, model.planes, model.points)
-        latents = model.fit_to_planes(latents, seen)
-    return [pin_planes(model, made.from_unit(frame), stack, keep) for made in model.decode(latents)]
+    """The shape deformed towards each draw, or else the draw itself. See `LoopModel.vary`."""
+    drawn = _Variations(model, shape, keep, count, seed, strength)
+    stack, frame, close = drawn.stack, drawn.frame, not has_loose_part(shape, model.axis)
+    results = []
+    for made, (warp, suffices) in zip(drawn.made, drawn.warps()):
+        if deform is False or (deform is None and not suffices):
+            pinned, unmatched = pin_planes(made.from_unit(frame), stack, drawn.keep)
+            if deform is False or not unmatched:
+                results.append(mended(pinned, keep, close) if model.config.one_piece else pinned)
+                continue
+        warped = warp.of_stack(drawn.unit).from_unit(frame)
+        heights, loops = warped.heights.copy(), list(warped.loops)
+        for k in drawn.keep:  # the warp leaves them still, but for rounding
+            heights[k], loops[k] = stack.heights[k], stack.loops[k]
+        results.append(
+            stack.replace(heights=heights.clip(*stack.extent), loops=loops, extent=stack.extent)
+        )
+    return results
+
+
+def vary_mesh(
+    model: "LoopModel",
+    mesh: "trimesh.Trimesh",
+    keep: Sequence[int],
+    count: int,
+    seed: int,
+    strength: float,
+) -> "list[trimesh.Trimesh]":
+    """Copies of `mesh`, each deformed towards a draw. See `LoopModel.vary_mesh`."""
+    if isinstance(mesh, LoopStack):
+        raise InputError("a mesh is needed, not a stack; vary takes a stack")
+    drawn, results = _Variations(model, mesh, keep, count, seed, strength), []
+    for warp, _ in drawn.warps():
+        varied = mesh.copy()
+        moved = warp.of_vertices(drawn.frame.to_unit(np.asarray(mesh.vertices)), model.axis)
+        varied.vertices = drawn.frame.from_unit(moved)
+        results.append(varied)
+    return results

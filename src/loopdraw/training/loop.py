@@ -22,7 +22,7 @@ from loopdraw.training.checkpoint import TrainingState, load_checkpoint, save_ch
 from loopdraw.training.folder import CONFIG
 from loopdraw.training.logs import ProgressMeter, write_history
 from loopdraw.training.run import CHECKPOINT, REPLACING, Run
-from loopdraw.training.task import Batch, Clock, Task
+from loopdraw.training.task import Allowance, Batch, Clock, Task
 
 LOG_SECONDS = 2.0
 MAX_HISTORY = 2_000  # rows; past this, every other training row is dropped
@@ -149,6 +149,11 @@ class _Trainer:
         self.task.train()
         self.save_seconds = time.monotonic() - began
 
+    def finish(self, seconds: float, steps: float, stop: threading.Event) -> None:
+        if self.accelerator.is_main_process:
+            self.task.eval()
+            self.task.finish(Allowance(seconds, steps, self.run.seed, stop.is_set))
+
     def train(self, meter: ProgressMeter, stop: threading.Event) -> None:
         run, position = self.run, self.position
         per_step = self.task.batch_size * self.accelerator.num_processes
@@ -156,7 +161,9 @@ class _Trainer:
         began, first_step, first_progress = time.monotonic(), position.step, position.progress
         logged, next_save = began, began  # the first save comes at once: a kill then leaves a model
         recent: list[dict[str, torch.Tensor]] = []
-        reserve = 0.0  # seconds of the budget kept for the last save
+        finishing = self.task.finishing_seconds(max(run.seconds_left(), 0))
+        finishing = finishing if run.budget < math.inf else 0.0
+        reserve = finishing  # seconds of the budget kept for finishing and for the last save
         for batch in self.batches():
             recent.append(self.step(batch))
             now = time.monotonic()
@@ -175,11 +182,16 @@ class _Trainer:
                 meter.show(position.progress, pace * (1 - position.progress), position.history)
                 logged, recent = now, []
             if ending:
-                self.save(picture=not stopping)
+                if position.progress >= 1:
+                    if finishing > MIN_SAVE_PAUSE and not stopping:
+                        self.save(picture=False)
+                    counted = position.step - first_step if by_steps > by_time else math.inf
+                    self.finish(run.seconds_left() - (reserve - finishing), counted, stop)
+                self.save(picture=not stop.is_set())
                 return
             if now >= next_save:
                 self.save(picture=True)
-                reserve = min(self.save_seconds, 0.1 * run.budget) + FINAL_SAVE_MARGIN
+                reserve = finishing + min(self.save_seconds, 0.1 * run.budget) + FINAL_SAVE_MARGIN
                 # Saves grow rarer as the run goes on, and if they are slow.
                 pause = max(MIN_SAVE_PAUSE, 0.3 * (now - began), 10 * self.save_seconds)
                 next_save = time.monotonic() + min(pause, MAX_SAVE_PAUSE)

@@ -25,6 +25,11 @@ def has_fast_bf16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
+def fast_precision(device: torch.device) -> torch.autocast:
+    """A block that computes in bfloat16 where that is faster."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bf16(device))
+
+
 def orthogonalise(matrices: Tensor) -> Tensor:
     """Push the singular values of (B, m, n) matrices towards 1, by Newton-Schulz steps."""
     tall = matrices.shape[1] > matrices.shape[2]

@@ -1,6 +1,7 @@
 """What a model tells the training loop."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,15 @@ DECAY_SHARE = 0.8  # the last share of the budget, over which the learning rate 
 class Clock(NamedTuple):
     step: int
     progress: float  # from 0 to 1 over the budget
+
+
+class Allowance(NamedTuple):
+    """What `Task.finish` may spend."""
+
+    seconds: float  # infinite in a run of so many epochs
+    steps: float  # those that training took; infinite in a run that ended by the clock
+    seed: int
+    stop: Callable[[], bool]  # whether the user has asked to stop
 
 
 class Task(nn.Module, ABC):
@@ -48,6 +58,13 @@ class Task(nn.Module, ABC):
     def validate(self) -> dict[str, float]:
         """Named figures on held-out data. Runs at every save, so keep it to a second or two."""
         return {}
+
+    def finishing_seconds(self, seconds: float) -> float:
+        """How much of a run of so many `seconds` to keep for `finish`."""
+        return 0.0
+
+    def finish(self, allowance: Allowance) -> None:
+        """Work that needs the final weights. Runs in the main process, before the last save."""
 
     @abstractmethod
     def save(self, folder: Path) -> None:

@@ -64,7 +64,7 @@ def test_a_missed_plane_has_a_token(stop, empties):
 
 def test_sinusoids():
     expected = [[math.sin(t), math.cos(t), math.sin(t / 100), math.cos(t / 100)] for t in (3, 4)]
-    np.testing.assert_allclose(network.sinusoids(3, 2, 4, "cpu"), expected, atol=1e-6)
+    np.testing.assert_allclose(network.sinusoids(torch.tensor([3, 4]), 4), expected, atol=1e-6)
 
 
 def test_reconstruction_loss_is_a_mean_over_real_tokens():
@@ -123,7 +123,7 @@ def test_both_halves_are_stock_layers_around_a_summary_and_a_start_token():
     sizes = vars(VASES) | {"layers": 2, "heads": 2, "width": 16, "hidden": 24}
     made = network.PaperNetwork(Settings(**sizes), 32, 8)
     sequence, z = torch.randn(1, 5, 65), 50 * torch.randn(1, 8)
-    positions = network.sinusoids(0, 6, 16, "cpu")
+    positions = network.sinusoids(torch.arange(6), 16)
 
     inputs = made.encoder_input(torch.cat([torch.zeros(1, 1, 65), sequence], dim=1)) + positions
     summary = stock(made.encoder, inputs)[:, 0]

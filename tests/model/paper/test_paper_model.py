@@ -49,10 +49,11 @@ def trained(request, tmp_path_factory):
     return ld.load_model(root / "model"), root
 
 
-def untrained(stop):
+def untrained(stop, **settings):
     torch.manual_seed(1)
     preset = PRESETS["paper-vases"]
     network = preset.network | {"layers": 2, "width": 32, "hidden": 32, "stop": stop, "longest": 20}
+    network |= settings
     return PaperModel(replace(preset, planes=PLANES, latent=8, network=network))
 
 
@@ -98,6 +99,29 @@ def test_cached_batched_decoding_equals_uncached(trained):
     latents = np.stack([model.encode(stack) for stack in SHAPES.values()])
     for z, stack in zip(latents, model.decode(latents)):
         assert_drawn(stack, uncached(model, z))
+
+
+def test_decoding_that_counts_planes_equals_uncached():
+    model = untrained("count", positions="planes", longest=1_000)
+    model.network.output.bias.data[-1] = 0.1  # so that planes get different numbers of loops
+    latents = 3 * model.sample_latents(3, prior="normal")
+    stacks = model.decode(latents)
+    assert len({len(plane) for stack in stacks for plane in stack.loops}) > 1
+    for z, stack in zip(latents, stacks):
+        assert_drawn(stack, uncached(model, z))
+
+
+def test_paper_quick_reads_its_latent(tmp_path):
+    """The cones begin alike, so only the latent can tell where each is going."""
+    ends = 0.06, 0.2, 0.34, 0.48
+    cones = [stack_of(*np.r_[0.2, np.linspace(0.2, end, PLANES - 1)][:, None]) for end in ends]
+    for i, cone in enumerate(cones):
+        cone.save(tmp_path / "data" / f"{i}.loops.json")
+    sizes = {"planes": PLANES, "layers": 1, "width": 48, "augmentation": 0}
+    model = ld.train(tmp_path / "data", tmp_path / "m", epochs=250, preset="paper-quick", **sizes)
+    tops = [np.abs(model.reconstruct(cone).loops[-1][0]).max() for cone in cones]
+    assert tops == pytest.approx(ends, abs=0.06)
+    assert model.default_prior == "fitted"
 
 
 def test_an_edit_is_held_and_fed_to_the_decoder(trained):

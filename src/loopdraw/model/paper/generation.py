@@ -81,7 +81,7 @@ class SequenceGenerator:
                     [t for plane in first.planes for t in plane], (1, -1, tokens.shape[1])
                 )
                 sequence = torch.cat([start, self._standard(drawn)], dim=1)
-                step = Step(self.network.embed(sequence[:, kept:], kept), rewind=length - kept)
+                step = Step(self.network.embed(sequence)[:, kept:], rewind=length - kept)
                 first.closed, length = True, sequence.shape[1]
                 continue
 
@@ -90,7 +90,9 @@ class SequenceGenerator:
                 return [[each.loops(k) for k in range(self.planes)] for each in shapes]
             active = [shape for shape, on in zip(active, continues) if on]
             keep = None if continues.all() else torch.as_tensor(continues, device=latents.device)
-            step = Step(self.network.embed(self._standard(tokens[continues, None]), length), keep)
+            places = [[(length, len(each.planes), len(each.planes[-1]) - 1)] for each in active]
+            fed = self._standard(tokens[continues, None])
+            step = Step(self.network.embed(fed, torch.tensor(places, device=fed.device)), keep)
             length += 1
 
     def _append(self, tokens: np.ndarray, shapes: list[_PartialShape], may_end: bool) -> np.ndarray:

@@ -49,12 +49,12 @@ def sequence_of(stack: LoopStack, points: int, stop: str) -> np.ndarray:
 class PaperModel(LoopModel):
     """Its planes are the same for every shape, so a short shape leaves some of them empty."""
 
-    default_prior = "normal"
     network: PaperNetwork
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         self.settings = Settings(**config.network)
+        self.default_prior = self.settings.prior
         self.network = PaperNetwork(self.settings, config.points, config.latent).eval()
         self.heights = np.linspace(self.settings.lowest, self.settings.highest, config.planes)
 
@@ -62,7 +62,9 @@ class PaperModel(LoopModel):
         return fixed_planes(shape, self.axis, self.heights)
 
     @torch.inference_mode()
-    def encode_stack(self, stack: LoopStack, refine: int | None, partial: bool) -> np.ndarray:
+    def encode_stack(
+        self, stack: LoopStack, refine: int | None, partial: bool = False
+    ) -> np.ndarray:
         if refine:
             raise InputError("refine is for the default model; the paper's encoder is one pass")
         planes = list(stack.loops)

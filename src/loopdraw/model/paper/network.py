@@ -10,11 +10,18 @@ from loopdraw.model.paper.presets import Settings
 from loopdraw.model.transformer import Transformer
 
 
-def sinusoids(start: int, count: int, width: int, device: torch.device) -> Tensor:
+def sinusoids(positions: Tensor, width: int) -> Tensor:
     """PE[t, 2i] = sin(t / 10000^(2i / width)) and PE[t, 2i + 1] = cos(the same)."""
-    rates = 10_000 ** (-torch.arange(0, width, 2, device=device) / width)
-    angles = torch.arange(start, start + count, device=device)[:, None] * rates
-    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, :width]
+    rates = 10_000 ** (-torch.arange(0, width, 2, device=positions.device) / width)
+    angles = positions[..., None] * rates
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(-2)[..., :width]
+
+
+def places_of(sequence: Tensor) -> Tensor:
+    """(B, T, 3) each token's index, plane and rank in that plane. The first token is no loop."""
+    opens = F.pad(sequence[:, 1:, -1] > 0.5, (1, 0))
+    indices = torch.arange(opens.shape[1], device=opens.device).expand_as(opens)
+    return torch.stack([indices, opens.cumsum(1), indices - (indices * opens).cummax(1)[0]], dim=2)
 
 
 def _mlp(*sizes: int) -> nn.Sequential:
@@ -30,6 +37,7 @@ class PaperNetwork(nn.Module):
 
     def __init__(self, settings: Settings, points: int, latent: int) -> None:
         super().__init__()
+        self.counts_planes = settings.positions == "planes"
         token, width = 2 * points + 1, settings.width
         sizes = settings.layers, width, settings.heads, settings.hidden
         hidden = [settings.mlp_width] * settings.mlp_layers
@@ -48,23 +56,43 @@ class PaperNetwork(nn.Module):
 
     def encode(self, tokens: Tensor, real: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The posterior's mean and log-variance, read at a zero token put before the sequence."""
-        inputs = self._placed(self.encoder_input(F.pad(tokens, (0, 0, 1, 0))), 0)
+        sequence = F.pad(tokens, (0, 0, 1, 0))
+        inputs = self._placed(self.encoder_input(sequence), places_of(sequence))
         real = None if real is None else F.pad(real, (1, 0), value=True)
         summary = self.encoder(inputs, real=real)[:, 0]
         return self.mean(summary), self.log_variance(summary)
 
-    def embed(self, tokens: Tensor, position: int = 0) -> Tensor:
-        """The decoder's input for (B, T, token) values, the first of them at `position`."""
-        return self._placed(self.decoder_input(tokens), position)
+    def embed(self, tokens: Tensor, places: Tensor | None = None) -> Tensor:
+        """The decoder's input for (B, T, token) values: a whole sequence, or those at `places`."""
+        places = places_of(tokens) if places is None else places
+        return self._placed(self.decoder_input(tokens), places)
 
     def teacher_forced(self, z: Tensor, tokens: Tensor) -> Tensor:
         """Each token predicted from z and the true ones before it. The flag is a logit."""
         shifted = torch.cat([self.start(z)[:, None].to(tokens.dtype), tokens[:, :-1]], dim=1)
         return self.output(self.decoder(self.embed(shifted)))
 
-    @staticmethod
-    def _placed(x: Tensor, position: int) -> Tensor:
-        return x + sinusoids(position, x.shape[1], x.shape[2], x.device)
+    def corrupted(self, tokens: Tensor, hiding: float, jitter: float) -> Tensor:
+        """(B, T, token) standardised values for the decoder to read, with loops resized or hidden.
+
+        This is word dropout (Bowman et al. 2016): a decoder that cannot trust its previous loops
+        has to read the latent. Each sequence hides its own share, around `hiding`, so the decoder
+        also learns to go on from loops that it is shown. A hidden loop keeps its flag.
+        """
+        if not (hiding or jitter):
+            return tokens
+        sizes = (jitter * torch.randn_like(tokens[..., :1])).exp()
+        resized = self.standardise((tokens * self.spread + self.centre) * sizes)
+        shares = 2 * hiding * torch.rand_like(tokens[:, :1, :1])
+        shown = torch.rand_like(sizes) >= shares
+        return torch.cat([resized[..., :-1] * shown, tokens[..., -1:]], dim=-1)
+
+    def _placed(self, x: Tensor, places: Tensor) -> Tensor:
+        (indices, planes, ranks), width = places.unbind(dim=2), x.shape[2]
+        if not self.counts_planes:
+            return x + sinusoids(indices, width)
+        # Reversed, the ranks use the columns whose sinusoids are too slow to tell planes apart.
+        return x + sinusoids(planes, width) + sinusoids(ranks, width).flip(-1)
 
 
 def reconstruction_losses(predicted: Tensor, tokens: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:

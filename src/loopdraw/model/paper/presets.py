@@ -1,4 +1,4 @@
-"""The published settings."""
+"""The published settings, and `paper-quick`: the same design at a size that a laptop can train."""
 
 from dataclasses import dataclass
 
@@ -23,6 +23,13 @@ class Settings:
     kl_floor: float = 0.1
     mlp_width: int = 128
     learning_rate: float = 7e-5
+    # The defaults of these six are the paper's.
+    positions: str = "tokens"  # what the sinusoids count: "tokens", or "planes" and their loops
+    optimizer: str = "adam"
+    hiding: float = 0.0  # the mean share of its previous loops that the decoder is not shown
+    jitter: float = 0.0  # the deviation of the log size of those that it is shown
+    augmentation: float = 0.0  # a factor on the random changes to a training shape's profile
+    prior: str = "normal"  # what `sample` draws from by default
     # These three come from the dataset. The outer planes' heights are in the unit frame.
     lowest: float = -0.5
     highest: float = 0.5
@@ -30,6 +37,12 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_choice("stop", self.stop, STOPS)
+        check_choice("positions", self.positions, ("tokens", "planes"))
+        check_choice("optimizer", self.optimizer, ("adam", "muon"))
+        check_choice("prior", self.prior, ("fitted", "normal"))
+        for name, most in (("hiding", 1), ("jitter", 1), ("augmentation", 4)):
+            if not 0 <= getattr(self, name) <= most:
+                raise InputError(f"{name} must be from 0 to {most}, not {getattr(self, name)!r}")
         check_count("layers", self.layers, 1, 64)
         check_count("mlp_layers", self.mlp_layers, 0, 64)
         for name in ("heads", "width", "hidden", "mlp_width", "batch_size", "longest"):
@@ -72,5 +85,25 @@ PRESETS = {
         stop="end",
         batch_size=16,
         kl_weight=0.02,
+    ),
+    "paper-quick": _preset(
+        "y",
+        40,
+        layers=3,
+        heads=4,
+        width=128,
+        hidden=256,
+        mlp_layers=1,
+        mlp_width=256,
+        stop="count",
+        batch_size=16,
+        kl_weight=1e-3,
+        learning_rate=3e-3,
+        positions="planes",
+        optimizer="muon",
+        hiding=0.6,
+        jitter=0.05,
+        augmentation=1.0,
+        prior="fitted",
     ),
 }

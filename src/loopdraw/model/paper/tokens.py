@@ -53,6 +53,14 @@ def to_tokens(planes: Iterable[Sequence[np.ndarray]], points: int, stop: str) ->
     return np.concatenate([*(plane_tokens(loops, points) for loops in ready), end])
 
 
+def widened(tokens: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """A (T, 2N + 1) sequence with each plane scaled about the axis by its entry in `factors`."""
+    planes = (tokens[:, -1].cumsum().astype(int) - 1).clip(0, len(factors) - 1)
+    scaled = tokens.copy()
+    scaled[:, :-1] *= np.where(is_empty(tokens), 1, factors[planes])[:, None]
+    return scaled
+
+
 def is_end(tokens: np.ndarray) -> np.ndarray:
     """Which of the (..., 2N + 1) `tokens` end a sequence."""
     return (tokens[..., -1] > 0.5) & (np.square(tokens[..., :-1]).mean(-1) < END_TOLERANCE**2)

@@ -23,10 +23,11 @@ from loopdraw.model.inputs import Shape, frame_of, slab_centres
 from loopdraw.model.paper import network as paper
 from loopdraw.model.paper.model import PaperModel, fixed_planes, sequence_of
 from loopdraw.model.paper.presets import PRESETS, Settings
-from loopdraw.model.prior import Prior
+from loopdraw.model.paper.tokens import widened
 from loopdraw.model.task import MAX_VALIDATED, LoopTask
 from loopdraw.progress import console
 from loopdraw.training.folder import opening, read_config
+from loopdraw.training.optim import muon_and_adamw
 from loopdraw.training.prepare import prepare
 from loopdraw.training.run import Run
 from loopdraw.training.task import Batch, Clock
@@ -36,13 +37,16 @@ _SURVEYED = 200  # shapes looked at to choose the planes
 # Until it learns to stop, the decoder runs to its token limit, which would take minutes a save.
 _STOPS_AFTER = 200  # steps
 _VALIDATED = 8  # held-out shapes
-_ANCHORS = 256  # in the fitted prior
+_PRIOR_AUGMENTATION = 0.5  # as a share of that in training
+_WIDENING = 0.12, 0.1, 0.08, 0.05  # deviations of the cosine terms of a change of log width
 
 
 class PaperTask(LoopTask):
-    """Teacher-forced training on token `sequences`, with Adam."""
+    """Teacher-forced training on token `sequences`.
 
-    max_gradient_norm = None
+    With Adam the schedule is the paper's. With Muon it is the default model's, with clipping.
+    """
+
     model: PaperModel
     network: paper.PaperNetwork
 
@@ -51,6 +55,8 @@ class PaperTask(LoopTask):
     ) -> None:
         super().__init__(model, held_out[:_VALIDATED])
         self.sequences, self.settings = sequences, model.settings
+        self.max_gradient_norm = 1.0 if self.settings.optimizer == "muon" else None
+        self.fits_prior = self.settings.prior == "fitted"  # the paper samples from N(0, I)
         self.examples, self.step = len(sequences), 0
         self.batch_size = min(self.settings.batch_size, self.examples)
         rows = sum(map(len, sequences))
@@ -60,14 +66,16 @@ class PaperTask(LoopTask):
         self.network.spread[:-1] = torch.as_tensor(variance).sqrt().clamp(min=1e-4)
 
     def batch(self, rng: np.random.Generator) -> Batch:
-        return self._padded(rng.choice(self.examples, self.batch_size, replace=False))
+        chosen = rng.choice(self.examples, self.batch_size, replace=False)
+        return self._padded(chosen, rng, self.settings.augmentation)
 
     def forward(self, batch: Batch, clock: Clock) -> dict[str, Tensor]:
         self.step = clock.step
         tokens, real = self.network.standardise(batch["tokens"]), batch["real"]
         mean, log_variance = (part.float() for part in self.network.encode(tokens, real))
         z = mean + torch.randn_like(mean) * (log_variance / 2).exp()
-        predicted = self.network.teacher_forced(z, tokens).float()
+        previous = self.network.corrupted(tokens, self.settings.hiding, self.settings.jitter)
+        predicted = self.network.teacher_forced(z, previous).float()
         squared, flags = paper.reconstruction_losses(predicted, tokens, real)
         divergence = paper.kl_divergence(mean, log_variance)
         loss = squared + flags + paper.kl_loss(divergence, self.settings, clock.step)
@@ -80,24 +88,31 @@ class PaperTask(LoopTask):
         return super().preview() if self.step >= _STOPS_AFTER else None
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
+        if self.settings.optimizer == "muon":
+            return muon_and_adamw(self, self.settings.learning_rate, lambda name: "blocks" in name)
         return [torch.optim.Adam(self.parameters(), self.settings.learning_rate, fused=True)]
 
     def rate(self, clock: Clock) -> float:
+        if self.settings.optimizer == "muon":
+            return super().rate(clock)
         return paper.learning_rate_factor(clock.progress)
 
     @torch.no_grad()
-    def fit_prior(self, indices: np.ndarray) -> Prior:
-        means, indices = [], indices[: _ANCHORS if self.step >= _STOPS_AFTER else 16]
-        for start in range(0, len(indices), 16):
-            batch = self._padded(indices[start : start + 16])
-            tokens, real = (batch[name].to(self.model.device) for name in ("tokens", "real"))
-            means.append(self.network.encode(self.network.standardise(tokens), real)[0])
-        return Prior(torch.cat(means).cpu().numpy())
+    def varied_latents(self, indices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        batch = self._padded(indices, rng, _PRIOR_AUGMENTATION * self.settings.augmentation)
+        tokens, real = (batch[name].to(self.model.device) for name in ("tokens", "real"))
+        return self.network.encode(self.network.standardise(tokens), real)[0].float().cpu().numpy()
 
-    def _padded(self, indices: np.ndarray) -> Batch:
-        chosen = [torch.tensor(self.sequences[i]) for i in indices.tolist()]
-        lengths = torch.tensor([len(tokens) for tokens in chosen])
-        tokens = pad_sequence(chosen, batch_first=True)
+    def _padded(self, indices: np.ndarray, rng: np.random.Generator, strength: float) -> Batch:
+        sequences = [self.sequences[i] for i in indices.tolist()]
+        if strength:
+            heights = (np.arange(self.model.planes) + 0.5) / self.model.planes
+            waves = np.cos(np.pi * np.arange(len(_WIDENING))[:, None] * heights)
+            amounts = rng.standard_normal((len(sequences), len(_WIDENING))).clip(-2, 2)
+            factors = np.exp(strength * (amounts * _WIDENING) @ waves)
+            sequences = list(map(widened, sequences, factors))
+        lengths = torch.tensor([len(tokens) for tokens in sequences])
+        tokens = pad_sequence([torch.tensor(tokens) for tokens in sequences], batch_first=True)
         return {"tokens": tokens, "real": torch.arange(tokens.shape[1]) < lengths[:, None]}
 
 

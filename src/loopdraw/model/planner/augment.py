@@ -1,6 +1,7 @@
 """Data augmentation: random changes to the loops of training shapes, which `to_batch` applies."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +20,21 @@ from loopdraw.model.planner.examples import (
 BINS = 5  # along each axis, of the histogram of a family's surfaces
 SYMMETRY_TOLERANCE = 0.12  # on the total variation distance between it and its mirror image
 
-# The standard deviations of each change's coefficients, whose meanings are in `examples`.
-SLIDE_DEVIATIONS = 0.2, 0.14, 0.1
-WIDEN_DEVIATIONS = 0.12, 0.1, 0.06, 0.04
-BEND_DEVIATIONS = 0.25, 0.4, 0.25, 0.4
-STRETCH_ACROSS, STRETCH_ALONG = 0.1, 0.16
+
+class Deviations(NamedTuple):
+    """The standard deviations of each change's coefficients, whose meanings are in `examples`."""
+
+    slide: tuple[float, float, float]
+    widen: tuple[float, float, float, float]
+    bend: tuple[float, float, float, float]
+    across: float
+    along: float
+
+
+TRAINING = Deviations((0.2, 0.14, 0.1), (0.12, 0.1, 0.06, 0.04), (0.25, 0.4, 0.25, 0.4), 0.1, 0.16)
+# These leave straight parts straight, so the result could be one of the family.
+PLAUSIBLE = Deviations((0.11, 0.035, 0), (0.035, 0, 0, 0), (0, 0, 0, 0), 0.09, 0.13)
+
 # The chance of each change. A pair is for shapes that are sliced upwards, and for the others.
 SLIDE_CHANCE, WIDEN_CHANCE, BEND_CHANCE = 0.6, (0.5, 0.0), (0.25, 0.6)
 ACROSS_CHANCE, ALONG_CHANCE = (0.4, 0.9), 0.9
@@ -54,28 +65,32 @@ def keeps_up(vertical: bool) -> np.ndarray:
 
 
 def draw_augmentations(
-    rng: np.random.Generator, symmetries: np.ndarray, vertical: np.ndarray, strength: float
+    rng: np.random.Generator,
+    symmetries: np.ndarray,
+    vertical: np.ndarray,
+    strength: float,
+    deviations: Deviations = TRAINING,
 ) -> np.ndarray:
     """(B, AUGMENTATION_SIZE) random rows for `to_batch`.
 
     Args:
         symmetries: (B, 4) the mirrors and the swap that each shape allows; see `find_symmetries`.
         vertical: (B,) whether each shape is sliced upwards.
-        strength: A factor on every standard deviation.
+        strength: A factor on all of `deviations`.
     """
     count = len(symmetries)
 
-    def noise(chance: float | np.ndarray, *deviations: float) -> np.ndarray:
+    def noise(chance: float | np.ndarray, *sizes: float) -> np.ndarray:
         used = rng.random(count) < chance
-        values = rng.standard_normal((count, len(deviations))).clip(-2, 2) * deviations
+        values = rng.standard_normal((count, len(sizes))).clip(-2, 2) * sizes
         return values * used[:, None] * strength
 
     rows = np.zeros((count, AUGMENTATION_SIZE))
-    rows[:, SLIDE:WIDEN] = noise(SLIDE_CHANCE, *SLIDE_DEVIATIONS)
-    rows[:, WIDEN:BEND] = noise(np.where(vertical, *WIDEN_CHANCE), *WIDEN_DEVIATIONS)
-    rows[:, BEND:STRETCH] = noise(np.where(vertical, *BEND_CHANCE), *BEND_DEVIATIONS)
+    rows[:, SLIDE:WIDEN] = noise(SLIDE_CHANCE, *deviations.slide)
+    rows[:, WIDEN:BEND] = noise(np.where(vertical, *WIDEN_CHANCE), *deviations.widen)
+    rows[:, BEND:STRETCH] = noise(np.where(vertical, *BEND_CHANCE), *deviations.bend)
     rows[:, BEND:STRETCH:2] *= ~symmetries[:, :2]  # a lopsided bend would break a mirror symmetry
-    across = noise(np.where(vertical, *ACROSS_CHANCE), STRETCH_ACROSS, STRETCH_ACROSS, 0)
-    rows[:, STRETCH:MIRROR] = across + noise(ALONG_CHANCE, 0, 0, STRETCH_ALONG)
+    across = noise(np.where(vertical, *ACROSS_CHANCE), deviations.across, deviations.across, 0)
+    rows[:, STRETCH:MIRROR] = across + noise(ALONG_CHANCE, 0, 0, deviations.along)
     rows[:, MIRROR : SWAP + 1] = symmetries & (rng.random((count, 4)) < 0.5)
     return rows

@@ -12,7 +12,8 @@ from numba import njit
 from loopdraw.errors import InputError
 from loopdraw.geometry.polygons import points_along, signed_area
 from loopdraw.geometry.stack import LoopStack, PackedLoops
-from loopdraw.model.inputs import slab_centres
+from loopdraw.model.config import ModelConfig
+from loopdraw.model.inputs import Shape, as_stack, frame_of, has_planes, slab_centres
 from loopdraw.training.task import Batch
 
 OUTLINE_SLOTS, HOLE_SLOTS = 16, 8  # the most of each kind on a plane; the smallest are left out
@@ -60,6 +61,18 @@ def to_record(stack: LoopStack) -> np.ndarray:
     return np.concatenate([header, rows[np.lexsort((-np.abs(areas), planes))]]).astype(np.int16)
 
 
+def slice_for_planner(shape: Shape, config: ModelConfig) -> LoopStack:
+    """`shape` in the unit frame, on more planes than the model has, so as to catch thin plates."""
+    ready = isinstance(shape, LoopStack) and has_planes(shape, config.axis, config.planes)
+    planes = config.planes * (1 if ready else OVERSAMPLING)
+    return as_stack(shape, config.axis, planes, config.points).to_unit(frame_of(shape))
+
+
+def record_of(shape: Shape, config: ModelConfig) -> np.ndarray:
+    """The record of a mesh or a stack in any position and units."""
+    return to_record(slice_for_planner(shape, config))
+
+
 def assemble(
     loops: np.ndarray, planes: np.ndarray, holes: np.ndarray, count: int, length: float, axis: str
 ) -> LoopStack:
@@ -80,11 +93,25 @@ def assemble(
     return LoopStack(axis, slab_centres(extent, count), packed, extent)
 
 
+def loops_of(record: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A record's (L,) planes, (L,) holes and (L, N, 2) `upright` loops, in steps of `QUANTUM`."""
+    rows = record[1:]
+    loops = rows[:, 2:].reshape(len(rows), -1, 2).astype(np.float64)
+    return rows[:, 0].astype(np.int64), rows[:, 1] > 0, loops
+
+
+def loops_beyond_slots(record: np.ndarray, planes: int) -> int:
+    """How many loops of `record` a model of `planes` planes has no slots for."""
+    at, holes, _ = loops_of(record)
+    counts = np.bincount(2 * at + holes, minlength=2 * record[0, 0]).reshape(-1, 2)
+    read = _choose_planes(record, planes, np.zeros(AUGMENTATION_SIZE))
+    return int((counts[read] - (OUTLINE_SLOTS, HOLE_SLOTS)).clip(0).sum())
+
+
 def from_record(record: np.ndarray, axis: str) -> LoopStack:
     """The stack along `axis` that `to_record` stored."""
-    (count, length), rows = record[0, :2].tolist(), record[1:]
-    loops = rows[:, 2:].reshape(len(rows), -1, 2) * QUANTUM
-    return assemble(loops, rows[:, 0], rows[:, 1] > 0, count, length * QUANTUM, axis)
+    (count, length), (planes, holes, loops) = record[0, :2].tolist(), loops_of(record)
+    return assemble(loops * QUANTUM, planes, holes, count, length * QUANTUM, axis)
 
 
 @njit(cache=True, nogil=True)
@@ -226,9 +253,15 @@ def to_batch(
         )
         labels[used : used + count, 0] += shape * planes
         used += count
-    loops, labels = loops[:used].copy(), labels[:used]
-    even, boxes = np.empty_like(loops), np.empty((used, 4), np.float32)
+    return batch_of_loops(loops[:used].copy(), labels[:used, 0], labels[:used, 1], lengths)
+
+
+def batch_of_loops(
+    loops: np.ndarray, cells: np.ndarray, holes: np.ndarray, lengths: np.ndarray
+) -> Batch:
+    """The batch that `to_batch` describes, from its float32 `loops` and their labels."""
+    even, boxes = np.empty_like(loops), np.empty((len(loops), 4), np.float32)
     _boxes_and_even_points(loops, even, boxes)
     arrays = {"loops": loops, "even": even, "boxes": boxes, "length": lengths}
-    arrays |= {"cell": labels[:, 0].copy(), "hole": labels[:, 1].astype(bool)}
+    arrays |= {"cell": cells.copy(), "hole": holes.astype(bool)}
     return {name: torch.from_numpy(array) for name, array in arrays.items()}

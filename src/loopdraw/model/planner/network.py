@@ -78,6 +78,8 @@ def resample_rows(rows: Tensor, count: int) -> Tensor:
 
 def in_float32(layer: nn.Module, x: Tensor) -> Tensor:
     """Apply a layer in float32: the eight bits of bfloat16 would show as ripples."""
+    if not torch.is_autocast_enabled(x.device.type):  # entering the block is slow
+        return layer(x)
     with torch.autocast(x.device.type, enabled=False):
         return layer(x.float())
 

@@ -11,7 +11,7 @@ from numba import njit
 from torch import Tensor
 
 from loopdraw.model.planner.examples import OUTLINE_SLOTS
-from loopdraw.model.planner.network import SLOTS, Decoder, Plan
+from loopdraw.model.planner.network import SLOTS, Decoder, Plan, Planner
 from loopdraw.training.task import Batch
 
 LOSS_WEIGHTS = {
@@ -24,6 +24,7 @@ LOSS_WEIGHTS = {
     "presence": 1.0,
     "length": 1.0,
 }
+KL_WEIGHT = 0.03
 FACING_PENALTY = 1e-4  # keeps the two sides of a thin loop from being taken for each other
 PRESENCE_BONUS = 0.1  # in matching, for a slot that is already predicted to be present
 WRONG_KIND_COST = 1e3  # and for a hole in an outline's slot, or the reverse
@@ -196,6 +197,17 @@ def plan_errors(
             "length": (plan.length.log() - batch["length"].log()).abs().mean(),
         }
     return {name: LOSS_WEIGHTS[name] * error for name, error in errors.items()}
+
+
+def vae_loss(
+    network: Planner, batch: Batch, planes: int, drawn: int | None = None
+) -> dict[str, Tensor]:
+    """The terms of `plan_errors` for a draw from each posterior, "kl", and their sum as "loss"."""
+    mean, log_variance = network.encoder(batch, planes)
+    z = mean + torch.randn_like(mean) * (log_variance / 2).exp()
+    terms = plan_errors(network.decoder, network.decoder(z, planes), batch, drawn)
+    terms["kl"] = KL_WEIGHT * 0.5 * (mean.square() + log_variance.exp() - 1 - log_variance).mean()
+    return {"loss": torch.stack(list(terms.values())).sum(), **terms}
 
 
 @torch.no_grad()

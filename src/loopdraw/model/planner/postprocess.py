@@ -100,7 +100,9 @@ def postprocess(
     outlines = loops[valid & ~inner], planes[valid & ~inner]
     repair = config.one_piece and len(outlines[0]) > 0
     if repair:
-        outlines = join_pieces(*outlines, config.planes, length / config.planes)
+        outlines = join_pieces(
+            *outlines, config.planes, length / config.planes, config.closed_parts
+        )
     holes = fit_holes((loops[valid & inner], planes[valid & inner]), outlines)
     if repair and len(holes[0]):
         holes = open_cavities(holes, outlines)

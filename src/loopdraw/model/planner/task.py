@@ -10,25 +10,35 @@ import torch
 from torch import Tensor
 
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.model.planner.augment import draw_augmentations, find_symmetries
+from loopdraw.model.planner.augment import (
+    PLAUSIBLE,
+    TRAINING,
+    Deviations,
+    draw_augmentations,
+    find_symmetries,
+)
 from loopdraw.model.planner.examples import to_batch, to_record
 from loopdraw.model.planner.model import PlannerModel
-from loopdraw.model.planner.objective import plan_errors, roughness
-from loopdraw.model.prior import Prior
+from loopdraw.model.planner.objective import plan_errors, roughness, vae_loss
+from loopdraw.model.planner.variety import BaseSwapper
 from loopdraw.model.task import LoopTask
-from loopdraw.training.optim import muon_and_adamw
+from loopdraw.training.optim import fast_precision, muon_and_adamw
 from loopdraw.training.task import Batch, Clock
 
-KL_WEIGHT = 0.03
 DRAWN_PER_SHAPE = 32  # loops whose outlines are compared in a step
 SYMMETRY_SHAPES = 512  # looked at to find the family's symmetries
-CLEAN, RAGGED = 0.05, 0.12  # a `roughness` that is hardly seen, and one that spoils a shape
-LEAST_KEPT = 0.6  # the share of shapes that stay in the prior, however ragged
-LEAST_SPREAD = 0.4  # the prior's, as a share of the usual one, for a family that comes out rough
+SMALL_FAMILY = 2_000  # shapes; a family of no more gets more variety
+SWAP_CHANCE = 0.7  # that a shape with a joint gets another's base
+PROCEDURAL_SHARE = 0.3  # of a batch, if there are procedural shapes
+RAGGED = 0.12  # a `roughness` that spoils a shape
+LEAST_WEIGHT = 0.03  # in the prior, of the most ragged shape
 
 
 class PlannerTask(LoopTask):
-    """Trains `model` on `records`. `augmentation` scales the random changes to them."""
+    """Trains `model` on `records`, with the `procedural` records mixed in for the network only.
+
+    `augmentation` scales the random changes to them, and `swaps` lets them trade bases.
+    """
 
     model: PlannerModel
 
@@ -40,57 +50,77 @@ class PlannerTask(LoopTask):
         batch_size: int,
         learning_rate: float,
         augmentation: float = 1.0,
+        procedural: Sequence[np.ndarray] = (),
+        swaps: bool = True,
     ) -> None:
         super().__init__(model, held_out)
-        self.records, self.examples = records, len(records)
+        self.records, self.examples, self.procedural = records, len(records), procedural
         self.batch_size, self.learning_rate = batch_size, learning_rate
-        self.augmentation = augmentation
+        self.augmentation, self.prior_deviations = augmentation, PLAUSIBLE
         self.vertical = np.full(len(records), model.axis == "y")
         some = [records[i] for i in range(0, len(records), 1 + len(records) // SYMMETRY_SHAPES)]
         self.symmetries = np.tile(find_symmetries(some, model.axis == "y"), (len(records), 1))
+        swaps = swaps and model.axis == "y" and len(records) <= SMALL_FAMILY
+        self.swapper = BaseSwapper(records if swaps else ())
 
     def batch(self, rng: np.random.Generator) -> Batch:
         chosen = rng.integers(self.examples, size=self.batch_size)
-        rows = draw_augmentations(
-            rng, self.symmetries[chosen], self.vertical[chosen], self.augmentation
-        )
-        return to_batch([self.records[i] for i in chosen], self.model.planes, rows)
+        records = self._with_swaps(chosen, np.arange(self.examples), rng)
+        if self.procedural:
+            for row in np.flatnonzero(rng.random(len(chosen)) < PROCEDURAL_SHARE):
+                records[row] = self.procedural[int(rng.integers(len(self.procedural)))]
+        return self._augmented(records, chosen, TRAINING, self.augmentation, rng)
+
+    def _with_swaps(
+        self, chosen: np.ndarray, donors: np.ndarray, rng: np.random.Generator
+    ) -> list[np.ndarray]:
+        records = [self.records[i] for i in chosen]
+        for row in np.flatnonzero(rng.random(len(chosen)) < SWAP_CHANCE):
+            if (hybrid := self.swapper.swapped(chosen[row], donors, rng)) is not None:
+                records[row] = hybrid
+        return records
+
+    def _augmented(
+        self,
+        records: list[np.ndarray],
+        chosen: np.ndarray,
+        deviations: Deviations,
+        strength: float,
+        rng: np.random.Generator,
+    ) -> Batch:
+        symmetries, vertical = self.symmetries[chosen], self.vertical[chosen]
+        rows = draw_augmentations(rng, symmetries, vertical, strength, deviations)
+        return to_batch(records, self.model.planes, rows)
 
     def forward(self, batch: Batch, clock: Clock) -> dict[str, Tensor]:
-        network, planes = self.model.network, self.model.planes
-        mean, log_variance = network.encoder(batch, planes)
-        z = mean + torch.randn_like(mean) * (log_variance / 2).exp()
-        plan = network.decoder(z, planes)
-        terms = plan_errors(network.decoder, plan, batch, DRAWN_PER_SHAPE * self.batch_size)
-        terms["kl"] = (
-            KL_WEIGHT * 0.5 * (mean.square() + log_variance.exp() - 1 - log_variance).mean()
-        )
-        return {"loss": torch.stack(list(terms.values())).sum(), **terms}
+        drawn = DRAWN_PER_SHAPE * self.batch_size
+        return vae_loss(self.model.network, batch, self.model.planes, drawn)
 
     @torch.no_grad()
-    def validate(self) -> dict[str, float]:
-        if not self.held_out:
-            return {}
+    def held_out_loss(self) -> float:
         network, planes = self.model.network, self.model.planes
         batch = self.model.batch([to_record(stack) for stack in self.held_out])
         plan = network.decoder(network.encoder(batch, planes)[0], planes)
-        terms = plan_errors(network.decoder, plan, batch)
-        return super().validate() | {"loss": float(sum(terms.values()))}
+        return float(sum(plan_errors(network.decoder, plan, batch).values()))
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         hidden = ("blocks", "embed.2", "summary", "spread", "whole", "to_outline", "refine")
         return muon_and_adamw(self, self.learning_rate, lambda name: any(h in name for h in hidden))
 
     @torch.no_grad()
-    def fit_prior(self, indices: np.ndarray) -> Prior:
-        """Leaves out shapes that decode raggedly, and narrows the spread if most are rough."""
+    def varied_latents(self, indices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        records, device = self._with_swaps(indices, indices, rng), self.model.device
+        batch = self._augmented(records, indices, self.prior_deviations, 1.0, rng)
+        with fast_precision(device):
+            moved = {name: value.to(device) for name, value in batch.items()}
+            return self.model.network.encoder(moved, self.model.planes)[0].cpu().numpy()
+
+    @torch.no_grad()
+    def prior_weights(self, indices: np.ndarray) -> np.ndarray:
+        """Shapes that the network draws cleanly count for more, but every shape counts."""
         network, planes = self.model.network, self.model.planes
-        latents, errors = [], []
-        for chunk in np.array_split(indices, 1 + len(indices) // 64):
-            batch = self.model.batch([self.records[i] for i in chunk])
-            latents.append(network.encoder(batch, planes)[0])
-            errors.append(roughness(network.decoder, network.decoder(latents[-1], planes), batch))
-        rough = torch.cat(errors)
-        kept = ~(rough > rough.quantile(LEAST_KEPT).clamp(min=RAGGED))
-        spread = Prior.spread * float((CLEAN / rough.median()).clamp(LEAST_SPREAD, 1).nan_to_num(1))
-        return Prior(torch.cat(latents)[kept].cpu().numpy(), spread)
+        batch = self.model.batch([self.records[i] for i in indices])
+        with fast_precision(self.model.device):
+            plan = network.decoder(network.encoder(batch, planes)[0], planes)
+        rough = roughness(network.decoder, plan, batch).nan_to_num(1).double().cpu().numpy()
+        return np.maximum(np.exp(-np.square(rough / RAGGED)), LEAST_WEIGHT)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 DECODED_SHARE = 0.25  # of a batch goes through the loop decoder, which is costly
 LATENT_WEIGHT, SURFACE_WEIGHT = 0.003, 0.5
+CHAIR_PHOTO_SPREAD = 0.63726  # that of the prior which `chairs` had when `chair-photo` was trained
 
 
 class LoopsHead(ShapeHead):
@@ -34,8 +35,9 @@ class LoopsHead(ShapeHead):
         super().__init__(config)
         self.loop_model = loop_model  # not a module, so it is not stored with the head
         loop_model.network.requires_grad_(False)
-        anchors = loop_model.prior.anchors
-        self.spread = float(anchors.std(axis=0).mean()) or 1.0
+        self.spread = float(np.sqrt(np.diag(loop_model.prior.covariance)).mean()) or 1.0
+        if config.loop_model == "chairs":
+            self.spread = CHAIR_PHOTO_SPREAD
         self.guide = PatchPoints(config) if config.decoder == "parts" else None
         hidden = 3 * config.width
         self.layers = (
@@ -48,7 +50,7 @@ class LoopsHead(ShapeHead):
                 small_init(nn.Linear(hidden, loop_model.latent)),
             )
         )
-        self.centre = nn.Parameter(torch.tensor(anchors.mean(axis=0)))
+        self.centre = nn.Parameter(torch.tensor(loop_model.prior.mean))
 
     def target(self) -> Target:
         settings = f"{self.loop_model.config} {fingerprint(self.loop_model.network)}"

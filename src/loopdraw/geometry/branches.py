@@ -1,0 +1,77 @@
+"""Loose branches of a section graph: parts that leave the trunk and never join anything again.
+
+A spout is one, and so is half a handle. A whole handle is not, since it lies on a cycle.
+"""
+
+import numpy as np
+from numba import njit
+
+from loopdraw.geometry.indexing import connect
+from loopdraw.geometry.polygons import signed_area
+from loopdraw.geometry.section_graph import SectionGraph, Sections
+from loopdraw.geometry.stack import LoopStack
+
+
+def outline_graph(stack: LoopStack) -> tuple[SectionGraph, np.ndarray]:
+    """The graph of a stack's outlines, linked by overlap, and their areas. Holes are left out."""
+    found = [(k, loop, signed_area(loop)) for k, plane in enumerate(stack.loops) for loop in plane]
+    planes, loops, areas = [*zip(*(row for row in found if row[2] > 0))] or ((), (), ())
+    return SectionGraph.by_overlap(Sections.of_loops(loops, np.array(planes))), np.array(areas)
+
+
+def loose_branches(graph: SectionGraph, areas: np.ndarray) -> np.ndarray:
+    """For each section, a label that it shares with the rest of its loose branch, or -1.
+
+    The trunk runs up and down from the largest section, always to the largest next one. Leaves
+    are pruned until only the trunk, the cycles and what joins them remain.
+
+    Args:
+        graph: Of at least one section. Sections that overlap on one plane are joined too.
+        areas: (sections,)
+    """
+    links = np.hstack([graph.links, graph.sections.overlapping(step=0)])
+    loose = _pruned(np.ascontiguousarray(links), graph.links.shape[1], areas)
+    labels = connect(len(areas), *links[:, loose[links].all(axis=0)])[0]
+    return np.where(loose, labels, -1)
+
+
+@njit(cache=True, nogil=True)
+def _pruned(links: np.ndarray, rising: int, areas: np.ndarray) -> np.ndarray:
+    """Which sections are loose. The first `rising` of the `links` lead up to the next plane."""
+    count = len(areas)
+    largest_next = np.full((2, count), -1, np.int64)
+    degrees, neighbours = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    for link in range(links.shape[1]):
+        for side in range(2):
+            own, other = links[side, link], links[1 - side, link]
+            degrees[own] += 1
+            neighbours[own] ^= other  # so a leaf's entry is its one remaining neighbour
+            best = largest_next[side, own]
+            if link < rising and (best < 0 or areas[other] > areas[best]):
+                largest_next[side, own] = other
+    trunk, start = np.zeros(count, np.bool_), 0
+    for section in range(count):
+        start = section if areas[section] > areas[start] else start
+    for side in range(2):
+        section = start
+        while section >= 0:
+            trunk[section], section = True, largest_next[side, section]
+    pruned = np.zeros(count, np.bool_)
+    for section in range(count):
+        while degrees[section] <= 1 and not (trunk[section] or pruned[section]):
+            pruned[section] = True
+            if degrees[section]:
+                leaf, section = section, neighbours[section]
+                degrees[section] -= 1
+                neighbours[section] ^= leaf
+    return pruned
+
+
+def longest_loose_branch(stack: LoopStack) -> int:
+    """The most planes that one loose branch of `stack` spans."""
+    graph, areas = outline_graph(stack)
+    if not len(areas):
+        return 0
+    labels, planes = loose_branches(graph, areas), graph.sections.planes
+    spans = (np.ptp(planes[labels == label]) + 1 for label in np.unique(labels[labels >= 0]))
+    return int(max(spans, default=0))

@@ -1,0 +1,145 @@
+"""A rectified flow (Liu, Gong and Liu 2023; Lipman et al. 2023) from noise to latents.
+
+With x a standardised latent and e ~ N(0, I), the *state* at time t is t x + (1 - t) e. A velocity
+field v(state, t) = E[x - e | state] carries noise at t = 0 to latents at t = 1, and back.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from loopdraw.model.prior.velocities import MixtureVelocity, VelocityNetwork
+from loopdraw.training.folder import Tensors, prefixed, under
+
+SOLVER_STEPS = 12  # of the midpoint method, from noise to a latent
+SOLVED_AT_ONCE = 512
+MIN_SCALE = 1e-3  # of a family of one shape
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """What a family's latents are like. It runs on the CPU, and takes and gives float32 arrays."""
+
+    mean: np.ndarray  # (latent,)
+    covariance: np.ndarray = field(repr=False)  # (latent, latent)
+    basis: np.ndarray = field(repr=False)  # a latent is mean + x @ basis
+    velocity: VelocityNetwork | MixtureVelocity = field(repr=False)
+    _anchors: np.ndarray | None = field(default=None, repr=False)  # what `around` was given
+
+    @classmethod
+    def around(cls, latents: np.ndarray, spread: float = 0.3) -> Self:
+        """A prior that needs no training, and stays near the (n, latent) `latents`.
+
+        Args:
+            spread: How far a draw strays from one, as a share of the way to its neighbours.
+        """
+        latents = np.ascontiguousarray(latents)
+        mean, covariance = moments(latents)
+        scale = scale_of(covariance)
+        velocity = MixtureVelocity(
+            torch.from_numpy((latents - mean) / scale), float(np.float32(spread))
+        )
+        return cls(mean, covariance, scale * np.eye(len(mean), dtype=np.float32), velocity, latents)
+
+    @property
+    def is_learned(self) -> bool:
+        """False for a prior from `around`."""
+        return isinstance(self.velocity, VelocityNetwork)
+
+    @cached_property
+    def scale(self) -> float:
+        """The root mean square of a centred latent's numbers."""
+        return scale_of(self.covariance)
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """(latent, latent) principal directions as rows, longest first, each one deviation long."""
+        variances, axes = np.linalg.eigh(self.covariance.astype(np.float64))
+        return (np.sqrt(variances.clip(0)) * axes).T[::-1].astype(np.float32)
+
+    @cached_property
+    def _inverse(self) -> np.ndarray:
+        return np.linalg.inv(self.basis)
+
+    def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """(count, latent) random latents."""
+        return self.from_noise(rng.standard_normal((count, len(self.mean)), dtype=np.float32))
+
+    def from_noise(self, states: np.ndarray, time: float = 0.0) -> np.ndarray:
+        """The latents that (B, latent) `states` at `time` flow to. At time 0 they are noise."""
+        return self.mean + self._solve(states, time, 1.0) @ self.basis
+
+    def to_noise(self, latents: np.ndarray, time: float = 0.0) -> np.ndarray:
+        """The inverse of `from_noise`, up to the solver's error."""
+        return self._solve((latents - self.mean) @ self._inverse, 1.0, time)
+
+    def noised(self, latents: np.ndarray, time: float, noise: np.ndarray) -> np.ndarray:
+        """The states at `time` of (B, latent) `latents`, mixed with N(0, I) `noise`."""
+        return time * (latents - self.mean) @ self._inverse + (1 - time) * noise
+
+    @torch.inference_mode()
+    def denoised(self, states: np.ndarray, time: float) -> np.ndarray:
+        """The mean of the latents that (B, latent) `states` at `time` could have come from."""
+        x = torch.tensor(states, dtype=torch.float32)
+        x = x + (1 - time) * self.velocity(x, torch.tensor([time]))
+        return self.mean + x.numpy() @ self.basis
+
+    @torch.inference_mode()
+    def _solve(self, states: np.ndarray, start: float, end: float) -> np.ndarray:
+        times = torch.linspace(start, end, 1 + int(np.ceil(SOLVER_STEPS * abs(end - start))))
+
+        def solve(x: Tensor) -> Tensor:
+            for now, then in pairwise(times[:, None]):
+                half = (then - now) / 2
+                x = x + 2 * half * self.velocity(x + half * self.velocity(x, now), now + half)
+            return x
+
+        chunks = torch.tensor(states, dtype=torch.float32).split(SOLVED_AT_ONCE)
+        return torch.cat([solve(chunk) for chunk in chunks]).numpy()
+
+    def to_tensors(self) -> Tensors:
+        """What `from_tensors` reads."""
+        if isinstance(self.velocity, MixtureVelocity):
+            spread = torch.tensor(self.velocity.spread)
+            return {"anchors": torch.tensor(self._anchors), "spread": spread}
+        return {
+            "mean": torch.from_numpy(self.mean),
+            "covariance": torch.from_numpy(self.covariance),
+            "basis": torch.from_numpy(self.basis),
+            **prefixed("velocity", self.velocity.state_dict()),
+        }
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors, latent: int) -> Self:
+        """The stored prior over `latent` numbers. Damage raises an error that `opening` names."""
+        if "anchors" in tensors:
+            if not (anchors := tensors["anchors"]).is_floating_point() or not anchors.numel():
+                raise ValueError("the prior has no latents")
+            return cls.around(anchors.numpy().reshape(-1, latent), float(tensors["spread"]))
+        with torch.device("meta"):
+            velocity = VelocityNetwork(latent, len(tensors["velocity.input.bias"]))
+        velocity.load_state_dict(under("velocity", tensors), assign=True)
+        mean = tensors["mean"].float().numpy().reshape(latent)
+        covariance, basis = (
+            tensors[name].float().numpy().reshape(latent, latent)
+            for name in ("covariance", "basis")
+        )
+        if np.linalg.matrix_rank(basis) < latent:
+            raise ValueError("the prior's basis is singular")
+        return cls(mean, covariance, basis, velocity)
+
+
+def moments(latents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and covariance of (n, latent) values."""
+    centred = latents - (mean := latents.mean(axis=0))
+    return mean, centred.T @ centred / len(latents)
+
+
+def scale_of(covariance: np.ndarray) -> float:
+    """`Prior.scale` for a `covariance`; never so small that it cannot divide."""
+    return max(float(np.diag(covariance).mean()), MIN_SCALE**2) ** 0.5
