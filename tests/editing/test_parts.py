@@ -196,6 +196,15 @@ def test_a_whole_leg_follows_past_its_rail_and_the_others_stay():
         assert growths == pytest.approx([1, 1, 1, 1.4], abs=0.01)
 
 
+def test_deleting_a_plane_of_legs_leaves_the_seat(edited):
+    legs = [circle(foot, radius) for foot, radius in zip(FEET, (0.02, 0.02, 0.02, 0.03))]
+    table = ld.LoopStack("y", HEIGHTS, [legs] * 36 + [[circle((0, 0), 0.5)]] * 4)
+    seat = edited(table, ld.Delete(10))
+    mesh = seat.to_mesh() if isinstance(seat, ld.LoopStack) else seat
+    assert handles(mesh) == 0
+    assert mesh.bounds[0, 1] == pytest.approx(0.9, abs=0.02)
+
+
 def test_a_soup_loses_a_leg_and_gains_one():
     without = ld.edit(stool(), ld.Delete(20, at=FEET[0]))
     assert len(loops_of(without)[1]) == 3

@@ -24,8 +24,11 @@ class Slabs:
     @classmethod
     def of(cls, heights: np.ndarray, planes: Mapping[int, Loops], tolerance: float) -> "Slabs":
         """The slabs of some `planes`, whose loops are simplified to within `tolerance`."""
-        rings = [shapely.linearrings(loop) for k in sorted(planes) for loop in planes[k]]
-        loops = [shapely.get_coordinates(ring)[:-1] for ring in shapely.simplify(rings, tolerance)]
+        rings = [
+            shapely.linestrings(np.vstack([x, x[0]])) for k in sorted(planes) for x in planes[k]
+        ]
+        simple = shapely.simplify(rings, tolerance, preserve_topology=False)
+        loops = [shapely.get_coordinates(ring)[:-1] for ring in simple]
         counts = np.array([len(planes.get(k, ())) for k in range(len(heights))])
         points, sizes = np.vstack([np.empty((0, 2)), *loops]), np.array([*map(len, loops)], int)
         return cls(np.array(heights), points, offsets(sizes), offsets(counts))

@@ -77,6 +77,14 @@ def surrounds(outer: np.ndarray, inner: np.ndarray) -> bool:
     return bool(lies_inside(enclosed(inner), enclosed(outer)))
 
 
+def outermost_loops(loops: Loops) -> list[np.ndarray]:
+    """Those of `loops` that no other surrounds."""
+    shapes = np.array([enclosed(loop) for loop in loops], dtype=object)
+    pairs = shapely.STRtree(shapes).query(shapes)
+    inner = set(pairs[0, lies_inside(*shapes[pairs])].tolist())
+    return [loop for i, loop in enumerate(loops) if i not in inner]
+
+
 def wound_among(loop: np.ndarray, others: Loops) -> np.ndarray:
     """`loop` as a hole if it lies in the solid that the `others` bound, or else as an outline."""
     depth = sum(np.sign(signed_area(other)) for other in others if surrounds(other, loop))

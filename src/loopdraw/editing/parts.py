@@ -1,7 +1,7 @@
 """Find the part that a loop belongs to, such as a handle, a leg or a cavity."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -46,6 +46,17 @@ class Part:
     stumps: PlaneLoops = field(default_factory=lambda: defaultdict(list))  # where it is in a wall
     rest: PlaneLoops = field(default_factory=dict)  # the planes that it is on, without it
     wall_radius: float = np.inf  # the least of the body where its stumps are
+
+
+def merged(parts: list[Part]) -> Part:
+    """Several parts of one stack as one. Only the first keeps its stumps."""
+    first, *others = parts
+    planes = sorted({k for part in parts for k in part.loops})
+    loops = {k: [x for part in parts for x in part.loops.get(k, ())] for k in planes}
+    gone = {id(x) for part in others for own in part.loops.values() for x in own}
+    left = {k: own for part in parts[::-1] for k, own in part.rest.items()}
+    rest = {k: [x for x in own if id(x) not in gone] for k, own in left.items()}
+    return replace(first, loops=loops, rest=rest)
 
 
 def thickness(region: shapely.Geometry) -> float:

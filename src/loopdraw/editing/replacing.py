@@ -1,5 +1,6 @@
 """Edits that change which loops a plane has: `Insert`, `Delete` and `Replace`."""
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +10,15 @@ import shapely
 from loopdraw.editing import influences
 from loopdraw.editing.deformations import Amount, Motion
 from loopdraw.editing.growing import grown, handle_near, outermost
-from loopdraw.editing.outlines import Loops, enclosed, main_outline, offset, surrounds, wound_among
-from loopdraw.editing.parts import Part, Proportions, thickness
+from loopdraw.editing.outlines import (
+    Loops,
+    enclosed,
+    main_outline,
+    offset,
+    outermost_loops,
+    wound_among,
+)
+from loopdraw.editing.parts import Part, Proportions, merged, thickness
 from loopdraw.editing.places import loop_at
 from loopdraw.editing.shapes import Editable, Place, Solid
 from loopdraw.editing.sweeping import closed
@@ -72,24 +80,21 @@ def deleted(shape: Editable, place: Place, doomed: Loops, at: Any = None) -> Edi
 
     Where a handle has merged with the body, a point `at` its stump still names the handle.
     """
-    bodies = []
-    for loop in doomed:
-        if any(surrounds(other, loop) for other in doomed):
-            continue
-        parts, plane = shape.parts(place.height)
-        if not any(
-            enclosed(loop).intersects(enclosed(x))
-            for x in parts.stack.loops[plane]
-            if is_hole(x) == is_hole(loop)
-        ):
-            continue  # it went with the other side of its arch
-        part = parts.through(plane, loop)
-        if part.is_body and at is not None:
-            part = handle_near(parts, plane, np.array(at)) or part
-        if part.is_body:
-            bodies.append(loop)
-        else:
-            shape = shape.without(parts.stack, _within(parts.stack, part, place))
+    if not len(doomed):
+        return shape
+    stack, found = _parts_of(shape, place, outermost_loops(doomed), at)
+    bodies = [loop for loop, part in found if part.is_body]
+    # Parts that begin and end alike, such as slats, are cut away in one pass over the mesh.
+    groups = defaultdict(list)
+    for loop, part in (pair for pair in found if not pair[1].is_body):
+        ends = [(k, influences.is_met(stack, part, k, way)) for k, way in influences.ends_of(part)]
+        kind = is_hole(loop), round(np.log2(equivalent_radius(loop))), *ends
+        groups[(id(loop),) if part.stumps else kind].append((loop, part))
+    for number, group in enumerate(groups.values()):
+        if number:  # the shape has changed
+            stack, group = _parts_of(shape, place, [loop for loop, _ in group], at)
+        if own := [part for _, part in group if not part.is_body]:
+            shape = shape.without(stack, merged(own))
     for loop in bodies:
         others = [
             x for x in shape.section(place.height) if not enclosed(x).intersects(enclosed(loop))
@@ -102,6 +107,22 @@ def deleted(shape: Editable, place: Place, doomed: Loops, at: Any = None) -> Edi
         half = shape.slab / 2
         shape = shape.joined(prism(cut, place.height - half, place.height + half), subtract=True)
     return shape
+
+
+def _parts_of(
+    shape: Editable, place: Place, loops: Loops, at: Any
+) -> tuple[LoopStack, list[tuple[np.ndarray, Part]]]:
+    """The planes that parts are traced on, and each of `loops` still there, with its part."""
+    parts, plane = shape.parts(place.height)
+    present, found = parts.stack.loops[plane], []
+    shapes, holes = [enclosed(x) for x in present], np.array([is_hole(x) for x in present])
+    for loop in loops:
+        if (shapely.intersects(enclosed(loop), shapes) & (holes == is_hole(loop))).any():
+            part = parts.through(plane, loop)
+            if part.is_body and at is not None:
+                part = handle_near(parts, plane, np.array(at)) or part
+            found.append((loop, _within(parts.stack, part, place)))
+    return parts.stack, found
 
 
 def _within(stack: LoopStack, part: Part, place: Place) -> Part:
