@@ -49,7 +49,7 @@ class Part:
 
 
 def merged(parts: list[Part]) -> Part:
-    """Several parts of one stack as one. Only the first keeps its stumps."""
+    """Several parts of one stack, none of which has stumps, as one."""
     first, *others = parts
     planes = sorted({k for part in parts for k in part.loops})
     loops = {k: [x for part in parts for x in part.loops.get(k, ())] for k in planes}

@@ -15,6 +15,7 @@ MIDPOINT_TOLERANCE = 1e-3  # and where it bends within a plane
 SHORTEST = 1 / 128  # smaller triangles are left alone, unless the deformation is as small
 HALVINGS = 4  # of the gaps between key heights, at which edges are cut next
 MIDPOINT_PASSES = 5  # for what bends within a plane
+MAX_MIDPOINT_FACES = 20_000  # no more passes once they have added this many
 
 
 def refined(surface: Surface, deformation: Deformation, size: float) -> Surface:
@@ -46,10 +47,11 @@ def refined(surface: Surface, deformation: Deformation, size: float) -> Surface:
     def at_middles(a: np.ndarray, b: np.ndarray) -> Cuts:
         return halves(_bends(deformation, a, b, np.full(len(a), 0.5)) > MIDPOINT_TOLERANCE * size)
 
+    budget = len(rows) + MAX_MIDPOINT_FACES
     for _ in range(MIDPOINT_PASSES):
         count = len(rows)
         surface, rows = split(at_middles)
-        if len(rows) == count:
+        if len(rows) == count or len(rows) > budget:
             break
     # The diagonals that were added may cross the edited plane too.
     return split(partial(_at_levels, deformation, stages[:3]))[0]

@@ -84,17 +84,21 @@ def deleted(shape: Editable, place: Place, doomed: Loops, at: Any = None) -> Edi
         return shape
     stack, found = _parts_of(shape, place, outermost_loops(doomed), at)
     bodies = [loop for loop, part in found if part.is_body]
+    rooted = [pair for pair in found if pair[1].stumps]
     # Parts that begin and end alike, such as slats, are cut away in one pass over the mesh.
     groups = defaultdict(list)
-    for loop, part in (pair for pair in found if not pair[1].is_body):
-        ends = [(k, influences.is_met(stack, part, k, way)) for k, way in influences.ends_of(part)]
-        kind = is_hole(loop), round(np.log2(equivalent_radius(loop))), *ends
-        groups[(id(loop),) if part.stumps else kind].append((loop, part))
-    for number, group in enumerate(groups.values()):
-        if number:  # the shape has changed
-            stack, group = _parts_of(shape, place, [loop for loop, _ in group], at)
-        if own := [part for _, part in group if not part.is_body]:
-            shape = shape.without(stack, merged(own))
+    for loop, part in found:
+        if not (part.is_body or part.stumps):
+            ends = [(k, influences.is_met(stack, part, k, x)) for k, x in influences.ends_of(part)]
+            groups[is_hole(loop), round(np.log2(equivalent_radius(loop))), *ends].append(part)
+    for group in groups.values():
+        shape = shape.without(stack, merged(group))
+    for number, pair in enumerate(rooted):
+        own = [pair]
+        if number or groups:  # the wall that its stumps are on may have changed
+            stack, own = _parts_of(shape, place, [pair[0]], at)
+        if own and not own[0][1].is_body:
+            shape = shape.without(stack, own[0][1])
     for loop in bodies:
         others = [
             x for x in shape.section(place.height) if not enclosed(x).intersects(enclosed(loop))

@@ -261,11 +261,14 @@ class EditableStack(Editable):
         return replace(self, stack=stack.replace(loops=planes))
 
     def without(self, stack: LoopStack, part: Part) -> Self:
-        planes = list(stack.loops)
+        planes = list(self.stack.loops)
         for k, rest in part.rest.items():
+            if k not in part.stumps:  # other parts of `stack` may have gone already
+                present = {loop.tobytes() for loop in planes[k]}
+                rest = [loop for loop in rest if loop.tobytes() in present]
             gone = [loop for loop in part.loops.get(k, ()) if not is_hole(loop)]
             planes[k] = tuple(x for x in rest if not any(surrounds(loop, x) for loop in gone))
-        return replace(self, stack=stack.replace(loops=planes))
+        return replace(self, stack=self.stack.replace(loops=planes))
 
     def with_loops(self, plane: int, loops: Loops) -> Self:
         planes = [loops if k == plane else own for k, own in enumerate(self.stack.loops)]

@@ -23,7 +23,7 @@ def bridges(arrangement: Arrangement, size: float) -> Segments:
         behind = points[dangling ^ 1] - points[dangling]
         nearby = np.flatnonzero(np.isin(planes, levels))
         lines = np.concatenate([spans, lines.take(nearby, axis=0)])
-        pairs = near_pairs(lines, np.concatenate([levels, planes[nearby]]), reach)
+        pairs = near_pairs(lines, np.concatenate([levels, planes[nearby]]), reach, len(spans))
         gaps = np.full(len(dangling), reach**2)
         _reach_ahead(lines, pairs, behind, gaps, spans)
         left = np.flatnonzero((gaps == reach**2) & (np.bincount(levels) <= _MAX_DANGLING)[levels])

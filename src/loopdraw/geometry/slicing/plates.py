@@ -6,6 +6,7 @@ Their faces are clipped to each half slab (Sutherland and Hodgman 1974) and proj
 import numpy as np
 from numba import njit
 
+from loopdraw.errors import InputError
 from loopdraw.geometry.indexing import connect, offsets
 from loopdraw.geometry.slicing.arrangement import SOLID, Segments, arrange, without_cancelled
 from loopdraw.geometry.slicing.cells import Cells, unite
@@ -20,7 +21,7 @@ _NARROW, _SHORT = 0.003, 0.08  # of the shape's size: a plate's least width and 
 _MIN_REACH = 0.01  # likewise: how far a closed mesh's plate must stand out
 _PLUG = 0.99  # a plate with this share of its border on the sections shuts a hole
 _TESTS, _MIN_PROBES = 50_000, 200  # probes times edges in a plane; the fewest probes
-_MAX_PIECES = 200_000  # past this, only the largest faces are looked at
+_PIECE_BUDGETS = 200_000, 10_000, 500  # tried in turn; past one, only the largest faces count
 _SECTION = 1 << 32  # the winding number of a section, far above any sum of projections
 
 
@@ -41,8 +42,13 @@ def with_plates(
     reach = max(gap, _MIN_REACH * size) if closed else 0.0
     if closed and not len(faces := _in_thin_slabs(vertices, faces, heights, sections, reach)):
         return sections
-    plates = _missed_plates(vertices, faces, heights, sections, size, reach)
-    return unite(sections, Segments.around(plates), size) if len(plates.areas) else sections
+    for pieces in _PIECE_BUDGETS:
+        try:
+            plates = _missed_plates(vertices, faces, heights, sections, size, reach, pieces)
+        except InputError:  # the projections are too tangled, though the sections were not
+            continue
+        return unite(sections, Segments.around(plates), size) if len(plates.areas) else sections
+    return sections
 
 
 def _in_thin_slabs(
@@ -82,11 +88,12 @@ def _missed_plates(
     sections: LoopTable,
     size: float,
     reach: float,
+    pieces: int,
 ) -> LoopTable:
     # Half slabs 2k and 2k + 1 lie just below and just above plane k.
     borders = np.interp(np.arange(2 * len(heights) - 1) / 2, np.arange(len(heights)), heights)
     projections = without_cancelled(
-        _projections(vertices, faces, np.concatenate([[-np.inf], borders, [np.inf]]))
+        _projections(vertices, faces, np.concatenate([[-np.inf], borders, [np.inf]]), pieces)
     )
     covered = np.zeros(2 * len(heights) + 2, bool)
     covered[projections.planes + 1] = True
@@ -113,20 +120,22 @@ def _missed_plates(
     return plates._replace(planes=plates.planes // 2)
 
 
-def _projections(vertices: np.ndarray, faces: np.ndarray, borders: np.ndarray) -> Segments:
+def _projections(
+    vertices: np.ndarray, faces: np.ndarray, borders: np.ndarray, pieces: int
+) -> Segments:
     """The outlines, all wound one way, of the flat faces' pieces between each two `borders`."""
     flat = []
-    for some in np.array_split(faces, 1 + len(faces) // _MAX_PIECES):
+    for some in np.array_split(faces, 1 + len(faces) // _PIECE_BUDGETS[0]):
         normals = area_vectors(vertices, some)
         rows = np.flatnonzero(np.abs(normals[:, 2]) > _FLAT * norms(normals))
         flat.append((some[rows], normals[rows, 2]))
     faces, areas = map(np.concatenate, zip(*flat))
-    order = np.argsort(-np.abs(areas), kind="stable")[:_MAX_PIECES]
+    order = np.argsort(-np.abs(areas), kind="stable")[:pieces]
     corners = vertices[np.where(areas[order, None] > 0, faces[order], faces[order, ::-1])]
     first = borders.searchsorted(corners[:, :, 2].min(axis=1), side="right") - 1
     stop = borders.searchsorted(corners[:, :, 2].max(axis=1), side="right")
     starts = offsets(stop - first)
-    count = int(starts.searchsorted(_MAX_PIECES, side="right")) - 1
+    count = int(starts.searchsorted(pieces, side="right")) - 1
     lines, halves = np.empty((6 * starts[count], 4)), np.empty(6 * starts[count], np.int64)
     count = _clip(corners[:count], borders, first, stop, lines, halves)
     return Segments.of_kind(lines[:count], halves[:count], SOLID)

@@ -16,8 +16,12 @@ COS, SIN = 0.9171208228166051, 0.3986093279844229  # the direction of the sweep
 _TRIES_PER_CONTACT = 200
 
 
-def near_pairs(lines: np.ndarray, planes: np.ndarray, reach: float) -> np.ndarray:
+def near_pairs(
+    lines: np.ndarray, planes: np.ndarray, reach: float, leading: int | None = None
+) -> np.ndarray:
     """Candidate pairs among (n, 4) `lines`, which lie on the (n,) `planes`.
+
+    With `leading`, only pairs that have one of the first so many lines count.
 
     Returns:
         (m, 2) indices that include every pair on one plane within the distance `reach`.
@@ -29,10 +33,10 @@ def near_pairs(lines: np.ndarray, planes: np.ndarray, reach: float) -> np.ndarra
     boxes, order = np.empty((count, 6)), np.empty(count, np.int64)
     ends = np.zeros(count + 2, np.int64)
     _sort(lines, planes, reach / 2, bins, np.empty((count, 6)), boxes, order, ends)
-    found = 8 * count
+    found, leading = 8 * count, count if leading is None else leading
     while True:
         pairs = np.empty((found, 2), np.int64)
-        found = _scan(boxes, order, ends, pairs, _TRIES_PER_CONTACT * MAX_CONTACTS)
+        found = _scan(boxes, order, ends, leading, pairs, _TRIES_PER_CONTACT * MAX_CONTACTS)
         if found <= len(pairs):
             return pairs[:found]
         if found > MAX_CONTACTS:
@@ -136,7 +140,12 @@ def _sort(
 
 @njit(cache=True, nogil=True)
 def _scan(
-    boxes: np.ndarray, order: np.ndarray, ends: np.ndarray, pairs: np.ndarray, tries: int
+    boxes: np.ndarray,
+    order: np.ndarray,
+    ends: np.ndarray,
+    leading: int,
+    pairs: np.ndarray,
+    tries: int,
 ) -> int:
     found = 0
     for i in range(len(boxes)):
@@ -149,6 +158,7 @@ def _scan(
             if found < len(pairs):
                 pairs[found, 0], pairs[found, 1] = order[i], order[j]
             across = (boxes[j, 2] <= top) & (boxes[j, 3] >= bottom)
+            across &= (order[i] < leading) | (order[j] < leading)
             found += across & (boxes[j, 0] <= high) & (boxes[j, 1] >= low)
     return found
 
