@@ -31,15 +31,18 @@ def has_loose_part(shape: Shape, axis: str) -> bool:
     return longest_loose_branch(stack) > SPOUT_SPAN * len(stack.heights)
 
 
-def mended(stack: LoopStack, pinned: Collection[int] = (), close: bool = True) -> LoopStack:
+def mended(
+    stack: LoopStack, pinned: Collection[int] = (), close: bool = True, drop: bool = True
+) -> LoopStack:
     """`stack` in one piece, as far as that can be done without changing the planes `pinned`.
 
     Args:
         close: Also close every loose branch into a handle, or drop it if it is a stub.
+        drop: False only ever adds loops, for a stack whose loops are the user's own.
     """
     if not len(stack.packed.points):
         return stack
-    mender = _Mender(stack, pinned, close)
+    mender = _Mender(stack, pinned, close, drop)
     for _ in range(MAX_MENDS):
         if not mender.mend_one():
             break
@@ -47,8 +50,8 @@ def mended(stack: LoopStack, pinned: Collection[int] = (), close: bool = True) -
 
 
 class _Mender:
-    def __init__(self, stack: LoopStack, pinned: Collection[int], close: bool) -> None:
-        self.stack, self.pinned, self.close = stack, list(pinned), close
+    def __init__(self, stack: LoopStack, pinned: Collection[int], close: bool, drop: bool) -> None:
+        self.stack, self.pinned, self.close, self.drop = stack, list(pinned), close, drop
         self.size = float(np.ptp(stack.bounds, axis=0).max())
         self.slab = (stack.extent[1] - stack.extent[0]) / len(stack.heights)
         self.exact = [loop for plane in stack.loops for loop in plane]
@@ -79,14 +82,16 @@ class _Mender:
                 (*arc, side, live[tip])
                 for side, tip in np.argwhere(tips).tolist()
                 if (arc := self._arc(live[tip], 2 * side - 1, live[~branch]))
-                and (held or (span >= KEPT_SPAN and arc[0] < MAX_GAP * self.size))
+                and (
+                    held or (span >= KEPT_SPAN and (arc[0] < MAX_GAP * self.size or not self.drop))
+                )
             ]
             if arcs:
                 _, loops, at, side, tip = min(arcs, key=lambda arc: arc[0])
                 self.tried[side, tip] = True
                 self._add(loops, at)
                 return True
-            if not held and (self.close or span < KEPT_SPAN):
+            if self.drop and not held and (self.close or span < KEPT_SPAN):
                 self.kept[live[branch]] = False
                 return True
         return False

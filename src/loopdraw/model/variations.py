@@ -127,15 +127,20 @@ def vary(
         if deform is False or (deform is None and not suffices):
             pinned, unmatched = pin_planes(made.from_unit(frame), stack, drawn.keep)
             if deform is False or not unmatched:
-                results.append(mended(pinned, keep, close) if model.config.one_piece else pinned)
+                results.append(
+                    mended(pinned, drawn.keep, close) if model.config.one_piece else pinned
+                )
                 continue
         warped = warp.of_stack(drawn.unit).from_unit(frame)
         heights, loops = warped.heights.copy(), list(warped.loops)
         for k in drawn.keep:  # the warp leaves them still, but for rounding
             heights[k], loops[k] = stack.heights[k], stack.loops[k]
-        results.append(
-            stack.replace(heights=heights.clip(*stack.extent), loops=loops, extent=stack.extent)
+        warped = stack.replace(
+            heights=heights.clip(*stack.extent), loops=loops, extent=stack.extent
         )
+        # The planes may have missed a thin, level piece of one of the mesh's handles.
+        cut = close and stack is not shape and model.config.one_piece
+        results.append(mended(warped, drawn.keep, drop=False) if cut else warped)
     return results
 
 
