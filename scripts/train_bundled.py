@@ -36,7 +36,7 @@ from loopdraw.locating import BUNDLED
 from loopdraw.model.card import write_card
 from loopdraw.model.config import ModelConfig
 from loopdraw.model.kinds import open_loop_model
-from loopdraw.model.mending import has_loose_part
+from loopdraw.model.mending import is_closed
 from loopdraw.model.planner.augment import PLAUSIBLE, keeps_up
 from loopdraw.model.planner.examples import from_record, record_of
 from loopdraw.model.planner.model import PlannerModel
@@ -142,7 +142,7 @@ def prior(
     assert isinstance(model, PlannerModel)
     records = make_records(UPRIGHT if name == "general" else [(name, AXES[name])], shapes)
     if name == "vases":  # a prior that knows spouts turns a handle into one, half way to a blend
-        records = [each for each in records if not has_loose_part(from_record(each, "y"), "y")]
+        records = [each for each in records if is_closed(from_record(each, "y"), "y")]
     task = PlannerTask(model, records, [], 1, 1, swaps=False)
     task.prior_deviations = WAVY if name == "vases" else PLAUSIBLE
     latents = task.prior_latents(shapes, VARIANTS * shapes, np.random.default_rng(0))

@@ -17,7 +17,7 @@ from loopdraw.geometry.stack import LoopStack, as_numbers
 from loopdraw.limits import MAX_SHAPES_PER_CALL
 from loopdraw.model.distance import LoopPoints
 from loopdraw.model.inputs import is_shape
-from loopdraw.model.mending import has_loose_part, mended
+from loopdraw.model.mending import is_closed, mended
 
 if TYPE_CHECKING:
     from loopdraw.model.base import LoopModel
@@ -79,6 +79,6 @@ def blend(model: "LoopModel", a: Any, b: Any, t: Any) -> tuple[np.ndarray, list[
     stacks = model.decode(latents)
     if model.config.one_piece:
         given = [x if is_shape(x) else model.decode(z) for x, z in zip((a, b), ends)]
-        if not any(has_loose_part(shape, model.axis) for shape in given):
+        if all(is_closed(shape, model.axis) for shape in given):
             stacks = list(map(mended, stacks))
     return latents, stacks

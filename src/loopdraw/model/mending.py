@@ -25,10 +25,15 @@ MAX_MENDS = 24
 SPOUT_SPAN = 0.07  # of the planes; a user's shape with a loose part this long is meant to have it
 
 
-def has_loose_part(shape: Shape, axis: str) -> bool:
-    """Whether a user's shape has a spout, legs, or another part that does not join it again."""
+def is_closed(shape: Shape, axis: str) -> bool:
+    """Whether a user's shape is sliced upwards, and has no spout, legs or other loose part.
+
+    Along any other axis a foot or a cushion looks like a stub, so nothing counts as closed.
+    """
+    if axis != "y":
+        return False
     stack = shape if isinstance(shape, LoopStack) else as_stack(shape, axis, 120, None)
-    return longest_loose_branch(stack) > SPOUT_SPAN * len(stack.heights)
+    return longest_loose_branch(stack) <= SPOUT_SPAN * len(stack.heights)
 
 
 def mended(
@@ -65,7 +70,7 @@ class _Mender:
     def mend_one(self) -> bool:
         """Mend one loose branch, and say whether there was one."""
         live = np.flatnonzero(self.kept & self.outline)
-        if not len(live) or len(self.loops) != len(self.exact):
+        if not len(live):
             return False
         live = live[np.argsort(self.planes[live], kind="stable")]
         planes, areas = self.planes[live], signed_area(self.loops[live])

@@ -18,7 +18,7 @@ from loopdraw.locating import BUNDLED, find_model
 from loopdraw.model.base import LoopModel
 from loopdraw.model.config import ModelConfig
 from loopdraw.model.kinds import open_loop_model
-from loopdraw.model.mending import has_loose_part
+from loopdraw.model.mending import is_closed
 from loopdraw.model.planner.examples import from_record
 from loopdraw.model.planner.model import PlannerModel
 from loopdraw.model.planner.network import Sizes
@@ -118,11 +118,11 @@ def planner_task(
     if not run.resuming:
         stacks = [from_record(record, config.axis) for record in some]
         joined = np.mean([largest_piece_share(stack) > CONNECTED_SHARE for stack in stacks])
-        closed = np.mean([not has_loose_part(stack, config.axis) for stack in stacks])
+        closed = np.mean([is_closed(stack, config.axis) for stack in stacks])
         model.config = replace(
             config,
             one_piece=bool(joined >= CONNECTED_FAMILY),
-            closed_parts=bool(config.axis == "y" and closed >= CLOSED_FAMILY),
+            closed_parts=bool(closed >= CLOSED_FAMILY),
         )
     count = _procedural_count(run, len(records)) if variety else 0
     held = held_out_records(held_out[:MAX_VALIDATED], config, run)

@@ -12,7 +12,7 @@ from loopdraw.geometry.stack import LoopStack, check_stack
 from loopdraw.limits import MAX_SHAPES_PER_CALL
 from loopdraw.model.distance import LoopPoints
 from loopdraw.model.inputs import Shape, as_stack, frame_of, only_planes, snapped_to_slabs
-from loopdraw.model.mending import has_loose_part, mended
+from loopdraw.model.mending import is_closed, mended
 from loopdraw.model.pinning import pin_planes
 from loopdraw.model.warping import Warp
 
@@ -121,7 +121,7 @@ def vary(
 ) -> list[LoopStack]:
     """The shape deformed towards each draw, or else the draw itself. See `LoopModel.vary`."""
     drawn = _Variations(model, shape, keep, count, seed, strength)
-    stack, frame, close = drawn.stack, drawn.frame, not has_loose_part(shape, model.axis)
+    stack, frame, close = drawn.stack, drawn.frame, is_closed(shape, model.axis)
     results = []
     for made, (warp, suffices) in zip(drawn.made, drawn.warps()):
         if deform is False or (deform is None and not suffices):
