@@ -8,6 +8,7 @@ import torch
 import loopdraw as ld
 from loopdraw.geometry.surface.sampling import sample_loops
 from loopdraw.metrics import directed_chamfers, spacing
+from loopdraw.model.blending import blend
 from loopdraw.model.prior import Prior
 from loopdraw.model.prior.fitting import Schedule, fit_prior
 
@@ -92,6 +93,16 @@ def test_latents_of_the_first_releases_bundled_models_keep_their_shapes(name):
         assert directed_chamfers(points, sample_loops(stack, 20_000))[0] < 2e-4
         bounds = [points.min(axis=0), points.max(axis=0)]
         np.testing.assert_allclose(stack.bounds, bounds, atol=0.05)
+
+
+def test_a_prior_that_is_not_learned_blends_along_the_straight_line():
+    model = ld.load_model("vases")
+    a, b, *others = model.sample_latents(30)
+    model.fit_prior(others, steps=0)
+    (middle,), _ = blend(model, a, b, 0.5)
+    share = (middle - a) @ (b - a) / np.square(b - a).sum()
+    assert 0.1 < share < 0.9
+    np.testing.assert_allclose(middle, a + share * (b - a), atol=1e-4)
 
 
 def test_a_saved_model_has_a_card_and_an_edited_card_is_kept(vase_model, tmp_path):

@@ -33,8 +33,10 @@ class BlendPath:
 
     def __init__(self, model: "LoopModel", a: np.ndarray, b: np.ndarray) -> None:
         self.prior, self.ends = model.prior, np.stack([a, b])
-        self.states = self.prior.to_noise(self.ends, MEETING_TIME)
-        self.misses = self.ends - self.prior.from_noise(self.states, MEETING_TIME)
+        # Narrow Gaussians say nothing sound about a new shape, so with those the line is straight.
+        self.time = MEETING_TIME if self.prior.is_learned else 1.0
+        self.states = self.prior.to_noise(self.ends, self.time)
+        self.misses = self.ends - self.prior.from_noise(self.states, self.time)
         stops = np.linspace(0, 1, FIRST_STOPS)
         shapes = dict(zip(stops, map(LoopPoints.of, model.decode(self._along_line(stops)))))
         for round_ in range(ROUNDS + 1):
@@ -48,7 +50,7 @@ class BlendPath:
 
     def _along_line(self, positions: np.ndarray) -> np.ndarray:
         weights = np.column_stack([1 - positions, positions])
-        return self.prior.from_noise(weights @ self.states, MEETING_TIME) + weights @ self.misses
+        return self.prior.from_noise(weights @ self.states, self.time) + weights @ self.misses
 
     def latents(self, shares: np.ndarray) -> np.ndarray:
         """(n, latent) at these `shares` of the path's length. Beyond its ends it runs straight."""

@@ -68,9 +68,19 @@ def _unlikeness(a: Sequence[np.ndarray], b: Sequence[np.ndarray], slack: float) 
     return apart + np.abs(np.log(radii[0] / radii[1])) + 1e3 * (first[..., 3] != second[:, 3])
 
 
+def _spreads(loop: np.ndarray) -> np.ndarray:
+    """Twice the deviation of the enclosed area along u and v: for a circle, its radius."""
+    a = loop - centroid(loop)
+    b = np.roll(a, -1, axis=0)
+    cross = a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]
+    variances = cross @ (a * a + a * b + b * b) / (6 * cross.sum() + 1e-300)
+    sides = np.ptp(loop, axis=0) + 1e-100  # they bound it, even for a loop that crosses itself
+    return (2 * np.sqrt(np.abs(variances))).clip(0.1 * sides, sides)
+
+
 def _moves(loop: np.ndarray, target: np.ndarray) -> np.ndarray:
     """(2, n, 2) two moves that together take `loop` onto `target`: a broad one, and its bumps."""
-    scale = equivalent_radius(target) / equivalent_radius(loop)
+    scale = _spreads(target) / _spreads(loop)
     placed = (loop - centroid(loop)) * scale + centroid(target)
     rest = np.array([signed_distance(target, u, v)[1:] for u, v in placed]) - placed
     # Nearest points alone would cut the corners of `target`, so each corner pulls a point too.
@@ -80,13 +90,15 @@ def _moves(loop: np.ndarray, target: np.ndarray) -> np.ndarray:
         nearest = np.square(placed + rest - corner).sum(axis=1).argmin()
         rest[nearest] = corner - placed[nearest]
     lengths = np.linalg.norm(rest, axis=1, keepdims=True)
-    broad = rest * (lengths < BUMP * equivalent_radius(target))
+    broad = rest * (lengths < BUMP * _spreads(target).max())
     return np.stack([placed - loop + broad, rest - broad])
 
 
 def _carried(moves: np.ndarray, source: np.ndarray, loop: np.ndarray) -> np.ndarray:
     """The `moves` of the points of `source`, for the points of `loop` that lie like them."""
-    own, others = ((x - centroid(x)) / equivalent_radius(x) for x in (loop, source))
+    source, moves = (np.linspace(x, np.roll(x, -1, axis=0), 4, False) for x in (source, moves))
+    source, moves = (x.swapaxes(0, 1).reshape(-1, 2) for x in (source, moves))  # along the edges
+    own, others = ((x - centroid(x)) / _spreads(x) for x in (loop, source))
     weights = 1 / (np.square(own[:, None] - others).sum(axis=2) + 1e-3) ** 3
-    scale = min(1.0, equivalent_radius(loop) / equivalent_radius(source))
+    scale = min(1.0, _spreads(loop).max() / _spreads(source).max())
     return scale * (weights @ moves) / weights.sum(axis=1, keepdims=True)

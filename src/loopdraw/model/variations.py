@@ -21,10 +21,12 @@ if TYPE_CHECKING:
 
     from loopdraw.model.base import LoopModel
 
-# The model's own loops are used where a deformation would miss this share of the change, and
-# would miss by more than this length in the unit frame, and than the model misses the shape itself.
-UNEXPLAINED, NOTICED = 0.7, 0.03
-MAX_MISFIT = 0.045  # in the unit frame, between the known loops and the model's
+# A draw's own loops are used only if a deformation would miss this share of the change and more
+# than this length in the unit frame, and if the model can redraw the shape to within that length.
+UNEXPLAINED, NOTICED = 0.7, 0.025
+# In the unit frame, between the known loops and the model's. A loft suits a vessel, but leaves
+# furniture in pieces, so for that it is a last resort.
+MAX_VESSEL_MISFIT, MAX_MISFIT = 0.045, 0.15
 
 
 def complete(model: "LoopModel", stack: LoopStack, known: Sequence[int] | None) -> LoopStack:
@@ -38,7 +40,8 @@ def complete(model: "LoopModel", stack: LoopStack, known: Sequence[int] | None) 
     made = model.decode(model.encode_stack(seen, None, partial=True))
     filled = [k for k, plane in enumerate(seen.loops) if plane]
     redrawn = only_planes(made, filled).replace(heights=seen.heights)
-    if LoopPoints.of(redrawn).distance(LoopPoints.of(seen)) < MAX_MISFIT:
+    limit = MAX_VESSEL_MISFIT if model.config.closed_parts else MAX_MISFIT
+    if LoopPoints.of(redrawn).distance(LoopPoints.of(seen)) < limit:
         made = made.from_unit(frame)
     else:  # the planes are like none that the model knows, and geometry does better
         made = _lofted(partial)
@@ -102,12 +105,12 @@ class _Variations:
     def warps(self) -> Iterator[tuple[Warp, bool]]:
         """For each draw, the warp towards it, and whether that comes near enough."""
         source, fixed = self.points(self.redrawn), self.unit.heights[self.keep]
-        noticed = max(NOTICED, source.distance(LoopPoints.of(self.unit)))
+        foreign = source.distance(LoopPoints.of(self.unit)) > NOTICED
         for made in self.made:
             target = self.points(made)
             warp = Warp.fit(source, target, self.unit.extent, fixed, self.stiff)
             missed = source._replace(points=warp(source.points)).distance(target)
-            yield warp, missed < max(noticed, UNEXPLAINED * source.distance(target))
+            yield warp, foreign or missed < max(NOTICED, UNEXPLAINED * source.distance(target))
 
 
 def vary(

@@ -22,6 +22,7 @@ DRAWS = 512
 NEIGHBOURS = 60  # a draw as far off as the one of this rank has a weight of 1 / e
 RIDGES = 2e-4 * 4.0 ** np.arange(8)  # on squared features, which are lengths in the unit frame
 MAX_VARIANCE = 0.3  # of the estimate, beside one draw's; more would be extrapolation
+DENOISING_TIME = 0.4
 COUNT_LENGTH = 0.05  # the feature that stands for twice as many outlines
 
 
@@ -75,4 +76,9 @@ def expected_latent(model: "PlannerModel", record: np.ndarray) -> np.ndarray:
         shares = weights * (1 - centred @ slopes)
         if shares @ shares < MAX_VARIANCE:
             break
-    return (shares @ latents)[None].astype(np.float32)
+    mean = (shares @ latents)[None].astype(np.float32)
+    if model.config.closed_parts or not model.prior.is_learned:
+        return mean
+    # The mean of several vessels is a vessel, but that of several chairs is ragged.
+    states = model.prior.noised(mean, DENOISING_TIME, np.zeros_like(mean))
+    return model.prior.from_noise(states, DENOISING_TIME)
