@@ -1,10 +1,11 @@
 """Train image models for equal time, and score them on pictures from another renderer.
 
-    python benchmarks/single_view.py CHAIRS --up z --minutes 20            the four heads
+    python benchmarks/single_view.py CHAIRS --up z --minutes 8             the four heads
     python benchmarks/single_view.py CHAIRS --up z --minutes 5 --table     level x depth
     python benchmarks/single_view.py CHAIRS --up z --model FOLDER          a trained model
 
 Each run starts from an empty cache, so that its minutes include its preparation.
+`photos.py` scores the bundled models.
 """
 
 import argparse
@@ -51,7 +52,7 @@ def _nearest_faces(corners: np.ndarray, side: int) -> np.ndarray:
     return faces
 
 
-def other_renderer(triangles: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def other_renderer(triangles: np.ndarray, rng: np.random.Generator, side: int = SIDE) -> np.ndarray:
     """RGBA by the course's camera. It shares no code or look with the training renderer:
     flat two-sided shading, two lamps fixed in the world, and no gamma."""
     azimuth, elevation = np.radians([rng.uniform(0, 360), rng.uniform(25, 30)])
@@ -59,15 +60,15 @@ def other_renderer(triangles: np.ndarray, rng: np.random.Generator) -> np.ndarra
     right = np.cross([0, 1, 0], back) / np.cos(elevation)
     x, y, z = np.moveaxis(triangles @ np.array([right, np.cross(back, right), back]).T, 2, 0)
     near = 1 / (1.75 * rng.uniform(0.65, 0.95) - z)
-    focal, middle = SIDE / np.tan(np.radians(FOV / 2)), SIDE - 0.5
+    focal, middle = side / np.tan(np.radians(FOV / 2)), side - 0.5
     screen = np.stack([middle + focal * x * near, middle - focal * y * near, near], axis=2)
-    faces = _nearest_faces(screen, 2 * SIDE)
+    faces = _nearest_faces(screen, 2 * side)
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-30
     light = 0.25 + np.abs(normals @ np.array([[0.2, 0.45, 0.15], [-0.1, 0.1, 0.25]]).T).sum(axis=1)
     colours = np.column_stack([light[:, None] * rng.uniform(0.2, 1, 3), np.ones(len(light))])
     samples = colours.clip(0, 1)[faces] * (faces >= 0)[..., None]
-    pixels = samples.reshape(SIDE, 2, SIDE, 2, 4).mean(axis=(1, 3))
+    pixels = samples.reshape(side, 2, side, 2, 4).mean(axis=(1, 3))
     pixels[..., :3] /= np.maximum(pixels[..., 3:], 0.25)
     return (255 * pixels).round().astype(np.uint8)
 

@@ -2,7 +2,7 @@
 
 python examples/05_photo.py [FOLDER [PHOTO]]
 
-The first run downloads the image encoder. With no PHOTO, a made-up chair is drawn to stand in.
+The first run downloads the pretrained networks. With no PHOTO, a made-up chair is drawn to stand in.
 """
 
 import sys
@@ -18,7 +18,7 @@ else:
     photo = ld.render(ld.make_shape("chairs", 100_000), colour="sienna", shadow=False)
 
 model = ld.load_model("chair-photo")
-seen = model.see(photo)
+seen = model.see(photo)  # point=(x, y) or box=(x0, y0, x1, y1) says which object
 chair = model.predict(seen)
 
 # The prediction is a stack like any other: widen the top of the back, and the rest follows.

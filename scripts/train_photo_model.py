@@ -1,9 +1,9 @@
 """Remake the bundled `chair-photo` or `vase-photo`, from procedural shapes and backgrounds only.
 
-    python scripts/train_photo_model.py chairs --shapes 2400 --epochs 8 --start-from OLD
-    python scripts/train_photo_model.py vases --shapes 1600 --epochs 8 --start-from OLD
+    python scripts/train_photo_model.py chairs --epochs 4 --learning-rate 1.5e-3 --start-from OLD
+    python scripts/train_photo_model.py vases --epochs 7 --start-from OLD
 
-Those, on a CPU, made the bundled weights; OLD is the folder of release 0.1.0's `chair-photo`.
+The bundled weights had those settings, on a CPU; OLD is release 0.1.0's `chair-photo` folder.
 They predict latents of the bundled `chairs` and `vases`, so run it again whenever those change.
 With a GPU, take `--shapes 30000 --batch-size 256`. `loopdraw train-image --photos` trains the same
 way, but draws its pictures in threads, which cannot keep many cores busy.
@@ -30,7 +30,6 @@ from loopdraw.locating import BUNDLED
 from loopdraw.model.base import LoopModel
 from loopdraw.parallel import cores
 from loopdraw.progress import track
-from loopdraw.training.folder import read_weights, under
 from loopdraw.training.loop import train_task
 from loopdraw.training.run import Run
 from loopdraw.vision.config import ImageConfig
@@ -138,9 +137,25 @@ def with_latents(files: list[Path], loop_model: LoopModel) -> list[ImageExample]
     ]
 
 
+def starting_model(config: ImageConfig, loop_model: LoopModel, folder: Path | None) -> ImageModel:
+    """A new model, with the weights in `folder`, if given, that mean the same to it."""
+    if folder is None:
+        return ImageModel(config, loop_model)
+    old = ImageModel.open(folder)
+    weights = old.network.state_dict()
+    if old.config.loop_model == config.loop_model:
+        config = replace(config, latent_spread=old.config.latent_spread)
+    else:
+        of_latents = "head.centre", "head.layers.3."
+        weights = {name: each for name, each in weights.items() if not name.startswith(of_latents)}
+    model = ImageModel(config, loop_model)
+    model.network.load_state_dict(weights, strict=False)
+    return model
+
+
 def main(
     family: Literal["chairs", "vases"],
-    shapes: int = 2_400,
+    shapes: int = 1_600,
     epochs: int = 8,
     batch_size: int = 32,
     learning_rate: float = 3e-3,
@@ -157,15 +172,8 @@ def main(
     """
     torch.manual_seed(0)
     loop_model = load_model(family)
-    model = ImageModel(replace(CONFIG, loop_model=family, learning_rate=learning_rate), loop_model)
-    if start_from:
-        weights = read_weights(start_from)
-        model.network.reader.load_state_dict(under("reader", weights))
-        head = under("head", weights)
-        del head["centre"]
-        if family != "chairs":  # its latents mean something else
-            head = {name: value for name, value in head.items() if "layers.3" not in name}
-        model.network.head.load_state_dict(head, strict=False)
+    config = replace(CONFIG, loop_model=family, learning_rate=learning_rate)
+    model = starting_model(config, loop_model, start_from)
     with TemporaryDirectory() as scratch:
         examples = with_latents(encoded_pictures(family, shapes, work or Path(scratch)), loop_model)
         model.to("cuda" if torch.cuda.is_available() else "cpu")

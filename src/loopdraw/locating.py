@@ -7,7 +7,7 @@ from loopdraw.errors import InputError
 from loopdraw.files import PathLike, read_json
 
 BUNDLED = Path(__file__).parent / "bundled"
-BUNDLED_NAMES = ("vases", "sofas", "chairs", "general", "chair-photo")
+BUNDLED_NAMES = ("vases", "sofas", "chairs", "general", "chair-photo", "vase-photo")
 HUB_SCHEME = "hf://"
 _HUB_NAME = re.compile(r"(?P<repository>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(@(?P<revision>[\w./-]+))?")
 # All that a model can need. Nothing that could be run is fetched.

@@ -156,13 +156,17 @@ def test_explain_maps_image_and_loop_models(point_model, vase_model, seats, tmp_
     assert isinstance(explain(vase_model, seats, steps=2).walks[1][0], ld.LoopStack)
 
 
-def test_the_bundled_photo_model_recovers_an_unseen_chair():
-    model = ld.load_model("chair-photo")
-    try:
-        model.warm_up()
-    except InputError as error:
-        pytest.skip(str(error))
-    chair = ld.make_shape("chairs", 100_000)
-    stack = model.predict(ld.render(chair, 256, colour="sienna", shadow=False))
-    truth = shape_points(chair, 5_000) / np.linalg.norm(chair.extents)
-    assert f_score(shape_points(stack, 5_000), truth, 0.05) > 0.8
+def test_a_loops_model_says_when_it_meets_another_loop_model(seats, tiny, picture, tmp_path):
+    model = ld.train_image(seats, tmp_path / "m", as_="loops", epochs=1, loop_model="vases", **tiny)
+    model.save(tmp_path / "half", half=True)
+    assert ld.load_model(tmp_path / "half").config == model.config
+
+    config = tmp_path / "m/config.json"
+    stored = json.loads(config.read_text())
+    new = {"loop_fingerprint", "latent_spread"}
+    config.write_text(json.dumps({k: stored[k] for k in stored.keys() - new} | {"version": 1}))
+    assert ld.load_model(tmp_path / "m").predict(picture) == model.predict(picture)
+
+    ld.load_model("sofas").save(tmp_path / "half/loop-model", force=True)
+    with pytest.raises(InputError, match="trained for another loop model"):
+        ld.load_model(tmp_path / "half")

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from loopdraw.cli.options import Force, MeshFormat, Model, Output
-from loopdraw.errors import InputError
-from loopdraw.files import check_free
+from loopdraw.errors import InputError, check_count
+from loopdraw.files import check_apart, check_free
 
 TILE = 320
 
@@ -14,7 +14,10 @@ def run(
     /,
     *images: Path,
     out: Output,
+    point: tuple[float, float] | None = None,
+    box: tuple[float, float, float, float] | None = None,
     mask: Path | None = None,
+    candidates: int = 1,
     format: MeshFormat = "ply",
     force: Force = False,
 ) -> None:
@@ -26,10 +29,12 @@ def run(
     Example: `loopdraw predict chair-photo photo.jpg -o shapes`
 
     Args:
-        model: An image model's folder, or chair-photo.
+        model: An image model's folder, or chair-photo or vase-photo.
         images: Pictures, or folders of them.
-        mask: A picture that is white on the object, for photos with a busy background;
-            or a folder of them, named as the photos are.
+        point: X Y on the wanted object, in pixels from the top left; by default it is searched for.
+        box: X0 Y0 X1 Y1 round the wanted object, likewise.
+        mask: A picture that is white on the object, or a folder of them named as the photos are.
+        candidates: From a loops model, this many likely shapes: NAME, NAME.2 and so on, best first.
     """
     from loopdraw.cli.failures import Failures
     from loopdraw.geometry.rendering import contact_sheet, render
@@ -38,7 +43,7 @@ def run(
     from loopdraw.io.photos import image_files
     from loopdraw.io.pictures import save_picture
     from loopdraw.io.shapes import distinct_stems
-    from loopdraw.progress import console, track
+    from loopdraw.progress import track
 
     paths = [file for path in images for file in (image_files(path) if path.is_dir() else [path])]
     if not (paths := list(dict.fromkeys(paths))):
@@ -46,7 +51,7 @@ def run(
     masks = {file.stem: file for file in image_files(mask)} if mask and mask.is_dir() else None
 
     from loopdraw.loading import load_model
-    from loopdraw.vision.model import ImageModel
+    from loopdraw.vision.model import MAX_CANDIDATES, ImageModel
     from loopdraw.vision.shapes import as_surface, save_surface
 
     loaded = load_model(model)
@@ -54,9 +59,17 @@ def run(
         raise InputError(f"{model}: is a loop model; predict needs one from train-image")
     if loaded.head == "points":
         format_of(f"a point cloud as .{format}", POINT_FORMATS)
-    ends = [format, "preview.png", "seen.png", *["loops.json"] * (loaded.head == "loops")]
-    outputs = [[out / f"{name}.{end}" for end in ends] for name in distinct_stems(paths)]
-    check_free(*(file for files in outputs for file in files), force=force)
+    if check_count("candidates", candidates, 1, MAX_CANDIDATES) > 1 and loaded.head != "loops":
+        raise InputError(f"{model}: predicts {loaded.head}; only a loops model has candidates")
+    ranks = ["", *(f"{rank}." for rank in range(2, candidates + 1))]
+    kinds = [format, *["loops.json"] * (loaded.head == "loops")]
+    ends = [*(rank + kind for rank in ranks for kind in kinds), "preview.png", "seen.png"]
+    outputs = [{end: out / f"{name}.{end}" for end in ends} for name in distinct_stems(paths)]
+    written = [file for files in outputs for file in files.values()]
+    if len(set(written)) < len(written):
+        raise InputError("one picture is named as another's candidate would be; rename it")
+    check_apart(written, paths)
+    check_free(*written, force=force)
     loaded.warm_up()
 
     failures = Failures(len(paths))
@@ -64,18 +77,19 @@ def run(
         with failures.of(path):
             if masks is not None and path.stem not in masks:
                 raise InputError(f"{mask} has no mask named {path.stem}")
-            seen = loaded.see(path, mask if masks is None else masks[path.stem])
-            if seen.silhouette is None:
-                console.print(
-                    f"{path}: the background is busy, so all of it was used; --mask helps"
-                )
-            shape = loaded.predict(seen)
-            surface = as_surface(shape)
-            save_surface(surface, files[0], "y", force)
-            views = [render(surface, TILE, azimuth) for azimuth in (30, 120, 210)]
-            save_picture(contact_sheet([seen.image, *views], size=TILE), files[1], force)
-            save_picture(seen.image, files[2], force)
-            if isinstance(shape, LoopStack):
-                shape.save(files[3], force=force)
+            cover = mask if masks is None else masks[path.stem]
+            seen = loaded.see(path, cover, point=point, box=box)
+            shapes = (
+                loaded.candidates(seen, candidates) if candidates > 1 else [loaded.predict(seen)]
+            )
+            tiles = []
+            for rank, shape in zip(ranks, shapes):
+                surface = as_surface(shape)
+                save_surface(surface, files[rank + format], "y", force)
+                if isinstance(shape, LoopStack):
+                    shape.save(files[f"{rank}loops.json"], force=force)
+                tiles += [seen.image, *(render(surface, TILE, turn) for turn in (30, 120, 210))]
+            save_picture(contact_sheet(tiles, 4, TILE), files["preview.png"], force)
+            save_picture(seen.image, files["seen.png"], force)
     failures.check()
-    print(f"Wrote {outputs[0][0] if len(paths) == 1 else f'{len(paths)} shapes to {out}'}")
+    print(f"Wrote {written[0] if len(paths) == 1 else f'{len(paths)} shapes to {out}'}")

@@ -50,6 +50,8 @@ class ImageConfig:
     level: int = 4
     isovalue: float | None = None  # a logit; None is the best on the held-out shapes
     loop_model: str | None = None  # a bundled model's name; None is the folder's own
+    loop_fingerprint: str | None = None  # of the loop model that it was trained for
+    latent_spread: float | None = None  # that model's mean deviation, which scales the head
 
     loss: str = "f1"
     smoothness: float = 0.1
@@ -78,6 +80,8 @@ class ImageConfig:
             raise InputError(f"width must be a multiple of 16, not {self.width}")
         check_between("learning_rate", self.learning_rate, 1e-9, 1)
         check_between("smoothness", self.smoothness, 0, math.inf)
+        if self.latent_spread is not None:
+            check_between("latent_spread", self.latent_spread, 1e-9, 1e9)
         if self.isovalue is not None:
             check_between("isovalue", self.isovalue, -20, 20)
 

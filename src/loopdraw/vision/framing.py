@@ -1,6 +1,7 @@
-"""Find the object in a picture, and crop it as the network expects. Training does the same."""
+"""Cut out an object that needs no segmenter, and crop it as the network expects."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -17,6 +18,7 @@ WORKING_SIDE = 512  # pixels
 FITTED_SHARE = 0.7  # of the border's pixels, the best, go into each refit of the background
 PLAIN_SHARE, PLAIN_ERROR = 0.8, 14  # so much of the border must be so near the fit
 SHADOW_SHARE, SHADOW_CONTRAST = 0.3, 45  # a shadow's most: of the median contrast, and in levels
+SHADOW_TINT, DARKEST_SHADOW = 0.1, 0.25  # a shadow dims all channels alike, to no less than this
 SPECK_SHARE = 0.02  # components under this share of the largest are dropped
 
 
@@ -40,16 +42,23 @@ class Crop:
         return (np.asarray(self.silhouette.reduce(2)) // 2).astype(np.int8)
 
 
+class Difference(NamedTuple):
+    """A picture less its plain background, as greyscale images."""
+
+    mask: Image.Image  # what differs from the background
+    shaded: Image.Image  # what has the colour of the background in shadow
+
+
 def crop_object(picture: Image.Image, size: int, mask: Image.Image | None = None) -> Crop:
     """Crop an RGBA picture to `size` pixels square round its object.
 
     The object is given by the greyscale `mask`, or else by alpha, or else by a plain background.
     Failing all three, the whole picture is used.
     """
-    if mask is None and _has_cutout(picture):
+    if mask is None and has_cutout(picture):
         mask = picture.getchannel("A")
     if mask is None:
-        mask = _against_plain_background(picture)
+        mask = (plain := against_plain_background(picture)) and plain.mask
     if mask is None:
         window = _square((0, 0, *picture.size), 1.0)
         return Crop(on_white(_crop(picture, window, size)), None, window)
@@ -70,13 +79,13 @@ def _solid_part(mask: Image.Image) -> Image.Image:
     return mask.point([0] * (faint + 1) + [255] * (255 - faint))
 
 
-def _has_cutout(picture: Image.Image) -> bool:
+def has_cutout(picture: Image.Image) -> bool:
     """A few clear pixels, such as a screenshot's rounded corners, do not cut anything out."""
     clear = sum(picture.getchannel("A").histogram()[:128])
     return clear > MIN_CLEAR_SHARE * picture.width * picture.height
 
 
-def _against_plain_background(picture: Image.Image) -> Image.Image | None:
+def against_plain_background(picture: Image.Image) -> Difference | None:
     """What differs from a background that is one colour, or one even gradient, round the border."""
     from scipy import ndimage
 
@@ -106,8 +115,15 @@ def _against_plain_background(picture: Image.Image) -> Image.Image | None:
     areas[0] = 0
     kept = ndimage.binary_dilation((areas > SPECK_SHARE * areas.max())[pieces])
     cover = np.clip(contrast / level - 0.5, 0, 1) * kept
-    mask = Image.fromarray((255 * cover).astype(np.uint8))
-    return mask.resize(picture.size, Image.Resampling.BILINEAR)
+    dimming = (pixels + 8) / np.maximum(terms @ ground + 8, 8)
+    shaded = (np.ptp(dimming, axis=2) < SHADOW_TINT) & (dimming.min(axis=2) > DARKEST_SHADOW)
+    maps = (
+        Image.fromarray((255 * each).astype(np.uint8)).resize(
+            picture.size, Image.Resampling.BILINEAR
+        )
+        for each in (cover, shaded & (dimming.mean(axis=2) < 1))
+    )
+    return Difference(*maps)
 
 
 def _square(box: tuple[int, int, int, int], fill: float) -> tuple[float, float, float]:

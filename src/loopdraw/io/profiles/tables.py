@@ -63,7 +63,7 @@ def _named_columns(cells: list[str]) -> tuple[Columns, str] | None:
         return None
     if across == "x" and {"y", "z"} <= found.keys():
         raise InputError("has columns x, y and z; name the two of the profile radius and height")
-    indices, units = zip(found[across], found[along])
+    indices, units = [found[across][0], found[along][0]], [found[across][1], found[along][1]]
     stated = units[0] or units[1]
     scales = [millimetres_in(unit or stated) for unit in units] if stated else None
     others = {i: title for i, title in enumerate(titles) if i not in indices}
@@ -72,9 +72,8 @@ def _named_columns(cells: list[str]) -> tuple[Columns, str] | None:
 
 def _upright(points: np.ndarray) -> np.ndarray:
     """`points` with their columns swapped, if only the first runs one way, as heights do."""
-    steps = np.diff(points, axis=0)
-    one_way = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
-    if one_way[0] and not one_way[1] and points[:, 1].min() >= 0 and points[:, 0].min() >= 0:
+    first, second = ((steps >= 0).all() or (steps <= 0).all() for steps in np.diff(points.T))
+    if first and not second and points.min() >= 0:
         warn("the first column is taken as the height; a header such as radius,height chooses")
         return points[:, ::-1]
     return points

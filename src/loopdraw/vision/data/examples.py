@@ -42,11 +42,11 @@ class Target(NamedTuple):
 
 
 def fingerprint(network: torch.nn.Module) -> str:
-    """A hash of a network's weights, for the keys of what is cached from them."""
+    """A hash of a network's weights, which is the same after they are stored in 16 bits."""
     digest = hashlib.sha256()
     for weights in network.parameters():
-        digest.update(weights.detach().float().cpu().numpy().tobytes())
-    return digest.hexdigest()
+        digest.update(weights.detach().half().cpu().numpy().tobytes())
+    return digest.hexdigest()[:16]
 
 
 class ImageExample(NamedTuple):

@@ -1,6 +1,6 @@
 """The latent of a loop model, so that a picture becomes loops that can be edited."""
 
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,11 +8,14 @@ import torch
 from torch import Tensor, nn
 
 from loopdraw.geometry.frames import Frame
+from loopdraw.geometry.stack import LoopStack
+from loopdraw.model.mending import is_closed, mended
 from loopdraw.training.task import Batch
 from loopdraw.vision.config import ImageConfig
 from loopdraw.vision.data.examples import Target, fingerprint
 from loopdraw.vision.heads.base import ShapeHead, mlp
 from loopdraw.vision.heads.points import TRAINING_POINTS, PatchPoints
+from loopdraw.vision.matching import Estimate
 from loopdraw.vision.networks.necks import PartPooling, small_init
 from loopdraw.vision.shapes import Prediction
 
@@ -21,23 +24,21 @@ if TYPE_CHECKING:
 
 DECODED_SHARE = 0.25  # of a batch goes through the loop decoder, which is costly
 LATENT_WEIGHT, SURFACE_WEIGHT = 0.003, 0.5
-CHAIR_PHOTO_SPREAD = 0.63726  # that of the prior which `chairs` had when `chair-photo` was trained
+FAMILY_SAMPLES, MIN_CLOSED_SHARE = 24, 0.65
 
 
 class LoopsHead(ShapeHead):
     """Regresses the true shape's latent, with a loss on the decoded surface too.
 
-    `guide` is an auxiliary point head. It runs in training only, so that the parts' features learn
-    the local geometry.
+    `guide` is an auxiliary point head. It makes the parts' features learn the local geometry, and
+    `matching` fits the shape to its points.
     """
 
     def __init__(self, config: ImageConfig, loop_model: "PlannerModel") -> None:
         super().__init__(config)
         self.loop_model = loop_model  # not a module, so it is not stored with the head
         loop_model.network.requires_grad_(False)
-        self.spread = float(np.sqrt(np.diag(loop_model.prior.covariance)).mean()) or 1.0
-        if config.loop_model == "chairs":
-            self.spread = CHAIR_PHOTO_SPREAD
+        self.spread = config.latent_spread or 1.0
         self.guide = PatchPoints(config) if config.decoder == "parts" else None
         hidden = 3 * config.width
         self.layers = (
@@ -76,9 +77,28 @@ class LoopsHead(ShapeHead):
         }
         return terms if self.guide is None else terms | self.guide.losses(latent, batch)
 
-    def loop_latent(self, latent: Tensor) -> np.ndarray:
-        return self(latent)[0].cpu().numpy()
+    def estimate(self, latents: Tensor, pose: Tensor | None) -> Estimate:
+        """From the latents of a picture and of its mirror image, if any, and the first's `pose`."""
+        latent = latents.mean(dim=0, keepdim=True)
+        points = None if self.guide is None else self.guide(latent)[:, :TRAINING_POINTS]
+        return Estimate(self(latent), pose, points)
+
+    def stack(self, z: np.ndarray) -> LoopStack:
+        """The shape of one of the loop model's latents, centred with box diagonal 1."""
+        stack = self.loop_model.decode(z)
+        if self.makes_vessels:
+            stack = mended(stack)
+        return stack.to_unit(Frame.around(stack.bounds, diagonal=True))
+
+    @cached_property
+    def makes_vessels(self) -> bool:
+        """Whether the family's loose parts are broken handles, rather than legs or feet."""
+        latents = self.loop_model.prior.sample(FAMILY_SAMPLES, np.random.default_rng(0))
+        closed = [
+            is_closed(each, each.axis) and len(mended(each).vertices) == len(each.vertices)
+            for each in self.loop_model.decode(latents)
+        ]
+        return self.loop_model.config.one_piece and float(np.mean(closed)) > MIN_CLOSED_SHARE
 
     def shape(self, latent: Tensor) -> Prediction:
-        stack = self.loop_model.decode(self.loop_latent(latent))
-        return stack.to_unit(Frame.around(stack.bounds, diagonal=True))
+        return self.stack(self(latent)[0].cpu().numpy())

@@ -15,6 +15,7 @@ from loopdraw.training.optim import muon_and_adamw
 from loopdraw.training.task import Batch, Clock, Task
 from loopdraw.vision.data.examples import STORED_POINTS, VIEWS, ImageExample, collate
 from loopdraw.vision.heads.voxels import VoxelHead
+from loopdraw.vision.likeness import choose_exemplars
 from loopdraw.vision.model import ImageModel
 from loopdraw.vision.shapes import PREVIEW_BOUNDS, Prediction, shape_points
 from loopdraw.vision.training.objective import THRESHOLD
@@ -41,6 +42,8 @@ class ImageTask(Task):
         self.training_set, self.held_out = training, held_out
         self.examples, self.batch_size = len(training) * VIEWS, batch_size
         self.shown: list[Prediction] = []
+        if not model.config.finetune:
+            model.exemplars = choose_exemplars(training)
 
     def batch(self, rng: np.random.Generator) -> Batch:
         chosen = rng.integers(len(self.training_set), size=self.batch_size)

@@ -36,6 +36,7 @@ MOST_VIEWS = 96
 VIEWS_SHARE = 0.35  # of the budget, at most, goes on drawing and encoding pictures
 LOOP_MODEL_SHARE = 0.17
 SYMMETRY_SHAPES, VALIDATION_SHAPES = 48, 48
+DERIVED_SETTINGS = {"kind", "grid", "channels", "loop_fingerprint", "latent_spread"}
 LOOP_TRAINING = ".loop-training"  # hidden, so a folder that holds nothing else counts as unused
 
 
@@ -128,7 +129,7 @@ def train_image(
 
 
 def _settings(preset: str | None, given: dict[str, Any]) -> dict[str, Any]:
-    known = {field.name for field in fields(ImageConfig)} - {"kind", "grid", "channels"}
+    known = {field.name for field in fields(ImageConfig)} - DERIVED_SETTINGS
     if unknown := given.keys() - known:
         raise InputError(f"training has no option {min(unknown)!r}")
     settings = {"head": "points", **PRESETS[check_choice("preset", preset or "default", PRESETS)]}
