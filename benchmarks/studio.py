@@ -1,79 +1,96 @@
-"""How fast the studio answers a drag, measured inside headless Chromium.
+"""How fast the studio follows a drag, measured inside headless Chromium.
 
-    python benchmarks/studio.py [MODEL]
+    python benchmarks/studio.py [MESH]
 
-Loops: from each move of the pointer, dropped ones included, until a frame is painted whose
-re-decoded loops are at least that new. Surface: from a release in mid-movement until the frame
-after the one that draws the new solid. The browser draws in software, on the same cores.
+Without a file, it drags a vase of 200,000 faces. Each of the moves uses another of Near, Part and
+Family. The lines are:
+
+follow: from each move of the pointer until the page has issued the frame that shows it. The
+    triangles themselves are not drawn, since here that would be done in software.
+press: the same for the press that selects a loop and starts the drag.
+reach: from that press until the server's exact weights replace the page's estimate.
+result: from the release until the edited mesh and its loops are shown.
 """
 
+import tempfile
 import time
+from pathlib import Path
 
 import cyclopts
 import numpy as np
 
+import loopdraw as ld
+from loopdraw.geometry.polygons import circle
 from loopdraw.studio.testing import User, chromium, serving
 
+NO_DRAWING = "WebGL2RenderingContext.prototype.drawElements = () => {};"
 TIMING_SCRIPT = """async () => {
     const {view, onView, isSettled} = await import("/view.js");
-    const times = (window.times = {loops: [], surface: []});
-    let moves = [], released = null;
-    addEventListener("pointermove", ({timeStamp}) => {
-        if (view.draft) moves.push({timeStamp, work: view.draft.work});
+    const times = (window.times = {follow: [], press: [], reach: [], result: []});
+    // This runs after the page's own callback for the same frame.
+    const note = (name, since) =>
+        requestAnimationFrame(() => times[name].push(performance.now() - since));
+    let pressed = null, released = null;
+    addEventListener("pointermove", ({timeStamp}) => view.draft && note("follow", timeStamp));
+    addEventListener("pointerdown", ({timeStamp, target}) => {
+        if (target.id === "overlay") note("press", (pressed = timeStamp));
     });
     addEventListener("pointerup", ({timeStamp}) => (released = view.draft && timeStamp), true);
-    const painted = (then) => requestAnimationFrame(() => setTimeout(then));
     onView(() => {
-        const shown = moves.splice(0, moves.findLastIndex(({work}) => work === view.work) + 1);
-        if (shown.length) {
-            painted(() => times.loops.push(...shown.map((m) => performance.now() - m.timeStamp)));
-        }
-        if (released && isSettled()) {
-            const since = released;
-            released = null;
-            const stop = () => times.surface.push(performance.now() - since);
-            painted(() => requestAnimationFrame(stop));
-        }
+        if (pressed && view.field && !view.field.isEstimate) pressed = void note("reach", pressed);
+        if (released && isSettled()) released = void note("result", released);
     });
 }"""
-TARGETS_MS = {"loops": 100, "surface": 250}
+TARGET_MS = 50  # for `follow`, at the 95th percentile
+
+
+def fluted_vase(folder: Path) -> Path:
+    """A file of about 200,000 faces."""
+    heights, ring = np.linspace(0, 1, 250), circle((0, 0), 1, 400)
+    ring *= 1 + 0.03 * np.sin(np.linspace(0, 40 * np.pi, 400, endpoint=False))[:, None]
+    stack = ld.LoopStack("y", heights, [[ring * (0.2 + 0.08 * np.sin(6 * h))] for h in heights])
+    ld.save_mesh(stack.to_mesh("ruled"), path := folder / "vase.ply")
+    return path
 
 
 def sweep(user: User, plane: int, reach: float) -> None:
-    """Half a second's drag, at 60 moves a second."""
+    """A second's drag, at 60 moves a second."""
     x, y = user.loop_pixel(plane)
     user.page.mouse.move(x, y)
     user.page.mouse.down()
     start = time.perf_counter()
-    while (share := (time.perf_counter() - start) / 0.5) < 1:
+    while (share := time.perf_counter() - start) < 1:
         user.page.mouse.move(x + reach * share, y)
         time.sleep(-(time.perf_counter() - start) % (1 / 60))
+    user.wait_for("!view.field.isEstimate")
     user.page.mouse.up()
     user.settle()
-    user.page.wait_for_timeout(200)
+    user.wait_for("!view.field?.isEstimate")
 
 
-def main(model: str = "vases", *, shapes: int = 4, drags: int = 4) -> None:
-    """Time `drags` edits, one upon another, on each of the gallery's first `shapes`."""
-    with serving(model) as server, chromium() as browser:
+def main(mesh: Path | None = None, *, drags: int = 6) -> None:
+    """Time `drags` edits, one upon another, of a `mesh` file."""
+    with serving() as server, chromium() as browser, tempfile.TemporaryDirectory() as folder:
         server.models.warm_up()
         user = User(browser.new_page(viewport={"width": 1280, "height": 760}))
+        user.page.add_init_script(NO_DRAWING)
         user.page.goto(server.url)
+        user.upload(mesh or fluted_vase(Path(folder)), "#upload")
+        user.settle()
+        print(f"{user.read('view.shape.triangles.length / 3'):,} faces")
         user.page.evaluate(TIMING_SCRIPT)
-        for shape in range(shapes):
-            if shape:
-                user.page.click("#new")
-            user.pick(shape)
-            user.page.wait_for_timeout(500)
+        for drag in range(drags):
+            user.page.keyboard.press("ms"[drag % 2])
+            user.page.locator("#follow button").nth(drag % 3).click()
+            user.wait_for("!view.field?.isEstimate")
             filled = [plane for plane, loops in enumerate(user.stack.loops) if loops]
-            for drag in range(drags):
-                user.page.keyboard.press("ms"[drag % 2])
-                sweep(user, filled[(drag + 1) * len(filled) // (drags + 1)], 30 * (-1) ** drag)
+            sweep(user, filled[(drag + 1) * len(filled) // (drags + 1)], 30 * (-1) ** (drag // 2))
         times = user.page.evaluate("times")
-    print(f"{'ms':8}{'median':>8}{'95%':>8}{'worst':>8}{'target':>8}{'count':>8}")
-    for name, target in TARGETS_MS.items():
-        figures = *np.percentile(times[name], [50, 95, 100]), target, len(times[name])
+    print(f"{'ms':8}{'median':>8}{'95%':>8}{'worst':>8}{'count':>8}")
+    for name, values in times.items():
+        figures = *np.percentile(values, [50, 95, 100]), len(values)
         print(f"{name:8}" + "".join(f"{figure:8.0f}" for figure in figures))
+    print(f"The target for follow is {TARGET_MS} ms at 95%.")
 
 
 if __name__ == "__main__":

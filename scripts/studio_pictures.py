@@ -17,11 +17,7 @@ from loopdraw.studio.testing import User, chromium, serving
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 ARROW = np.array([(0, 0), (0, 19), (5, 15), (8, 22), (11, 21), (8, 14), (14, 14)])
-CAUGHT_UP = """new Promise((done) => {
-    const look = () => (view.draft ? view.work === view.draft.work : !view.stack || isSettled())
-        ? requestAnimationFrame(done) : setTimeout(look, 10);
-    look();
-})"""
+CAUGHT_UP = "!view.shape || (view.draft ? !view.draft.isAccepted : isSettled())"
 
 
 class Recording:
@@ -34,7 +30,7 @@ class Recording:
         self.pointer = np.array([760.0, 90.0])
 
     def screenshot(self) -> Image.Image:
-        self.user.read(CAUGHT_UP)
+        self.user.wait_for(CAUGHT_UP)
         return Image.open(io.BytesIO(self.page.screenshot())).convert("RGB")
 
     def shoot(self, milliseconds: int = 60) -> None:
@@ -54,14 +50,15 @@ class Recording:
         if isinstance(target, str):
             box = self.page.locator(target).bounding_box()
             target = np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
-        self.glide(target)
+        self.glide(target, 3)
         self.page.mouse.click(*target)
         self.shoot(hold)
 
-    def drag(self, start: np.ndarray, travel: tuple[float, float], steps: int = 8) -> None:
-        self.glide(start, 4)
+    def drag(self, start: np.ndarray, *stops: np.ndarray, steps: int = 7) -> None:
+        self.glide(start, 3)
         self.page.mouse.down()
-        self.glide(start + travel, steps)
+        for stop in stops:
+            self.glide(stop, steps)
         self.page.mouse.up()
         self.shoot(700)
 
@@ -74,8 +71,8 @@ def irregularity(vase: LoopStack) -> float:
     return parts + bends + sum(np.ptp(ring) for ring in radii)
 
 
-def main(*, tile: int | None = None, belly: int = 20, lip: int = 39, handles: int = 23) -> None:
-    """Sculpt the gallery's `tile`, by default its plainest vase, on the three planes given."""
+def main(*, tile: int | None = None, belly: int = 14, neck: int = 31) -> None:
+    """Sculpt the gallery's `tile`, by default its plainest vase, on the two planes given."""
     with serving("vases") as server, chromium() as browser:
         server.models.warm_up()
         if tile is None:
@@ -85,29 +82,35 @@ def main(*, tile: int | None = None, belly: int = 20, lip: int = 39, handles: in
                 )
             )
         user = User(browser.new_page(viewport={"width": 1180, "height": 730}))
+        user.page.set_default_timeout(120_000)
         user.page.goto(server.url)
         user.page.wait_for_function("() => document.querySelectorAll('#samples img').length > 9")
         recording = Recording(user)
         recording.shoot(700)
         recording.click(f"#samples button:nth-child({tile + 1})", 500)
-        for plane, widening in ((belly, 46), (lip, 24)):
-            recording.click(user.loop_pixel(plane))
-            recording.drag(user.grip_pixel("scale"), (widening, 0))
+        recording.click(user.loop_pixel(belly))
+        recording.drag(grip := user.grip_pixel("scale"), np.add(grip, (36, 0)))
+        recording.click("#drag-tools [value=profile]")
 
-        recording.click(user.loop_pixel(handles))
-        recording.click("[value=ring]", 100)
-        wall = user.stack.loops[handles][0]
-        for side in (1, -1):
-            spot = wall.mean(axis=0) + np.array([0, side * (np.ptp(wall[:, 1]) / 2 + 0.09)])
-            recording.click(user.section_pixel(spot), 800)
-        recording.drag(np.array([780.0, 580.0]), (40, -12), 6)
+        def beside(plane: int, gap: float, rise: float = 0) -> np.ndarray:
+            """The pixel that is `gap` to the right of the wall at a plane."""
+            stack = user.stack
+            wall = stack.loops[plane][0][:, 1].max()
+            return user.stage_pixel(0, wall + gap, stack.heights[plane] + rise)
 
-        user.page.click("[value=points]")
+        recording.drag(beside(neck, 0), beside(neck, -0.04))
+        user.page.select_option("#mirror", "v")
+        recording.click("#drag-tools [value=handle]")
+        stroke = [(neck, -0.02), (neck, 0.12, 0.03), (neck - 2, 0.19), (neck - 7, 0.13)]
+        recording.drag(*(beside(*stop) for stop in [*stroke, (neck - 11, -0.03)]), steps=2)
+        recording.click("#drag-tools [value=move]", 100)
+        recording.drag(np.array([780.0, 580.0]), np.array([820.0, 612.0]), steps=5)
+
         user.page.click("#donor")
         user.pick((tile + 1) % 10)
-        user.drag(user.loop_pixel(lip - 2))
-        user.page.click("#pin")
-        user.drag(user.loop_pixel(belly - 6))
+        user.drag(user.loop_pixel(37))
+        user.press("#pin")
+        user.drag(user.loop_pixel(belly))
         user.page.click("#vary")
         user.page.wait_for_function("() => document.querySelectorAll('#variations img').length > 5")
         save_picture(recording.screenshot(), IMAGES / "studio.png", force=True)

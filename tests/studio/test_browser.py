@@ -1,191 +1,349 @@
 """The studio from end to end, with a pointer in headless Chromium."""
 
+import io
+import json
 import shlex
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image
 from playwright.sync_api import expect
 
 import loopdraw as ld
 from loopdraw.cli.app import main
 from loopdraw.geometry.polygons import centroid, circle, signed_area
+from loopdraw.studio.testing import serving
 
 STAR = '<svg xmlns="http://www.w3.org/2000/svg"><path d="M50 0 62 38 100 50 62 62 50 100 38 62 0 50 38 38Z"/></svg>'  # noqa: E501
+STORED = Path(__file__).parents[1] / "stored"
+KEEP_AS_VERSION_1 = """(work) => new Promise((done) => {
+    indexedDB.open("loopdraw-studio", 1).onsuccess = ({target}) => {
+        const writing = target.result.transaction("tabs", "readwrite");
+        const value = {works: [{...work, steps: [], pins: []}, work], index: 1};
+        writing.objectStore("tabs").put({value, time: Date.now()}, "an old tab");
+        writing.oncomplete = () => done();
+    };
+})"""
+
+expect.set_options(timeout=120_000)
 
 
-@pytest.fixture
-def cup(tmp_path):
-    """A hollow cup with a post beside it, 100 mm tall and far from the origin."""
-    wall, hole, post = circle((500, 0), 30), circle((502, 0), 22)[::-1], circle((500, -45), 6)
-    loops = [[wall, hole, post] if plane > 1 else [wall, post] for plane in range(20)]
-    ld.LoopStack("y", np.arange(20) * 5.0, loops).save(path := tmp_path / "cup.loops.json")
-    return path
+def kinds(user):
+    return [label.split()[0] for label in user.labels]
 
 
-@pytest.fixture
-def user(open_tab, cup):
-    user = open_tab()
-    user.upload(cup, "#upload")
+def sides(user, plane):
+    """The centres of a plane's outlines but the largest, by rising v."""
+    return sorted((centroid(x) for x in user.stack.loops[plane][1:]), key=lambda point: point[1])
+
+
+def click_section(user, point, **options):
+    user.page.mouse.click(*user.section_pixel(point), **options)
+
+
+def red_and_blue(user):
+    """How many pixels of the 3D view are plainly red, and plainly blue."""
+    picture = Image.open(io.BytesIO(user.page.locator("#stage").screenshot())).convert("RGB")
+    red, green, blue = np.moveaxis(np.asarray(picture, int), 2, 0)
+    return ((red > 150) & (green + blue < 60)).sum(), ((blue > 150) & (red + green < 60)).sum()
+
+
+def test_a_sitting_on_the_users_own_mesh_downloads_and_replays(
+    start, column, tmp_path, monkeypatch
+):
+    user = start(column)
+    assert min(red_and_blue(user)) > 1000
+
+    user.page.mouse.move(*(grip := user.grip_pixel("scale")))
+    user.page.mouse.down()
+    user.page.mouse.move(*np.add(grip, (25, 0)))
+    user.wait_for("view.draft && !view.field.isEstimate")
+    weights = np.array(user.read("[...view.field.influence]"))[::3]
+    assert (weights.min(), weights.max()) == pytest.approx((0, 1), abs=1e-3)
+    user.page.mouse.up()
     user.settle()
-    return user
+    factor = user.read("current().steps[0].edits[0].factor")
+    assert np.ptp(user.stack.loops[20][0][:, 1]) == pytest.approx(50 * factor, rel=0.01)
 
+    user.page.click("#drag-tools [value=stretch]")
+    user.drag(pixel := user.loop_pixel(30), np.add(pixel, (0, -30)))
+    assert (top := user.stack.extent[1]) > 105
 
-def labels(user):
-    return user.read("current().steps.map((step) => step.label)")
+    user.page.click("#drag-tools [value=profile]")
+    height = user.stack.heights[4]
+    user.drag(user.stage_pixel(0, 25, height), user.stage_pixel(0, 18, height))
+    assert user.stack.loops[4][0][:, 1].max() == pytest.approx(18, abs=1)
 
-
-def press(user, selector):
-    user.page.click(selector)
-    user.settle()
-
-
-def test_a_newcomer_picks_drags_and_downloads_a_vase(open_tab, tmp_path, monkeypatch):
-    user = open_tab()
-    user.pick(0)
-    before = user.stack
-    user.page.locator("#plane").fill("12")
-    grip = user.grip_pixel("scale")
-    user.drag(grip, np.add(grip, (20, 0)))
-    growth = [
-        signed_area(user.stack.loops[k][0]) / signed_area(before.loops[k][0]) for k in (12, 13)
-    ]
-    assert min(growth) > 1.05
-
-    # This plane has followed the first edit: the second starts from where it is now.
-    seen = user.stack.loops[15][0]
-    user.page.locator("#plane").fill("15")
-    user.drag(start := user.section_pixel(centroid(seen)), np.add(start, (15, 0)))
-    assert np.ptp(user.stack.loops[15][0] - seen, axis=0).max() < 1e-9
-    assert np.abs(user.stack.loops[15][0] - seen).max() > 0.01
+    user.page.click("#drag-tools [value=handle]")
+    stroke = [(-20, 90), (-42, 90), (-50, 75), (-45, 60), (-20, 55)]
+    user.drag(*(user.stage_pixel(0, v, h) for v, h in stroke), steps=1)
+    middle = user.read("openTubes()[0].path[2]")
+    user.drag(user.stage_pixel(*middle), user.stage_pixel(*np.add(middle, (0, -8, 0))))
+    assert user.stack.bounds[0, 0] < middle[1] - 8
+    assert kinds(user) == ["Scale", "Stretch", "Scale", "Draw"]
 
     user.page.click("#print")
-    vase = trimesh.load(user.download("#download", tmp_path))
-    assert vase.is_volume
-    assert vase.extents[2] == pytest.approx(120, abs=0.01)
-    assert 1 < 2 * vase.volume / vase.area < 4  # the mean thickness of its wall
+    user.page.click("#formats [value=ply]")
+    own = trimesh.load(user.download("#download", tmp_path))
+    assert (own.is_volume, own.euler_number, own.bounds[1, 1]) == (True, 0, pytest.approx(top))
+    assert (own.visual.vertex_colors[own.vertices[:, 1] > top - 1, :3] == (255, 0, 0)).all()
+
+    user.page.click("#formats [value=stl]")
+    user.page.fill("#height", "60")
+    user.page.check("#hollow")
+    user.wait_for("view.print.mesh !== view.shape && view.print.isCut")
+    expect(user.page.locator("#print-size")).to_contain_text("60 mm tall")
+    assert user.page.inner_text("#overhang-share") != "none"
+    vessel = trimesh.load(user.download("#download", tmp_path))
+    assert (vessel.is_volume, vessel.extents[2]) == (True, pytest.approx(60, abs=0.01))
+    assert 1.5 < 2 * vessel.volume / vessel.area < 2.5  # the mean thickness of its wall
 
     user.page.click("summary")
     user.download("#download-base", tmp_path)
     user.download("#download-edits", tmp_path)
     monkeypatch.chdir(tmp_path)
     assert main(shlex.split(user.page.inner_text("#replay"))[1:]) == 0
-    replayed = ld.load_stack("edited.loops.json")
-    assert np.allclose(replayed.packed.points, user.stack.packed.points, atol=1e-6)
+    assert trimesh.load("edited.stl").volume == pytest.approx(vessel.volume, rel=1e-6)
 
 
-def test_an_outline_takes_its_hole_along_and_each_step_can_be_undone(user):
+def test_handles_are_added_moved_removed_and_deleted(start, column):
+    user = start(column)
+    user.page.click("#section-tools [value=ring]")
+    click_section(user, (0, 0))
+    expect(user.page.locator("#message")).to_contain_text("inside the shape")
+
+    # The second handle is asked for, by a double click, while the first is still being made.
+    held = []
+    user.page.route("**/api/shape", lambda route: route.continue_() if held else held.append(route))
+    with user.page.expect_request("**/api/shape"):
+        click_section(user, (0, -33))
+    click_section(user, (0, 33), click_count=2)
+    held[0].continue_()
+    user.settle()
+    assert kinds(user) == ["Add", "Add"]
+
+    user.page.click("#section-tools [value=points]")
+    user.page.click("#follow [value=part]")
+    user.drag(user.section_pixel((0, -33)), user.section_pixel((0, -38)))
+    user.drag(user.section_pixel((0, 33)), user.section_pixel((0, 37)))
+    user.press("#steps li:last-child [aria-label^=Remove]")
+    expect(user.page.locator("#message")).to_contain_text("Also removed")
+    assert kinds(user) == ["Add", "Move"]
+    assert sides(user, 20) == [pytest.approx((0, 37), abs=1)]
+
+    merged = next(k for k in range(20, 40) if len(user.stack.loops[k]) == 1)
+    user.page.locator("#plane").fill(str(merged))
+    click_section(user, (0, user.stack.loops[merged][0][:, 1].max() - 2))
+    user.page.keyboard.press("Delete")
+    user.page.keyboard.press("Delete")
+    user.settle()
+    assert kinds(user) == ["Add", "Move", "Delete"]
+    areas = [sum(map(signed_area, plane)) for plane in user.stack.loops]
+    assert areas == pytest.approx([areas[0]] * 40, rel=0.02)
+
+    user.page.select_option("#mirror", "v")
+    user.page.locator("#plane").fill("20")
+    user.page.click("#section-tools [value=ring]")
+    click_section(user, (0, 33))
+    user.settle()
+    user.page.click("#section-tools [value=points]")
+    user.drag(user.section_pixel((0, 33)), user.section_pixel((0, 38)))
+    assert np.array(sides(user, 20)) == pytest.approx(np.array([(0, -38), (0, 38)]), abs=1)
+
+
+def test_a_stack_is_moved_reshaped_and_undone(start, cup, tmp_path):
+    user = start(cup)
     base = user.stack
-    user.page.mouse.move(*user.loop_pixel(14))
-    assert user.read("view.hovered.plane") == 14
-    user.drag(user.loop_pixel(14))
-    assert (user.read("view.selected.plane"), labels(user)) == (14, [])
+    user.drag(pixel := user.loop_pixel(14), np.add(pixel, (20, 0)), pixel)
+    assert (user.read("view.selected.plane"), user.labels) == (14, [])
 
-    user.drag(start := user.loop_pixel(10), np.add(start, (20, 0)))
+    user.drag(pixel := user.loop_pixel(10), np.add(pixel, (20, 0)))
     wall, hole, _ = (now - was for now, was in zip(user.stack.loops[10], base.loops[10]))
-    assert np.allclose(wall, hole)
+    assert np.allclose(wall[0], hole[0])
     assert wall[0] @ user.read("bearings().side") > 2
 
-    user.drag(grip := user.grip_pixel("scale"), np.add(grip, (-20, 0)))
-    user.drag(grip := user.grip_pixel("rotate"), np.add(grip, (40, 0)))
-    assert [label.split()[0] for label in labels(user)] == ["Move", "Scale", "Rotate"]
-    wall, hole, _ = (edited := user.stack).loops[10]
-    arm, spoke = centroid(hole) - centroid(wall), wall[0] - centroid(wall)
-    assert np.allclose(spoke, arm * 15)  # as in the cup: 30 against 2, and in one direction
-    assert np.linalg.norm(spoke) < 28
-    assert spoke[1] > 3
+    user.page.click("#whole")
+    post = user.stack.loops[10][2]
+    user.drag(grip := user.grip_pixel("rotate"), np.add(grip, (30, 0)))
+    assert np.abs(user.stack.loops[10][2] - post).max() > 5
+    user.press("#undo")
 
-    press(user, "#undo")
-    assert user.stack != edited
-    user.page.reload()
-    user.settle()
-    press(user, "#redo")
-    assert user.stack == edited
-    for _ in range(3):
-        press(user, "#steps li:last-child [aria-label^=Remove]")
-    assert user.stack == base
-
-
-def test_the_cross_section_reshapes_draws_deletes_and_imports(user, tmp_path):
     wall = user.stack.loops[10][0]
     user.drag(user.section_pixel(wall[0]), user.section_pixel(np.add(wall[0], (8, 0))))
     moves = np.linalg.norm(user.stack.loops[10][0] - wall, axis=1)
     assert moves[0] == pytest.approx(8, abs=1)
     assert moves[0] > moves[1] > moves[16]
 
-    user.page.click("[value=draw]")
-    user.drag(*map(user.section_pixel, circle((500, 42), 7, 8)), steps=1)
-    drawn = user.stack.loops[10][3]
-    assert centroid(drawn) == pytest.approx((500, 42), abs=1)
-    assert signed_area(drawn) > 100
-    press(user, "#delete")
-    assert len(user.stack.loops[10]) == 3
+    # The move must not survive in the outline that the reshaping holds.
+    user.press("#steps li:last-child [aria-label^=Remove]")
+    moves = np.linalg.norm(user.stack.loops[10][0] - base.loops[10][0], axis=1)
+    assert (moves[0], moves[16]) == (pytest.approx(8, abs=1), pytest.approx(0, abs=0.1))
 
-    user.page.locator("#plane").fill("16")
+    user.page.locator("#plane").fill("17")
     (star := tmp_path / "star.svg").write_text(STAR)
-    user.upload(star, "#import")
+    user.drop(star)
     expect(user.page.locator("#steps")).to_contain_text("Import star.svg")
     user.settle()
-    wall, hole, _ = user.stack.loops[16]
+    wall, hole, _ = user.stack.loops[17]
     assert 0 < -signed_area(hole) < signed_area(wall) < 0.4 * np.pi * 30**2
 
+    user.page.click("[value=draw]")
+    user.drag(*map(user.section_pixel, circle((525, 25), 6, 8)), steps=1)
+    assert kinds(user) == ["Reshape", "Import", "Draw"]
+    assert len(user.stack.loops[17]) == 4
 
-def test_transplant_blend_and_variations(open_tab):
-    user = open_tab()
-    user.pick(0)
-    base = user.stack
-    user.page.click("#donor")
-    user.pick(1)
-    press(user, "#transplant")
-    assert labels(user) == ["Transplant"]
-    assert (mixed := user.stack) != base
 
-    user.page.locator("#blend").fill("50")
-    expect(user.page.locator("#steps li")).to_have_count(0, timeout=60_000)
+def test_the_page_carries_on_after_the_server_restarts(start, column):
+    with serving() as first:
+        user = start(column, url=first.url)
+    user.drag(pixel := user.loop_pixel(10), np.add(pixel, (20, 0)), settle=False)
+    expect(user.page.locator("#offline")).to_be_visible()
+    with serving(port=first.server_port):
+        user.settle()
+        expect(user.page.locator("#offline")).to_be_hidden()
+        user.drag(grip := user.grip_pixel("scale"), np.add(grip, (20, 0)))
+        edited = user.stack
+    assert kinds(user) == ["Move", "Scale"]
+    with serving(port=first.server_port):
+        user.page.reload()
+        user.settle()
+        assert user.stack == edited
+
+
+def test_all_kept_work_can_be_reached_and_that_of_version_1_too(start, cup, column, tmp_path):
+    user, other = start(cup), start(column)
+    other.drag(pixel := other.loop_pixel(10), np.add(pixel, (20, 0)))
+    edited, saved = other.stack, other.download("#save", tmp_path)
+    other.page.close()
+    user.page.reload()
     user.settle()
-    assert (blended := user.stack) not in (base, mixed)
+    user.page.click("#new")
+    user.page.click("#resume")
+    expect(user.page.locator("#title")).to_have_text("column")
+    user.settle()
+    assert user.stack == edited
 
-    user.page.click("#pin")
-    (plane,) = user.read("current().pins")
-    user.page.click("#vary")
-    user.pick(0, "#variations")
-    assert user.stack != blended
-    assert np.allclose(user.stack.loops[plane][0], blended.loops[plane][0])
-    for _ in range(3):
-        press(user, "#undo")
-    assert user.stack == mixed
+    old = json.loads((STORED / "cup.studio.json").read_text())
+    del old["format"], old["version"]
+    user.page.evaluate(KEEP_AS_VERSION_1, old)
+    user.page.click("#new")
+    expect(user.page.locator("#kept b")).to_have_text(["Café cup", "cup"])
+    user.page.click("#kept button")
+    expect(user.page.locator("#title")).to_have_text("Café cup")
+    user.settle()
+    user.page.reload()
+    user.settle()
+    assert (user.labels, user.read("current().pins")) == (["Scale"], [1])
+    assert np.ptp(user.stack.loops[0][0]) == 6
+    user.press("#undo")
+    assert np.ptp(user.stack.loops[0][0]) == 4
 
-
-def test_bad_files_and_other_tabs_leave_the_work_alone(user, open_tab, tmp_path):
-    user.drag(start := user.loop_pixel(10), np.add(start, (20, 0)))
-    edited = user.stack
     (bad := tmp_path / "<img src=x>.stl").write_text("not a mesh")
     user.upload(bad)
     expect(user.page.locator("#message")).to_contain_text(bad.name)
+    user.upload(saved)
+    user.settle()
     assert user.stack == edited
 
-    other = open_tab()
-    other.upload(user.download("#save", tmp_path), "#upload")
-    other.settle()
-    assert (other.stack, labels(other)) == (edited, labels(user))
-    trimesh.creation.box().export(box := tmp_path / "<b>box.obj")
-    other.upload(box)
-    expect(other.page.locator("#title")).to_have_text("<b>box")
 
+def test_dropped_files_keep_their_size_place_name_and_texture(start, column, tmp_path):
+    nrrd = pytest.importorskip("nrrd")
+    trimesh.creation.box((10, 20, 60)).export(lying := tmp_path / "<b>box.obj")
+    user = start(lying)
+    expect(user.page.locator("#title")).to_have_text("<b>box")
+    heights = set()
+    for _ in range(3):
+        user.press("#stand")
+        heights.add(round(np.ptp(user.stack.extent)))
+    assert heights == {10, 20, 60}
+    user.page.click("#print")
+    user.page.fill("#height", "77")
+    user.page.click("#print-close")
+
+    labels = np.zeros((12, 12, 14), np.uint8)
+    labels[2:8, 2:8, 2:11:2], labels[10, 10, 1] = 1, 2
+    names = {f"Segment{i}_Name": name for i, name in enumerate(["Nodule", "Speck"])}
+    values = {f"Segment{i}_LabelValue": str(i + 1) for i in range(2)}
+    values |= {f"Segment{i}_Layer": "0" for i in range(2)}
+    place = {"space": "LPS", "space directions": np.eye(3), "space origin": [100, 50, -300]}
+    nrrd.write(str(volume := tmp_path / "scan.seg.nrrd"), labels, place | names | values)
+    user.drop(volume)
+    user.page.click("#structure-list button:has-text('Nodule')")
+    expect(user.page.locator("#message")).to_contain_text("Fill gaps fills")
+    user.settle()
+    user.press("#fill")
+    user.page.click("#print")
+    path = user.download("#download", tmp_path)
+    solid = trimesh.load(path)
+    assert (path.name, solid.is_volume, solid.body_count) == ("Nodule.stl", True, 1)
+    assert solid.bounds == pytest.approx(
+        np.array([(101.5, 51.5, -298.5), (107.5, 57.5, -289.5)]), abs=0.3
+    )
+
+    mesh, picture = ld.load_mesh(column), Image.new("RGB", (2, 64), "blue")
+    picture.paste("red", (0, 0, 2, 16))
+    mesh.visual = trimesh.visual.TextureVisuals(uv=mesh.vertices[:, :2] / 101, image=picture)
+    mesh.visual.material.diffuse = np.full(4, 255, np.uint8)
+    (folder := tmp_path / "textured").mkdir()
+    ld.save_mesh(mesh, folder / "painted.obj")
+    user.drop(*folder.iterdir())
+    user.wait_for("isSettled() && view.textures.length")
+    user.drag(pixel := user.loop_pixel(5), np.add(pixel, (20, 0)))
+    assert min(red_and_blue(user)) > 1000
+    user.page.click("#print")
+    user.page.click("#formats [value=obj]")
+    zipfile.ZipFile(user.download("#download", tmp_path)).extractall(tmp_path / "out")
+    assert trimesh.load(tmp_path / "out" / "shape.obj").visual.material.image.size == (2, 64)
+
+
+def test_mixing_and_varying_a_drawn_profile(open_tab):
+    user = open_tab(samples=1)
+    user.page.click("#from-profile")
+    box = user.page.locator("#lathe-canvas").bounding_box()
+    stroke = np.array([(0.65, 0.1), (0.6, 0.3), (0.75, 0.6), (0.65, 0.9)]) * box["width"]
+    user.drag(*stroke + np.array([box["x"], box["y"]]), steps=4, settle=False)
+    user.press("#turn")
+    drawn = user.stack
+    radii = np.array([plane[0].max() for plane in drawn.loops])
+    assert (radii.max(), radii.argmax()) == (
+        pytest.approx(0.24, abs=0.02),
+        pytest.approx(15, abs=2),
+    )
+
+    user.page.click("#donor")
+    user.pick(0)
     user.page.reload()
     user.settle()
-    assert user.stack == edited
+    user.press("#transplant")
+    assert user.labels == ["Transplant"]
+    mixed = user.stack
+    assert mixed != drawn
 
-
-def test_stale_requests_are_dropped(user):
-    held = []
-    user.page.route("**/api/edit", lambda route: route.continue_() if held else held.append(route))
-    asked = []
-    user.page.on("request", lambda request: asked.append(request.url.rpartition("/")[2]))
-    user.page.mouse.move(*(start := user.loop_pixel(10)))
-    user.page.mouse.down()
-    user.page.mouse.move(*np.add(start, (40, 0)), steps=8)
-    user.page.mouse.up()
-    held[0].continue_()
+    user.page.locator("#blend").fill("50")
+    expect(user.page.locator("#steps li")).to_have_count(0)
     user.settle()
-    assert asked == ["edit", "edit", "surface"]
+    blended = user.stack
+    assert blended not in (drawn, mixed)
+
+    user.page.locator("#plane").fill("20")
+    user.press("#pin")
+    user.page.route(
+        "**/api/variations",
+        lambda route: route.continue_(post_data=route.request.post_data_json | {"count": 1}),
+    )
+    user.page.click("#vary")
+    user.pick(0, "#variations")
+    assert user.stack != blended
+    areas = [signed_area(stack.loops[20][0]) for stack in (user.stack, blended)]
+    assert areas[0] == pytest.approx(areas[1], rel=0.02)
+
+    expect(user.page.locator("#stale")).to_be_hidden()
+    user.press("#pin")
+    expect(user.page.locator("#stale")).to_be_visible()
+    assert user.read("document.getElementById('variations').inert")
+    for _ in range(4):
+        user.press("#undo")
+    assert user.stack == mixed

@@ -1,20 +1,24 @@
 import io
 import json
+import zipfile
 from http.client import HTTPConnection
 from urllib.parse import urlencode
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import trimesh
 
-from loopdraw import InputError, LoopStack, make_shape, render
+from loopdraw import InputError, LoopStack, Scale, Stretch, edit, make_shape, render, slice_mesh
+from loopdraw.geometry.polygons import centroid, circle, signed_area
 from loopdraw.limits import MAX_UPLOAD_BYTES
 from loopdraw.studio import StudioServer
+from loopdraw.studio.bases import mesh_base, solid_base
 
 SQUARE = np.array([[-1.0, -1], [1, -1], [1, 1], [-1, 1]])
 TOWER = LoopStack("y", np.arange(8.0), [[SQUARE]] * 8)
 STEP = {"label": "Wider", "planes": [3], "edits": [{"edit": "scale", "plane": 3, "factor": 1.5}]}
-WORK = {"model": "vases", "title": "t", "base": TOWER.to_document(), "steps": [STEP], "pins": [2]}
+COLUMN = LoopStack("y", np.arange(5, 100, 10.0), [[circle((0, 0), 25)]] * 10)
 VERSION_1 = """{"format": "loopdraw-studio", "version": 1, "model": "vases", "title": "wedge",
   "base": {"format": "loopdraw-stack", "version": 1, "axis": "y", "heights": [0, 1],
            "loops": [[[[0, 0], [1, 0], [0, 1]]], [[[0, 0], [1, 0], [0, 1]]]]},
@@ -33,8 +37,41 @@ def send(server, route, body=None, **headers):
     return response.status, json.loads(data) if is_json else data
 
 
-def upload(server, name, data, **options):
-    return send(server, f"/api/open?{urlencode({'name': name, 'model': 'vases', **options})}", data)
+def upload(server, name, data, action="open", **options):
+    return send(server, f"/api/{action}?{urlencode({'name': name, **options})}", data)
+
+
+def work_on(server, base, *edits, model="vases"):
+    """Work with a step for each edit."""
+    steps = [{"label": each["edit"], "planes": [], "edits": [each]} for each in edits]
+    digest = server.workshop.add_base(base)
+    return {"model": model, "title": "t", "base": digest, "steps": steps, "pins": []}
+
+
+def unpack(data):
+    file = io.BytesIO(data)
+    header = json.loads(file.read(int.from_bytes(file.read(4), "little")))
+    for name, kind, size in header.pop("arrays"):
+        header[name] = np.frombuffer(file.read(size * np.dtype(kind).itemsize), kind)
+    return header
+
+
+def read_independently(data, format):
+    if format != "3mf":  # for which trimesh needs lxml
+        return trimesh.load(io.BytesIO(data), format, force="mesh")
+    model = ElementTree.fromstring(zipfile.ZipFile(io.BytesIO(data)).read("3D/3dmodel.model"))
+    vertices = [[float(node.get(k)) for k in "xyz"] for node in model.iterfind(".//{*}vertex")]
+    faces = [[int(node.get(f"v{k}")) for k in "123"] for node in model.iterfind(".//{*}triangle")]
+    return trimesh.Trimesh(vertices, faces)
+
+
+def stack_of(server, work):
+    return LoopStack.from_document(unpack(send(server, "/api/shape", {"work": work})[1])["stack"])
+
+
+@pytest.fixture
+def work(server):
+    return work_on(server, TOWER.to_document()) | {"steps": [STEP], "pins": [2]}
 
 
 def test_it_listens_on_loopback_and_answers_to_its_own_names(server):
@@ -64,11 +101,17 @@ def test_the_page_names_no_path_on_the_server(server, tmp_path):
     assert (status, "no model" in answer["error"]) == (400, True)
 
     TOWER.save(donor := tmp_path / "donor.loops.json")
-    edits = [{"edit": "transplant", "donor": str(donor), "planes": [1]}]
-    status, answer = send(server, "/api/edit", WORK | {"edits": edits})
+    transplant = {"edit": "transplant", "donor": str(donor), "planes": [1]}
+    work = work_on(server, TOWER.to_document(), transplant)
+    status, answer = send(server, "/api/shape", {"work": work})
     assert (status, "names the file" in answer["error"]) == (400, True)
 
     assert upload(server, str(tmp_path / "made.loops.json"), donor.read_bytes())[0] == 200
+    beside = json.dumps([[str(tmp_path / "made.mtl"), 1]])
+    assert upload(server, "a.obj", b"v 0 0 0 ", beside=beside)[0] == 400
+    base = mesh_base(COLUMN.to_mesh())
+    base["files"][str(tmp_path / "made.png")] = ""
+    assert send(server, "/api/shape", {"work": work_on(server, base)})[0] == 400
     assert list(tmp_path.iterdir()) == [donor]
 
 
@@ -84,6 +127,11 @@ def test_an_upload_cannot_point_at_another_file(server, tmp_path):
     fields = "type: uint8\ndimension: 3\nsizes: 3 3 3\nencoding: raw"
     header = f"NRRD0004\n{fields}\ndata file: {tmp_path / 'cells.raw'}\n\n"
     assert upload(server, "cells.nrrd", header)[0] == 400
+
+    (tmp_path / "red.mtl").write_text("newmtl red\nKd 1 0 0\n")
+    box = trimesh.creation.box().export(file_type="obj")
+    work = upload(server, "box.obj", f"mtllib {tmp_path / 'red.mtl'}\nusemtl red\n{box}")[1]
+    assert unpack(send(server, "/api/shape", {"work": work})[1])["groups"][0]["colour"] is None
 
 
 def test_too_large_an_upload_is_refused_unread(server):
@@ -111,52 +159,113 @@ def test_a_bad_upload_is_named_with_its_cause(server, name, data, cause):
     assert cause in answer["error"]
 
 
-@pytest.mark.parametrize("body", [b"[1", b"3", {}, {"stack": 1}])
+@pytest.mark.parametrize("body", [b"[1", b"3", {}, {"work": 1}])
 def test_a_malformed_request_gets_400(server, body):
-    assert send(server, "/api/surface", body)[0] == 400
+    assert send(server, "/api/shape", body)[0] == 400
 
 
-def test_work_is_saved_and_reopened_whatever_its_name(server):
-    saved = send(server, "/api/download", {"work": WORK, "format": "work"})[1]
-    assert upload(server, "t.studio (1).json", saved) == (200, WORK)
+def test_work_is_saved_and_reopened_whatever_its_name(server, work):
+    saved = send(server, "/api/download", {"work": work, "format": "work"})[1]
+    assert upload(server, "t.studio (1).json", saved) == (200, work)
     assert upload(server, "wedge.studio.json", VERSION_1)[1]["steps"][0]["planes"] == [1]
 
 
-def test_version_1_work_keeps_every_edited_plane_as_it_was(server):
+def test_a_base_that_the_server_lacks_is_asked_for(server, work):
+    assert send(server, "/api/shape", {"work": work | {"base": "x"}}) == (409, {"missing": "x"})
+
+
+def test_version_1_work_keeps_every_edited_plane_as_it_was(server, work):
     shift = {"label": "Move", "edits": [{"edit": "shift", "plane": 4, "offset": [0.5, 0]}]}
-    old = WORK | {"format": "loopdraw-studio", "version": 1, "steps": [STEP, shift]}
-    work = upload(server, "t.studio.json", json.dumps(old))[1]
-    edits = [edit for step in work["steps"] for edit in step["edits"]]
-    loops = send(server, "/api/edit", work | {"edits": edits})[1]["stack"]["loops"]
+    old = work | {"format": "loopdraw-studio", "version": 1, "steps": [STEP, shift]}
+    opened = upload(server, "t.studio.json", json.dumps(old | {"base": TOWER.to_document()}))[1]
+    loops = stack_of(server, opened).loops
     assert np.allclose(loops[3:5], [[1.5 * SQUARE], [SQUARE + np.array([0.5, 0])]])
 
 
-def test_an_uploaded_mesh_keeps_its_place_and_is_turned_upright(server):
-    box = trimesh.creation.box((10, 20, 30)).apply_translation((100, 0, 0))
-    work = upload(server, "Box v1.2.STL", box.export(file_type="stl"), up="z")[1]
-    assert work["title"] == "Box v1.2"
-    assert np.allclose(
-        LoopStack.from_document(work["base"]).bounds, [[95, -15, -10], [105, 15, 10]]
-    )
+@pytest.mark.parametrize("family", ["vases", "sofas", "chairs"])
+def test_a_mesh_gets_the_model_of_its_kind(server, family):
+    data = make_shape(family, 1).export(file_type="ply")
+    work = upload(server, "Shape v1.2.PLY", data)[1]
+    assert (work["title"], work["model"]) == ("Shape v1.2", family)
 
 
-@pytest.mark.parametrize("format", ["stl", "obj", "glb", "3mf"])
-def test_each_format_is_a_solid_of_the_height_asked(server, format):
-    data = send(server, "/api/download", {"work": WORK, "format": format, "height_mm": 80})[1]
-    solid = LoopStack.from_document(upload(server, f"a.{format}", data)[1]["base"])
-    assert np.ptp(solid.bounds, axis=0).max() == pytest.approx(
-        0.08 if format == "glb" else 80, rel=1e-3
-    )
+def test_a_z_up_file_stands(server):
+    chair = make_shape("chairs", 1)
+    lying = trimesh.Trimesh(chair.vertices[:, [0, 2, 1]] * (1, -1, 1), chair.faces)
+    work = upload(server, "chair.stl", lying.export(file_type="stl"))[1]
+    assert server.workshop.result(work).shape.bounds == pytest.approx(chair.bounds, abs=1e-5)
 
 
-def test_the_surface_is_the_solid_in_the_frame_asked(server):
-    frame = {"centre": [0, 3.5, 0], "size": 8}
-    data = io.BytesIO(send(server, "/api/surface", {"stack": TOWER.to_document(), **frame})[1])
-    count = int.from_bytes(data.read(4), "little")
-    points = np.frombuffer(data.read(24 * count), "<f4").reshape(-1, 6)
-    mesh = trimesh.Trimesh(points[:, :3], np.frombuffer(data.read(), "<u4").reshape(-1, 3))
-    assert mesh.volume == pytest.approx(2 * 2 * 8 / 8**3, rel=1e-3)
-    assert np.allclose(mesh.bounds[:, 1], [-0.5, 0.5], atol=1e-3)
+@pytest.mark.parametrize("format", ["stl", "obj", "ply", "glb", "3mf"])
+def test_each_format_is_a_solid_of_the_height_asked_and_opens_upright(server, work, format):
+    data = send(server, "/api/download", {"work": work, "format": format, "height_mm": 80})[1]
+    height = 0.08 if format == "glb" else 80
+    solid = read_independently(data, format)
+    assert (solid.is_volume, solid.extents.max()) == (True, pytest.approx(height, rel=1e-3))
+    reopened = server.workshop.result(upload(server, f"a.{format}", data)[1]).shape
+    assert reopened.extents[1] == pytest.approx(height, rel=1e-3)
+
+
+def test_the_surface_shown_is_the_one_downloaded(server, work):
+    shown = unpack(send(server, "/api/shape", {"work": work})[1])
+    points = shown["points"].reshape(-1, 4)[:, :3] * shown["frame"]["size"]
+    data = send(server, "/api/download", {"work": work, "format": "stl"})[1]
+    volume = trimesh.Trimesh(points, shown["triangles"].reshape(-1, 3)).volume
+    assert volume == pytest.approx(trimesh.load(io.BytesIO(data), "stl").volume, rel=1e-5)
+
+
+def test_a_drags_field_previews_what_the_edit_makes(server):
+    chair = make_shape("chairs", 1)
+    stack = slice_mesh(chair)
+    leg = {"height": stack.heights[4], "at": centroid(stack.loops[4][0]).tolist(), "reach": 0.2}
+    scale = Scale(factor=np.exp(0.3), follow="family", **leg)
+    work = work_on(server, mesh_base(chair), model="chairs")
+    field = unpack(send(server, "/api/drag", {"work": work, "edits": [scale.to_document()]})[1])
+    points, influence = field["points"].reshape(-1, 4)[:, :2], field["influence"].reshape(-1, 3)
+    coefficients = field["table"]["values"][np.abs(np.add(field["table"]["rows"], -0.3)).argmin()][
+        0
+    ]
+    family = [field[name].reshape(-1, 4) @ coefficients for name in ("familyU", "familyV")]
+    moves = np.expm1(0.3 * influence[:, :1]) * (points - influence[:, 1:]) + np.transpose(family)
+    previewed = (points + moves) * field["frame"]["size"] + field["frame"]["centre"][:2]
+    result = server.workshop.result(work)
+    made = edit(result.shape, scale, result.model)
+    assert np.allclose(previewed, made.vertices[:, [2, 0]], atol=1e-5)
+
+
+def test_later_edits_are_carried_over_when_one_is_removed(server):
+    stretch = Stretch((0, 30), 2).to_document()
+    scale = {"edit": "scale", "height": 79.625, "factor": 1.4, "reach": 200}
+    ring = {"edit": "insert", "height": 79.625, "outline": circle((0, 45), 3).tolist()}
+    pull = {"edit": "shift", "height": 79.625, "at": [0, 45], "offset": [0, 4], "follow": "part"}
+    work = work_on(server, mesh_base(COLUMN.to_mesh()), stretch, scale, ring, pull)
+    for _ in range(2):
+        answer = send(server, "/api/remove", {"work": work, "index": 0})[1]
+        assert answer["lost"] == []
+        work |= {"steps": answer["steps"]}
+    stack = stack_of(server, work)
+    body, handle = stack.loops[19]
+    assert (stack.extent, body.max()) == (pytest.approx((0, 100)), pytest.approx(25))
+    assert centroid(handle) == pytest.approx((0, 39), abs=0.3)
+    assert send(server, "/api/remove", {"work": work, "index": 0})[1] == {"steps": [], "lost": [1]}
+
+
+@pytest.mark.parametrize("sides", [False, True])
+def test_a_transplant_of_all_loops_brings_sections_as_well_as_handles(server, sides):
+    ring = {"edit": "insert", "plane": 20, "outline": circle((0, 48), 3).tolist()}
+    swelling = {"edit": "scale", "plane": 20, "factor": 1.4, "reach": 20}
+    work = work_on(server, solid_base(COLUMN))
+    donor = work_on(server, solid_base(COLUMN), swelling, ring)
+    request = {"work": work, "donor": donor, "planes": [19, 20, 21], "sides": sides}
+    edits = send(server, "/api/transplant", request)[1]
+    body, _ = stack_of(server, work | {"steps": [{"edits": edits}]}).loops[20]
+    assert (signed_area(body) > 1.5 * np.pi * 25**2) != sides
+
+
+def test_messages_name_no_flags(server, work):
+    status, answer = send(server, "/api/vessel", {"work": work, "height_mm": 5, "wall_mm": 40})
+    assert (status, "thinner walls" in answer["error"]) == (400, True)
+    assert "--" not in answer["error"]
 
 
 def test_a_named_model_comes_first_and_hides_no_bundled_one(server, tmp_path):
@@ -172,15 +281,10 @@ def test_a_port_in_use_is_reported(server):
 
 def test_a_photo_becomes_work_that_can_be_edited(server):
     pytest.importorskip("transformers")
-    if server.models.photo_name is None:
-        pytest.skip("no model for photos is bundled")
     photo = io.BytesIO()
     render(make_shape("chairs", 0), 137, shadow=False, background=None).save(photo, "PNG")
-    status, work = upload(server, "chair.png", photo.getvalue())
+    status, work = upload(server, "chair.png", photo.getvalue(), "photo", model="chair-photo")
     if status == 400 and "download" in work["error"]:
         pytest.skip(work["error"])
-    assert (work["model"], work["title"]) == ("chair-photo", "chair")
-    edited = send(
-        server, "/api/edit", work | {"edits": [{"edit": "scale", "plane": 20, "factor": 2}]}
-    )
-    assert edited[1]["stack"]["loops"][19] != work["base"]["loops"][19]
+    assert (work["model"], work["title"]) == ("chairs", "chair")
+    assert stack_of(server, work | {"steps": [STEP]}) != stack_of(server, work)

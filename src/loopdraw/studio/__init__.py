@@ -1,6 +1,6 @@
 """The studio: a local page for sculpting by dragging loops.
 
-The page holds the work and the server holds none, so tabs cannot disturb each other.
+The page holds the work and the server only caches it, so tabs cannot disturb each other.
 """
 
 from loopdraw.studio.server import StudioServer

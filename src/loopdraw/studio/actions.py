@@ -1,119 +1,251 @@
-"""What the page can ask for. Each action answers with JSON values or with a file's bytes."""
+"""What the page can ask for. Each action answers with JSON values or with bytes.
+
+A request's `work` is as in a saved file, but names its base by digest.
+"""
 
 import io
 import json
+import zipfile
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from loopdraw import InputError, LoopStack, render
+from loopdraw import (
+    InputError,
+    LoopStack,
+    Transplant,
+    edit,
+    export_shape,
+    fill_stack,
+    hollow,
+    render,
+    revolve,
+    slice_mesh,
+)
 from loopdraw.editing import edits_from_document, edits_to_document
-from loopdraw.errors import check_choice, check_count
-from loopdraw.geometry.rendering import make_scene
-from loopdraw.geometry.stack import as_numbers
-from loopdraw.io.export import stack_bytes
+from loopdraw.errors import check_choice, check_count, check_positive
 from loopdraw.limits import MAX_UPLOAD_BYTES
-from loopdraw.studio.models import ModelRegistry, cached_latent
-from loopdraw.studio.work import all_edits, check_planes, work_to_document
+from loopdraw.studio.bases import folder_of, load_base, mesh_base, solid_base
+from loopdraw.studio.buffers import Frame, pack_mesh, pack_textures
+from loopdraw.studio.previews import pack_drag
+from loopdraw.studio.removing import without_step
+from loopdraw.studio.results import Result, Workshop
+from loopdraw.studio.work import (
+    all_edits,
+    check_planes,
+    field_of,
+    new_work,
+    work_from_document,
+    work_to_document,
+)
 
 Request = Mapping[str, Any]
 MAX_SHAPES = 24  # in one answer
-SOLID_FORMATS = ("stl", "3mf", "obj", "glb")
+SOLID_FORMATS = ("stl", "3mf", "obj", "ply", "glb")
+DONOR_POINTS = 48  # in each loop of a donor, which its step holds whole
 
 
-def hello(models: ModelRegistry, request: Request) -> Any:
+def hello(workshop: Workshop, request: Request) -> Any:
     """What the page needs at its start: the models' names, and the largest upload in bytes."""
-    return {"models": models.names, "photos": models.photo_name, "limit": MAX_UPLOAD_BYTES}
+    models = workshop.models
+    named = {"models": models.names, "families": models.families, "photos": models.photo_names}
+    return named | {"limit": MAX_UPLOAD_BYTES}
 
 
-def samples(models: ModelRegistry, request: Request) -> Any:
-    """`count` new stacks from `model`, for `seed`."""
+def samples(workshop: Workshop, request: Request) -> Any:
+    """`count` new bases from `model`, for `seed`."""
     count = check_count("count", request["count"], 1, MAX_SHAPES)
-    return [
-        stack.to_document()
-        for stack in models.loop_model(request["model"]).sample(count, request["seed"])
-    ]
+    stacks = workshop.models.loop_model(request["model"]).sample(count, request["seed"])
+    return [workshop.add_base(solid_base(stack)) for stack in stacks]
 
 
-def picture(models: ModelRegistry, request: Request) -> bytes:
-    """A thumbnail, with the loops of the `marked` planes in colour."""
-    stack = LoopStack.from_document(request["stack"])
-    marked = [(plane, None) for plane in check_planes(request["marked"], stack)]
+def base(workshop: Workshop, request: Request) -> bytes:
+    """The JSON of a `base`, for the page to keep."""
+    return workshop.base_bytes(request["base"])
+
+
+def migrate(workshop: Workshop, request: Request) -> Any:
+    """The work in a `document` of any version."""
+    work = work_from_document(request["document"])
+    return work | {"base": workshop.add_base(work["base"])}
+
+
+def picture(workshop: Workshop, request: Request) -> bytes:
+    """A thumbnail of `work`, in colour between the two `marked` shares of its length, if given."""
+    result, file = workshop.result(request["work"]), io.BytesIO()
     size = check_count("size", request["size"], 16, 1024)
-    file = io.BytesIO()
-    image = render(stack, size, show="solid", highlight=marked, background=None)
+    if request.get("marked"):
+        stack, (low, high) = _outline_stack(result), _pair(request, "marked")
+        count = len(stack.heights)
+        marked = [(k, None) for k in range(count) if low <= (k + 0.5) / count <= high]
+        image = render(stack, size, show="solid", highlight=marked, background=None, method="loft")
+    else:
+        image = render(result.surface, size, background=None)
     image.save(file, "PNG", compress_level=1)
     return file.getvalue()
 
 
-def edit(models: ModelRegistry, request: Request) -> Any:
-    """`base` after `edits`."""
-    base, edits = LoopStack.from_document(request["base"]), edits_from_document(request["edits"])
-    return {"stack": models.loop_model(request["model"]).edit(base, edits).to_document()}
+def shape(workshop: Workshop, request: Request) -> bytes:
+    """The surface and the loops that `work` makes."""
+    result = workshop.result(request["work"])
+    header = {
+        "stack": result.stack.to_document(),
+        "isMesh": result.is_mesh,
+        "isFile": result.is_file,
+        "hasFamily": result.axis == result.model.axis and result.model.config.kind != "paper",
+        "up": result.shape.metadata.get("up", "y"),
+        "units": result.shape.metadata.get("units"),
+    }
+    return pack_mesh(result.surface, Frame(result.base_bounds, result.axis), result.stack, header)
 
 
-def surface(models: ModelRegistry, request: Request) -> bytes:
-    """The solid of `stack` for WebGL: a count n, n (position, normal) rows, and triangles.
-
-    All are of 32 bits. Positions are relative to `centre` and `size`, which keeps their precision.
-    """
-    stack = LoopStack.from_document(request["stack"]).replace(patient=False)  # as its loops lie
-    scene = make_scene(stack, show="solid", method="loft")
-    centre, size = as_numbers(request["centre"], "centre"), _number(request, "size")
-    corners, normals = scene.faces.ravel(), scene.normals.reshape(-1, 3)
-    # Corners with the same vertex, and the same normal to 6 bits an axis, are sent once.
-    keys = corners * 2**18 + np.rint(normals * 31 + 31).astype(np.int64) @ [1, 2**6, 2**12]
-    _, kept, triangles = np.unique(keys, return_index=True, return_inverse=True)
-    points = np.hstack([(scene.vertices[corners[kept]] - centre) / size, normals[kept]])
-    parts = np.array(len(kept), "<u4"), points.astype("<f4"), triangles.astype("<u4")
-    return b"".join(part.tobytes() for part in parts)
+def textures(workshop: Workshop, request: Request) -> bytes:
+    """The pictures of the materials of `work`."""
+    return pack_textures(workshop.result(request["work"]).surface)
 
 
-def blend(models: ModelRegistry, request: Request) -> Any:
-    """The shape a `share` of the way from `stack` to `donor`, at the place and size of `stack`."""
-    model = models.loop_model(request["model"])
-    start, end = (LoopStack.from_document(request[name]) for name in ("stack", "donor"))
-    blended = model.blend(
-        cached_latent(model, start), cached_latent(model, end), _number(request, "share")
+def drag(workshop: Workshop, request: Request) -> bytes:
+    """How the surface of `work` follows `edits`, whose amounts are still open."""
+    return pack_drag(workshop.result(request["work"]), edits_from_document(request["edits"]))
+
+
+def remove(workshop: Workshop, request: Request) -> Any:
+    """The `steps` of `work` without the one at `index`, and the indices of others now `lost`."""
+    count = len(field_of(request["work"], "steps", list))
+    index = check_count("index", request["index"], 0, count - 1)
+    return dict(zip(("steps", "lost"), without_step(workshop, request["work"], index)))
+
+
+def stand(workshop: Workshop, request: Request) -> Any:
+    """The `base` and `model` of `work`, with another axis of its mesh file as `up`."""
+    turned = workshop.base(field_of(request["work"], "base", str))
+    field_of(turned, "mesh", str)
+    turned["up"] = request["up"]
+    model = workshop.models.best_fit(load_base(turned))[0]
+    return {"base": workshop.add_base(turned), "model": model}
+
+
+def fill(workshop: Workshop, request: Request) -> Any:
+    """A base with the sections between the drawn ones of `work` filled in."""
+    return workshop.add_base(fill_stack(workshop.result(request["work"]).stack).to_document())
+
+
+def turn(workshop: Workshop, request: Request) -> Any:
+    """New work from a `profile` of (radius, height) points."""
+    stack = revolve(field_of(request, "profile", list), half=True)
+    model = workshop.models.best_fit(stack)[0]
+    return new_work(model, "profile", workshop.add_base(solid_base(stack)))
+
+
+def transplant(workshop: Workshop, request: Request) -> Any:
+    """The edits that bring the `donor` work's loops to `planes`; with `sides`, only side parts."""
+    result = workshop.result(request["work"])
+    planes = check_planes(request["planes"], len(result.stack.heights))
+    donor = _outline_stack(workshop.result(request["donor"]), result.axis)
+    edits = [Transplant(donor, planes, parts_only=True)]
+    if not request["sides"]:
+        try:
+            edit(_outline_stack(result), edits)
+            # A plain transplant would bring only those side parts; loop 0 is the body's section.
+            edits.insert(0, Transplant(donor, planes, loop=0))
+        except InputError:
+            edits = [Transplant(donor, planes)]
+    return [each.to_document() for each in edits]
+
+
+def blend(workshop: Workshop, request: Request) -> Any:
+    """A base a `share` of the way from `work` to the `donor` work, placed as `work` is."""
+    start, end = workshop.result(request["work"]), workshop.result(request["donor"])
+    share = check_positive("share", request["share"])
+    blended = start.model.blend(start.latent, end.latent, share)
+    bounds, own = np.array(start.shape.bounds), start.stack
+    placed = blended.transformed(np.ptp(bounds, axis=0).max(), bounds.mean(axis=0))
+    return workshop.add_base(solid_base(placed.replace(up=own.up, units=own.units)))
+
+
+def variations(workshop: Workshop, request: Request) -> Any:
+    """`count` bases that vary `work`, and keep its pinned planes."""
+    work = request["work"]
+    result = workshop.result(work)
+    options = {
+        "keep": check_planes(field_of(work, "pins", list), len(result.stack.heights)),
+        "count": check_count("count", request["count"], 1, MAX_SHAPES),
+        "seed": request["seed"],
+        "strength": check_positive("strength", request["strength"]),
+    }
+    if not result.is_mesh:
+        bases = [stack.to_document() for stack in result.model.vary(result.shape, **options)]
+    elif not work["steps"] and not result.is_file:
+        bases = [*map(solid_base, result.model.vary(_outline_stack(result), **options))]
+    else:  # its detail, colours and spouts are more than loops can hold
+        bases = [*map(mesh_base, result.model.vary_mesh(result.shape, **options))]
+    return [workshop.add_base(each) for each in bases]
+
+
+def vessel(workshop: Workshop, request: Request) -> bytes:
+    """The surface of `work` with walls of `wall_mm`, at `height_mm` if that is given."""
+    result, sizes = workshop.result(request["work"]), _sizes(request)
+    mesh = hollow(
+        result.shape, request["wall_mm"], height_mm=sizes.get("height_mm"), **_how(result)
     )
-    placed = blended.transformed(np.ptp(start.bounds, axis=0).max(), start.bounds.mean(axis=0))
-    return placed.replace(up=start.up).to_document()
+    header = {"units": mesh.metadata.get("units")}
+    return pack_mesh(mesh, Frame(np.array(mesh.bounds), "y"), None, header)
 
 
-def variations(models: ModelRegistry, request: Request) -> Any:
-    """`count` variations of `stack` that keep the planes in `pins`."""
-    stack = LoopStack.from_document(request["stack"])
-    varied = models.loop_model(request["model"]).vary(
-        stack,
-        keep=check_planes(request["pins"], stack),
-        count=check_count("count", request["count"], 1, MAX_SHAPES),
-        seed=request["seed"],
-        strength=_number(request, "strength"),
-    )
-    return [variation.to_document() for variation in varied]
-
-
-def download(models: ModelRegistry, request: Request) -> bytes:
-    """The solid in a mesh format, or the "work", its "base" stack or its "edits" as JSON."""
+def download(workshop: Workshop, request: Request) -> bytes:
+    """The solid in a mesh format, the "work" or its "edits" as JSON, or its "base"."""
     format = check_choice("format", request["format"], (*SOLID_FORMATS, "work", "base", "edits"))
-    work = work_to_document(request["work"])
-    edits = all_edits(work)
-    documents = {"work": work, "base": work["base"], "edits": edits_to_document(edits)}
-    if format in documents:
-        return json.dumps(documents[format]).encode()
-    stack = models.loop_model(work["model"]).edit(LoopStack.from_document(work["base"]), edits)
-    sizes = {name: _number(request, name) for name in ("height_mm", "wall_mm") if name in request}
-    return stack_bytes(stack, format, **sizes)
+    work = request["work"]
+    if format == "work":
+        whole = {**work, "base": workshop.base(field_of(work, "base", str))}
+        return json.dumps(work_to_document(whole)).encode()
+    if format == "edits":
+        return json.dumps(edits_to_document(all_edits(work))).encode()
+    if format != "base":
+        return _exported(workshop.result(work), format, _sizes(request))
+    if (start := workshop.result(work, 0)).is_mesh:
+        return _exported(start, "ply", {})
+    return json.dumps(start.shape.replace(method="smooth").to_document()).encode()
 
 
-def _number(request: Request, name: str) -> float:
-    if (value := as_numbers(request[name], name)).ndim:
-        raise InputError(f"{name} must be one number")
-    return float(value)
+def _exported(result: Result, format: str, sizes: Mapping[str, Any]) -> bytes:
+    """A mesh file, or a ZIP archive if its materials and textures are files of their own."""
+    with folder_of({}) as folder:
+        export_shape(result.shape, folder / f"shape.{format}", **sizes, **_how(result))
+        if len(paths := sorted(folder.iterdir())) == 1:
+            return paths[0].read_bytes()
+        with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+            for path in paths:
+                archive.write(path, path.name)
+    return file.getvalue()
 
 
-ACTIONS: dict[str, Callable[[ModelRegistry, Request], Any]] = {
+def _how(result: Result) -> dict[str, Any]:
+    return {} if result.is_mesh else {"method": "smooth"}
+
+
+def _sizes(request: Request) -> dict[str, float]:
+    names = request.keys() & {"height_mm", "wall_mm"}
+    return {name: check_positive(name, request[name]) for name in names}
+
+
+def _pair(request: Request, name: str) -> list[float]:
+    pair = field_of(request, name, list)
+    if len(pair) != 2 or not all(isinstance(value, int | float) for value in pair):
+        raise InputError(f"{name} must be two numbers")
+    return pair
+
+
+def _outline_stack(result: Result, axis: str | None = None) -> LoopStack:
+    """A light stack of a result, by default along its own axis."""
+    return slice_mesh(result.surface, axis or result.axis, len(result.stack.heights), DONOR_POINTS)
+
+
+ACTIONS: dict[str, Callable[[Workshop, Request], Any]] = {
     action.__name__: action
-    for action in (hello, samples, picture, edit, surface, blend, variations, download)
+    for action in (
+        *(hello, samples, base, migrate, picture, shape, textures, drag, remove, stand, fill),
+        *(turn, transplant, blend, variations, vessel, download),
+    )
 }

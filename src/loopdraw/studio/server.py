@@ -12,14 +12,17 @@ from typing import Any
 from urllib.parse import parse_qsl
 from weakref import WeakSet
 
-from loopdraw.errors import InputError, check_count
+from loopdraw.errors import InputError, check_count, collecting_warnings
 from loopdraw.files import PathLike
 from loopdraw.limits import MAX_UPLOAD_BYTES
 from loopdraw.studio.actions import ACTIONS
+from loopdraw.studio.messages import refusal, reworded
 from loopdraw.studio.models import ModelRegistry
+from loopdraw.studio.results import UnknownBaseError, Workshop
 from loopdraw.studio.uploads import UPLOADS
 
 ADDRESS = "127.0.0.1"
+MAX_WARNINGS, WARNING_LENGTH = 5, 600  # in one answer
 PAGE = {f"/{path.name}": path for path in (Path(__file__).parent / "page").iterdir()}
 CONTENT_TYPES = {
     ".html": "text/html; charset=utf-8",
@@ -50,6 +53,7 @@ class StudioServer(ThreadingHTTPServer):
     def __init__(self, model: PathLike | None = None, port: int = 8080) -> None:
         check_count("port", port, 0, 65_535)
         self.models = ModelRegistry(model)
+        self.workshop = Workshop(self.models)
         self._connections: WeakSet[socket.socket] = WeakSet()
         try:
             super().__init__((ADDRESS, port), _Handler)
@@ -111,17 +115,21 @@ class _Handler(BaseHTTPRequestHandler):
             limit = f"that is past the studio's limit of {MAX_UPLOAD_BYTES // 2**20} MB"
             self._refuse(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, limit)
         else:
-            self._send(*self._act(name, query, self.rfile.read(int(length))))
+            with collecting_warnings() as warnings:
+                status, answer = self._act(name, query, self.rfile.read(int(length)))
+            shown = list(dict.fromkeys(reworded(text)[:WARNING_LENGTH] for text in warnings))
+            self._send(status, answer, warnings=shown[:MAX_WARNINGS])
 
     def _act(self, name: str, query: str, body: bytes) -> tuple[HTTPStatus, Any]:
+        workshop = self.server.workshop
         try:
             if name in UPLOADS:
-                return HTTPStatus.OK, UPLOADS[name](
-                    self.server.models, body, _Request(parse_qsl(query))
-                )
-            return HTTPStatus.OK, ACTIONS[name](self.server.models, _read_request(body))
+                return HTTPStatus.OK, UPLOADS[name](workshop, body, _Request(parse_qsl(query)))
+            return HTTPStatus.OK, ACTIONS[name](workshop, _read_request(body))
         except InputError as error:
-            return HTTPStatus.BAD_REQUEST, {"error": str(error)}
+            return HTTPStatus.BAD_REQUEST, refusal(str(error))
+        except UnknownBaseError as error:
+            return HTTPStatus.CONFLICT, {"missing": str(error)}
         except Exception as error:  # report a bug to the page, which keeps its work
             traceback.print_exc()
             return HTTPStatus.INTERNAL_SERVER_ERROR, {"error": f"the studio failed: {error!r}"}
@@ -130,19 +138,27 @@ class _Handler(BaseHTTPRequestHandler):
         self.close_connection = True  # the body is unread, and is not the next request
         self._send(status, {"error": message})
 
-    def _send(self, status: HTTPStatus, body: Any, kind: str = "application/octet-stream") -> None:
+    def _send(
+        self,
+        status: HTTPStatus,
+        body: Any,
+        kind: str = "application/octet-stream",
+        warnings: list[str] | None = None,
+    ) -> None:
         if not isinstance(body, bytes):
             body, kind = json.dumps(body).encode(), "application/json"
         self.send_response(status)
         for name, value in {**HEADERS, "Content-Type": kind, "Content-Length": len(body)}.items():
             self.send_header(name, str(value))
+        if warnings:
+            self.send_header("LoopDraw-Warnings", json.dumps(warnings))
         if self.close_connection:
             self.send_header("Connection", "close")
         self.end_headers()
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Log nothing, since a drag makes dozens of requests a second."""
+        """Log nothing, since the page makes many requests."""
 
 
 class _Request(dict[str, Any]):

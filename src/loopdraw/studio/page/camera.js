@@ -24,18 +24,23 @@ function aim(changes) {
   camera.state = { azimuth, elevation, range, target, width, height, right, up, back, focal, eye };
 }
 
-export function resetCamera(sides = [1, 1, 1]) {
+/** Come as near as shows all of a {middle, sides} box, with room for the tools. */
+export function frameBox({ middle, sides }) {
   const { clientWidth: width, clientHeight: height } = $("stage");
   const across = Math.hypot(sides[0], sides[2]);
-  const tall = 0.62 * sides[1] + 0.24 * across + 0.02;
-  const wide = (0.58 * across + 0.08) * (height / width || 1);
-  const range = Math.max(tall, wide, 0.5) / HALF_VIEW;
-  aim({ azimuth: Math.PI / 6, elevation: 0.4, range, target: [0, -0.02, 0], width, height });
+  const tall = 0.64 * sides[1] + 0.22 * across + 0.02;
+  const wide = (0.62 * across + 0.1) * (height / width || 1);
+  aim({ range: Math.max(tall, wide, 0.5) / HALF_VIEW, target: middle, width, height });
 }
+
+export const lookFrom = (elevation = 0.4, azimuth = Math.PI / 6) => aim({ elevation, azimuth });
+
+/** Come so near that a length of 1 at the target covers this many pixels. */
+export const magnify = (pixels) => aim({ range: Math.max(camera.state.focal / pixels, 0.9) });
 
 export const resizeCamera = () =>
   aim({ width: $("stage").clientWidth, height: $("stage").clientHeight });
-export const zoom = (factor) => aim({ range: clamp(camera.state.range * factor, 0.9, 20) });
+export const zoom = (factor) => aim({ range: clamp(camera.state.range * factor, 0.9, 60) });
 
 export function orbit(from, [dx, dy]) {
   aim({
@@ -63,4 +68,4 @@ export function rayThrough([x, y]) {
   return plus(plus(times(back, -focal), right, x - width / 2), up, height / 2 - y);
 }
 
-resetCamera();
+aim({ azimuth: Math.PI / 6, elevation: 0.4, range: 3, target: [0, 0, 0], width: 1, height: 1 });

@@ -1,5 +1,8 @@
 // Small helpers for the page. Text from files and users only ever becomes text nodes.
 
+export const SLACK = 3; // pixels: a pointer that is no farther from its start has not moved
+const DOUBLE_CLICK_MS = 500;
+
 export const $ = (id) => document.getElementById(id);
 
 export function element(tag, properties = {}, ...children) {
@@ -13,12 +16,17 @@ export function write(id, text) {
   if ($(id).textContent !== String(text)) $(id).textContent = text;
 }
 
+/** Show the button with this `value` as the chosen one of its row. */
+export function press(group, value) {
+  for (const button of group.children) button.ariaPressed = button.value === value;
+}
+
 /** Make a row of buttons a choice of one, and give a function that reads it. */
 export function choice(group, onChange = () => {}) {
   group.addEventListener("click", ({ target }) => {
     const chosen = target.closest("button");
     if (!chosen) return;
-    for (const button of group.children) button.ariaPressed = button === chosen;
+    press(group, chosen.value);
     onChange(chosen.value);
   });
   return () => group.querySelector('[aria-pressed="true"]').value;
@@ -26,7 +34,7 @@ export function choice(group, onChange = () => {}) {
 
 let messageTimer;
 
-/** Show a passing message: plain, an "error", or "busy" until the next. No text clears it. */
+/** Show a passing message: plain, a "warning", an "error", or "busy" until the next. No text clears it. */
 export function say(text, kind = "") {
   const box = $("message");
   clearTimeout(messageTimer);
@@ -35,6 +43,16 @@ export function say(text, kind = "") {
   Object.assign(box, { textContent: text, className: kind });
   box.showPopover();
   if (kind !== "busy") messageTimer = setTimeout(say, 3500 + 50 * text.length);
+}
+
+/** Run `task` under a message, which then goes unless another has taken its place. */
+export async function whileSaying(text, task) {
+  say(text, "busy");
+  try {
+    return await task();
+  } finally {
+    if ($("message").className === "busy") say();
+  }
 }
 
 export const report = (error) => say(error.message, "error");
@@ -52,11 +70,11 @@ export async function whileBusy(button, task) {
   }
 }
 
-export function onFile(input, use) {
+export function onFiles(input, use) {
   input.addEventListener("change", () => {
-    const [file] = input.files;
+    const files = [...input.files];
     input.value = ""; // so that the same file can be chosen again
-    if (file) use(file);
+    if (files.length) use(...files);
   });
 }
 
@@ -93,26 +111,31 @@ export function freshPen(canvas) {
 }
 
 /**
- * Follow drags on a canvas. `start(point, event)` may return {move(point), end(moved), cancel()},
- * all optional; `hover(point)` gets null when the pointer leaves. Escape cancels a drag.
+ * Follow drags on a canvas. `start(point, event, isSecondClick)` may return {move(point),
+ * end(moved), cancel()}, all optional; `hover(point)` gets null when the pointer leaves. Escape
+ * cancels a drag.
  */
 export function onDrags(canvas, start, hover) {
   const at = (event) => [event.offsetX, event.offsetY];
+  const isNear = (event) =>
+    Math.hypot(event.offsetX - origin[0], event.offsetY - origin[1]) <= SLACK;
   let drag, origin, moved;
+  let pressedAt = -Infinity;
   const cancel = () => {
     drag?.cancel?.();
     drag = null;
   };
   canvas.addEventListener("pointerdown", (event) => {
     if (drag) return;
-    [origin, moved] = [at(event), false];
-    drag = start(origin, event);
+    const isRepeat = event.timeStamp - pressedAt < DOUBLE_CLICK_MS && !moved && isNear(event);
+    [origin, moved, pressedAt] = [at(event), false, event.timeStamp];
+    drag = start(origin, event, isRepeat);
     if (drag) canvas.setPointerCapture(event.pointerId);
   });
   canvas.addEventListener("pointermove", (event) => {
     if (!event.isPrimary) return;
     if (!drag) return hover(at(event));
-    moved ||= Math.hypot(event.offsetX - origin[0], event.offsetY - origin[1]) > 3;
+    moved ||= !isNear(event);
     if (moved) drag.move?.(at(event));
   });
   canvas.addEventListener("pointerup", () => {

@@ -1,56 +1,52 @@
 // Files for the user to keep: the solid, the work, and what replays it.
 
 import { askBytes } from "./api.js";
-import { $, choice, element, say, whileBusy } from "./dom.js";
+import { $, choice, element, whileBusy, write } from "./dom.js";
 import { current } from "./history.js";
-import { view } from "./view.js";
+import { printSizes } from "./printing.js";
+import { onView, view } from "./view.js";
 
-const USUAL_HEIGHT_MM = 120;
-const format = choice($("formats"));
-let sizedTitle;
+const format = choice($("formats"), showReplay);
 
 /** A name that is safe as a file's, and as a word on a command line. */
 const stem = () =>
   current()
-    .title.replace(/[^\p{L}\p{N}]+/gu, "-")
+    .title.replace(/[^\p{L}\p{N}_]+/gu, "-")
     .replace(/^-|-$/g, "") || "shape";
+const baseEnding = () => (view.shape.isMesh ? "base.ply" : "loops.json");
 
-async function download(kind, name, sizes = {}) {
+async function download(kind, ending, sizes = {}) {
+  const name = `${stem()}.${ending}`;
   const bytes = await askBytes("download", { work: current(), format: kind, ...sizes });
+  // A mesh whose textures are files of their own comes as an archive.
+  const isArchive = kind !== "3mf" && new TextDecoder().decode(bytes.slice(0, 4)) === "PK\x03\x04";
   const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-  element("a", { href, download: name }).click();
+  element("a", { href, download: isArchive ? `${name}.zip` : name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  say(`Downloaded ${name}`);
 }
 
-function showDialog() {
-  const { title, model } = current();
-  if (title !== sizedTitle) {
-    // A shape that is ten or more units long has, most likely, its size in mm already.
-    $("height").value = view.frame.size < 10 ? USUAL_HEIGHT_MM : "";
-    $("hollow").checked = title.startsWith("vase ");
-    sizedTitle = title;
-  }
-  $("wall").disabled = !$("hollow").checked;
-  const named = /^[\w./][\w./-]*$/.test(model) ? model : "MODEL";
-  $("replay").textContent =
-    `loopdraw edit ${named} ${stem()}.loops.json --edits ${stem()}.edits.json -o edited.stl`;
-  $("printing").showModal();
+function showReplay() {
+  const { model } = current();
+  const { height_mm, wall_mm } = printSizes();
+  const words = [
+    `loopdraw edit ${/^[\w./][\w./-]*$/.test(model) ? model : "MODEL"} ${stem()}.${baseEnding()}`,
+    view.shape.isMesh && `--up ${view.shape.up}`,
+    `--edits ${stem()}.edits.json -o edited.${format()}`,
+    height_mm && `--height-mm ${height_mm}`,
+    wall_mm && `--wall-mm ${wall_mm}`,
+  ];
+  write("replay", words.filter(Boolean).join(" "));
 }
 
-$("print").onclick = showDialog;
-$("hollow").onchange = () => ($("wall").disabled = !$("hollow").checked);
+onView(() => view.print && showReplay());
 $("print-form").onsubmit = (event) => {
   event.preventDefault();
-  const sizes = {};
-  if ($("height").value) sizes.height_mm = $("height").valueAsNumber;
-  if ($("hollow").checked) sizes.wall_mm = $("wall").valueAsNumber;
-  whileBusy($("download"), () => download(format(), `${stem()}.${format()}`, sizes));
+  whileBusy($("download"), () => download(format(), format(), printSizes()));
 };
 for (const [id, kind, ending] of [
-  ["save", "work", "studio.json"],
-  ["download-base", "base", "loops.json"],
-  ["download-edits", "edits", "edits.json"],
+  ["save", "work", () => "studio.json"],
+  ["download-base", "base", baseEnding],
+  ["download-edits", "edits", () => "edits.json"],
 ]) {
-  $(id).onclick = () => whileBusy($(id), () => download(kind, `${stem()}.${ending}`));
+  $(id).onclick = () => whileBusy($(id), () => download(kind, ending()));
 }

@@ -1,14 +1,15 @@
-// Choosing a shape, to work on or to borrow from: a model's samples, or the user's own file.
+// Choosing a shape, to work on or to borrow from: a model's samples, or work that was kept.
 
-import { ask, randomSeed, server, upload } from "./api.js";
-import { $, choice, element, onFile, report, say } from "./dom.js";
-import { commit, current } from "./history.js";
+import { ask, randomSeed, server } from "./api.js";
+import { $, choice, element, report } from "./dom.js";
+import { current, plainWork, resume, start } from "./history.js";
+import { keptHistories } from "./storage.js";
 import { showTiles } from "./tiles.js";
 
 const COUNT = 10;
 const dialog = $("gallery");
 let seed = 0;
-let take = commit; // what becomes of the chosen work
+let take = start; // what becomes of the chosen work
 
 $("models").append(
   ...server.models.map((value, i) => element("button", { value, ariaPressed: i === 0 }, value)),
@@ -16,25 +17,44 @@ $("models").append(
 const model = choice($("models"), showSamples);
 
 function showSamples() {
-  const [name, shownSeed] = [model(), seed];
-  const choose = (base, i) => {
-    const number = shownSeed ? `${shownSeed % 1000}-${i + 1}` : i + 1;
-    finish({
-      model: name,
-      title: `${name.replace(/^(vase|sofa|chair)s$/, "$1")} ${number}`,
-      base,
-      steps: [],
-      pins: [],
-    });
-  };
-  showTiles($("samples"), COUNT, ask("samples", { model: name, count: COUNT, seed }), choose).catch(
-    report,
+  const [name, prefix] = [model(), seed ? `${seed % 1000}-` : ""];
+  const kind = name.replace(/^(vase|sofa|chair)s$/, "$1");
+  const works = ask("samples", { model: name, count: COUNT, seed }).then((bases) =>
+    bases.map((base, i) => plainWork(name, `${kind} ${prefix}${i + 1}`, base)),
+  );
+  const choose = (work) => finish(work, name === "vases" ? { isHollow: true } : {});
+  showTiles($("samples"), COUNT, works, choose).catch(report);
+}
+
+/** Hand a work, and the settings that suit it, to whatever asked for a shape. */
+export function finish(work, settings = {}) {
+  (dialog.open ? take : start)(work, settings);
+  dialog.close();
+}
+
+async function goOnWith(record) {
+  await resume(record).then(() => dialog.close(), report);
+}
+
+function keptButton(record) {
+  const { title, steps } = record.value.works[record.value.index];
+  const when = new Date(record.time).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+  const note = `${steps.length} edit${steps.length === 1 ? "" : "s"} · ${when}`;
+  const onclick = () => goOnWith(record);
+  return element(
+    "button",
+    { onclick },
+    element("b", {}, title),
+    element("span", { className: "note" }, note),
   );
 }
 
-function finish(work) {
-  take(work);
-  dialog.close();
+async function showKept() {
+  const all = await keptHistories().catch(() => []); // a browser may deny all storage
+  const others = all.filter(({ isOwn }) => !isOwn || !current());
+  $("kept").replaceChildren(...others.map(keptButton));
+  $("kept").parentElement.hidden = $("resume").hidden = !others.length || take !== start;
+  $("resume").onclick = () => goOnWith(others[0]);
 }
 
 export function chooseShape(title, note, use) {
@@ -43,6 +63,7 @@ export function chooseShape(title, note, use) {
   $("gallery-note").textContent = note;
   $("gallery-close").hidden = !current();
   dialog.showModal();
+  showKept();
   const own = [...$("models").children].find((button) => button.value === current()?.model);
   if (own) own.click();
   else showSamples();
@@ -52,36 +73,13 @@ export function chooseStart() {
   chooseShape(
     "Pick a shape to start from",
     "Then drag its loops to sculpt it, and download it to print.",
-    commit,
+    start,
   );
 }
 
-export async function openFile(file) {
-  if (!dialog.open) take = commit;
-  const options = {
-    model: dialog.open ? model() : current().model,
-    up: $("up").value,
-    structure: $("structure").value,
-  };
-  say(`Opening ${file.name}`, "busy");
-  try {
-    const work = await upload("open", file, options);
-    say();
-    $("structure").value = "";
-    finish(work);
-  } catch (error) {
-    report(error);
-  }
-}
-
-const photo =
-  server.photos === "chair-photo" ? ", a photo of a chair" : server.photos ? ", a photo" : "";
-$("upload-note").textContent = `Or drop it here: a mesh, contours${photo} or saved work.`;
 $("more").onclick = () => {
   seed = randomSeed();
   showSamples();
 };
-$("upload").onclick = $("open").onclick = () => $("shape-file").click();
 $("new").onclick = chooseStart;
-onFile($("shape-file"), openFile);
 dialog.addEventListener("close", () => current() || chooseStart()); // there is nothing to go back to

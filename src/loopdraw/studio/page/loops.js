@@ -1,6 +1,6 @@
 // What pointing at loops and drawing them needs to know.
 
-import { boxAround, distanceToSegment, dot, minus, plus, times } from "./vectors.js";
+import { distance, distanceToSegment, dot, least, minus, plus } from "./vectors.js";
 
 export const edges = (loop) => loop.map((point, i) => [point, loop[(i + 1) % loop.length]]);
 
@@ -46,18 +46,30 @@ export function withHoles(loops, index) {
   return [index, ...[...loops.keys()].filter((i) => isItsHole(loops[i]))];
 }
 
-/** (u, v, height) as (x, y, z), and back. */
-export const toSpace = (axis, [u, v, h]) => ({ x: [h, u, v], y: [v, h, u], z: [u, v, h] })[axis];
-export const toPlane = (axis, [x, y, z]) => ({ x: [y, z, x], y: [z, x, y], z: [x, y, z] })[axis];
+export const radiusOf = (loop) => Math.sqrt(Math.abs(measure(loop).area) / Math.PI);
+export const isHole = (loop) => measure(loop).area < 0;
+export const isSolidAt = (loops, point) =>
+  loops.filter((loop) => contains(loop, point)).length % 2 === 1;
 
-/** Where a stack sits. The page draws it centred, with longest side 1, as `place` gives it. */
-export function frameOf({ axis, loops, extent }) {
-  const points = loops.flat(2);
-  const flat = boxAround(points.length ? points : [[0, 0]]);
-  const centre = toSpace(axis, [...flat.middle, (extent[0] + extent[1]) / 2]);
-  const sides = toSpace(axis, [...flat.sides, extent[1] - extent[0]]);
-  const size = Math.max(...sides) || 1;
-  const place = (point, height) =>
-    times(minus(toSpace(axis, [...point, height]), centre), 1 / size);
-  return { axis, centre, size, sides: times(sides, 1 / size), place };
+/** The index of the largest outline, if there is any. */
+export const largest = (loops) => least(loops.keys(), (i) => -measure(loops[i]).area, 0);
+
+/** The index of the loop that is most like `sought` in place and size, within `limit`. */
+export function mostLike(loops, sought, limit = Infinity) {
+  const [{ centre }, radius] = [measure(sought), radiusOf(sought)];
+  const gap = (i) =>
+    distance(measure(loops[i]).centre, centre) + Math.abs(radiusOf(loops[i]) - radius);
+  const alike = [...loops.keys()].filter((i) => isHole(loops[i]) === isHole(sought));
+  return least(alike, gap, limit);
+}
+
+/** A point that lies in one of the `loops`, and in no smaller outline. */
+export function pointIn(loops, index) {
+  const loop = loops[index];
+  const { centre, area } = measure(loop);
+  const isInner = (other) => measure(other).area > 0 && measure(other).area < area;
+  const isTaken = loops.some((other) => contains(other, centre) && isInner(other));
+  if (contains(loop, centre) && !isTaken) return centre;
+  const [first, second] = crossings(loop, centre[1]).sort((a, b) => a - b);
+  return second === undefined ? loop[0] : [first + (second - first) / 20, centre[1]];
 }

@@ -1,39 +1,21 @@
-// Starts the page, and holds what belongs to no one panel: the list of edits, keys and drops.
+// Starts the page, and holds what belongs to no one panel: the header, keys and drops.
 
-import { $, element, write } from "./dom.js";
+import "./base.js";
+import { $, report, write } from "./dom.js";
 import "./downloads.js";
-import { chooseStart, openFile } from "./gallery.js";
-import { canRedo, canUndo, commit, current, onWork, redo, resume, undo } from "./history.js";
+import { chooseStart } from "./gallery.js";
+import { canRedo, canUndo, current, onWork, redo, resume, undo } from "./history.js";
+import "./lathe.js";
+import "./list.js";
 import "./mixing.js";
-import { importDrawing } from "./section.js";
-import "./stage.js";
+import { openFiles } from "./opening.js";
+import { closePrint } from "./printing.js";
+import { importDrawing, toggleWholePlane } from "./section.js";
+import { useTool } from "./stage.js";
 import { deleteLoop, togglePin } from "./steps.js";
-import { restore, restoreLatest } from "./storage.js";
+import { keptHistories, tidy } from "./storage.js";
 import "./variations.js";
-import { select, update, view } from "./view.js";
-
-function stepRow(step) {
-  const { label, planes } = step;
-  const where =
-    planes.length > 1 ? `planes ${planes[0]}–${planes.at(-1)}` : `plane ${planes[0] ?? 0}`;
-  const show = () => select(planes[planes.length >> 1] ?? 0);
-  const remove = () =>
-    commit({ ...current(), steps: current().steps.filter((other) => other !== step) });
-  return element(
-    "li",
-    {
-      onpointerenter: () => update({ marked: planes }),
-      onpointerleave: () => update({ marked: [] }),
-    },
-    element(
-      "button",
-      { className: "quiet", onclick: show },
-      label,
-      element("span", { className: "note" }, where),
-    ),
-    element("button", { className: "quiet", onclick: remove, ariaLabel: `Remove: ${label}` }, "×"),
-  );
-}
+import { selectPlane, view, whenReady } from "./view.js";
 
 onWork((work) => {
   document.body.classList.add("working");
@@ -41,45 +23,42 @@ onWork((work) => {
   write("title", work.title);
   $("undo").disabled = !canUndo();
   $("redo").disabled = !canRedo();
-  $("steps").replaceChildren(...work.steps.map(stepRow).reverse());
-  $("no-steps").hidden = work.steps.length > 0;
-  $("resume").hidden = true;
-  update({ marked: [] });
 });
 $("undo").onclick = undo;
 $("redo").onclick = redo;
 
-const useTool = (name) => () => $("drag-tools").querySelector(`[value="${name}"]`).click();
+const stepPlane = (by) => () => whenReady(() => selectPlane(view.selected.plane + by));
 const KEYS = {
   "ctrl+z": undo,
   "ctrl+shift+z": redo,
   "ctrl+y": redo,
   "ctrl+s": () => $("save").click(),
-  m: useTool("move"),
-  s: useTool("scale"),
-  r: useTool("rotate"),
+  escape: closePrint,
+};
+const EDITING_KEYS = {
+  m: () => useTool("move"),
+  s: () => useTool("scale"),
+  r: () => useTool("rotate"),
+  t: () => useTool("stretch"),
+  f: () => useTool("profile"),
+  h: () => useTool("handle"),
+  a: toggleWholePlane,
   p: togglePin,
   delete: deleteLoop,
   backspace: deleteLoop,
-  arrowup: () => select(view.selected.plane + 1),
-  arrowdown: () => select(view.selected.plane - 1),
+  arrowup: stepPlane(1),
+  arrowdown: stepPlane(-1),
 };
 
 addEventListener("keydown", (event) => {
   const { ctrlKey, metaKey, shiftKey, altKey, key, target } = event;
-  const action =
-    KEYS[`${ctrlKey || metaKey ? "ctrl+" : ""}${shiftKey ? "shift+" : ""}${key.toLowerCase()}`];
+  const name = `${ctrlKey || metaKey ? "ctrl+" : ""}${shiftKey ? "shift+" : ""}${key.toLowerCase()}`;
+  const action = KEYS[name] ?? (view.print ? null : EDITING_KEYS[name]);
   const isTaken =
-    target.matches("select") || (target.matches('[type="range"]') && key.startsWith("Arrow"));
-  if (
-    !action ||
-    altKey ||
-    isTaken ||
-    !view.stack ||
-    view.draft ||
-    document.querySelector("dialog[open]")
-  )
-    return;
+    target.matches('select, [type="number"]') ||
+    (target.matches('[type="range"]') && key.startsWith("Arrow"));
+  const isDragging = view.draft && !view.draft.isAccepted;
+  if (!action || altKey || isTaken || isDragging || document.querySelector("dialog[open]")) return;
   event.preventDefault();
   action();
 });
@@ -87,22 +66,14 @@ addEventListener("keydown", (event) => {
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault();
-  const [file] = event.dataTransfer.files;
-  if (!file) return;
-  if (/\.svg$/i.test(file.name) && !$("gallery").open) importDrawing(file);
-  else openFile(file);
+  const files = [...event.dataTransfer.files];
+  if (!files.length) return;
+  if (/\.svg$/i.test(files[0].name) && !$("gallery").open) importDrawing(files[0]);
+  else openFiles(files);
 });
 
-const unlessBlocked = (reading) => reading.catch(() => null); // a browser may deny all storage
-const own = await unlessBlocked(restore());
-if (own) {
-  resume(own);
-} else {
-  chooseStart();
-  const latest = await unlessBlocked(restoreLatest());
-  $("resume").hidden = !latest || Boolean(current());
-  $("resume").onclick = () => {
-    resume(latest);
-    $("gallery").close();
-  };
-}
+const kept = await keptHistories().catch(() => []); // a browser may deny all storage
+const own = kept.find(({ isOwn }) => isOwn);
+if (own) await resume(own).catch(report);
+if (!current()) chooseStart();
+if (kept.length) tidy();

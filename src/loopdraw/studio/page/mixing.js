@@ -3,31 +3,27 @@
 import { ask, newestOnly, paintThumbnail } from "./api.js";
 import { $, report, write } from "./dom.js";
 import { chooseShape } from "./gallery.js";
-import { commit, current, onWork, withStep } from "./history.js";
-import { acceptDraft, dropDraft, edited, isReady, preview, update, view } from "./view.js";
+import { changeSettings, current, onStart, onWork, settings } from "./history.js";
+import { acceptDraft, dropDraft, onView, preview, update, view, whenReady } from "./view.js";
 
 const image = $("donor").querySelector("img");
 const [first, last] = [$("first"), $("last")];
-let donor = null;
-let blending = null; // the {work, stack} that the slider started from, its {share} and what it {made}
+let blending = null; // the {work} that the slider started from, its {share} and what it {made}
 
 function range() {
   const [low, high] = [first.valueAsNumber, last.valueAsNumber];
   return Array.from({ length: high - low + 1 }, (_, i) => low + i);
 }
 
-/** The donor's planes that are as far along it as the chosen ones are along the shape. */
-function donorPlanes() {
-  const stretch = donor.loops.length / view.stack.loops.length;
-  return range().map((plane) => Math.floor((plane + 0.5) * stretch));
-}
-
-const paintDonor = newestOnly((stack, planes) => paintThumbnail(image, stack, 150, planes));
+const paintDonor = newestOnly((work, marked) => paintThumbnail(image, work, 150, marked));
 
 function showRange() {
   write("first-value", first.value);
   write("last-value", last.value);
-  if (donor) paintDonor(donor, donorPlanes());
+  const shares = [first.valueAsNumber, last.valueAsNumber + 1].map(
+    (k) => k / (Number(last.max) + 1),
+  );
+  if (settings.donor) paintDonor(settings.donor, shares);
 }
 
 function setShare(percent) {
@@ -35,67 +31,68 @@ function setShare(percent) {
   write("blend-value", `${percent}%`);
 }
 
-function setDonor(stack) {
-  [donor, blending] = [stack, null];
+function showDonor() {
+  blending = null;
   setShare(0);
-  image.hidden = $("mixing").disabled = !donor;
-  image.nextElementSibling.hidden = Boolean(donor);
+  image.hidden = $("mixing").disabled = !settings.donor;
+  image.nextElementSibling.hidden = Boolean(settings.donor);
   showRange();
 }
 
-async function takeDonor(work) {
-  setDonor((await edited(work)).stack);
-  await blended({ work: current(), stack: view.stack }, 1); // the server encodes both ahead of need
-}
-
-async function blended({ work, stack }, share) {
-  if (!share) return work;
-  const base = await ask("blend", { model: work.model, stack, donor, share });
-  return { ...work, base, steps: [], pins: work.pins.filter((plane) => plane < base.loops.length) };
+async function blended(work, share) {
+  if (!share) return { ...work };
+  const donor = { ...settings.donor, model: work.model };
+  return { ...work, base: await ask("blend", { work, donor, share }), steps: [], pins: [] };
 }
 
 const blend = newestOnly(async (isReleased) => {
-  if (!blending && !isReady()) return;
-  const from = (blending ??= { work: current(), stack: view.stack, share: 0 });
   const share = $("blend").valueAsNumber / 100;
+  if (!blending) await new Promise(whenReady);
+  const from = (blending ??= { work: current(), share: 0 });
   if (share !== from.share) {
-    const made = await blended(from, share).catch((error) => {
+    const made = await blended(from.work, share).catch((error) => {
       dropDraft();
       throw error;
     });
     if (blending !== from) return;
     Object.assign(from, { share, made });
-    preview({ work: made, label: `Blend ${Math.round(100 * share)}%` });
+    preview({ work: made, label: `Blend ${Math.round(100 * share)}%`, isShown: true });
   }
-  if (isReleased) acceptDraft();
+  if (isReleased && view.draft?.isShown) acceptDraft();
 });
 
-function transplant() {
-  if (!isReady()) return;
-  const planes = range();
-  const edit = { edit: "transplant", donor, planes, parts_only: $("parts").value === "sides" };
-  commit(withStep(current(), { label: "Transplant", planes, edits: [edit] }));
-  update({ marked: [] });
+async function transplant() {
+  const [work, planes, label] = [current(), range(), "Transplant"];
+  const sides = $("parts").value === "sides";
+  preview({ label, isAccepted: true });
+  const edits = await ask("transplant", { work, donor: settings.donor, planes, sides }).catch(
+    report,
+  );
+  if (edits && work === current()) acceptDraft({ label, planes, edits });
+  else dropDraft();
 }
 
+onStart(showDonor);
 onWork((work) => {
-  if (work !== blending?.made) {
-    blending = null;
-    setShare(0);
-  }
-  if (donor && work.model !== view.work.model) setDonor(null);
-  const top = work.base.loops.length - 1;
-  if (Number(first.max) !== top) {
-    Object.assign(first, { max: top, value: Math.round(top * 0.4) });
-    Object.assign(last, { max: top, value: Math.round(top * 0.7) });
-    showRange();
-  }
+  if (work === blending?.made) return;
+  blending = null;
+  setShare(0);
+});
+onView(() => {
+  const top = view.shape && view.stack.loops.length - 1;
+  if (!view.shape || last.max === String(top)) return;
+  Object.assign(first, { max: top, value: Math.round(top * 0.4) });
+  Object.assign(last, { max: top, value: Math.round(top * 0.7) });
+  showRange();
 });
 $("donor").onclick = () =>
   chooseShape(
     "Pick a shape to mix with",
     "Blend towards it, or borrow some of its loops.",
-    (work) => takeDonor(work).catch(report),
+    (donor) => {
+      changeSettings({ donor });
+      showDonor();
+    },
   );
 $("blend").oninput = () => {
   setShare($("blend").value);
@@ -112,6 +109,6 @@ for (const [slider, other] of [
     update({ marked: range() });
   };
 }
-$("transplant").onpointerenter = () => donor && update({ marked: range() });
+$("transplant").onpointerenter = () => settings.donor && update({ marked: range() });
 $("mixing").onpointerleave = $("mixing").onfocusout = () => update({ marked: [] });
-$("transplant").onclick = transplant;
+$("transplant").onclick = ({ detail }) => detail < 2 && whenReady(transplant);

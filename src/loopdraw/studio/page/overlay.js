@@ -1,10 +1,16 @@
-// Draws over the solid what changes with every move of the pointer.
+// Draws over the solid what the pointer works with: loops, grips, the profile and tubes.
 
+import { camera, project } from "./camera.js";
 import { $, freshPen } from "./dom.js";
-import { current } from "./history.js";
-import { edges, measure, withHoles } from "./loops.js";
-import { facesCamera, grips, onScreen } from "./picking.js";
-import { shownSurface } from "./solid.js";
+import { sceneBox } from "./frame.js";
+import { edges, isHole } from "./loops.js";
+import { mirror } from "./mirror.js";
+import { facesCamera, grips, onScreen, profilePixel, profileSides } from "./picking.js";
+import { falloff } from "./reach.js";
+import { reachLength, selection } from "./selection.js";
+import { hasWebGL } from "./solid.js";
+import { openTubes, tubePixel } from "./tubes.js";
+import { minus, plus } from "./vectors.js";
 import { selectedLoops, view } from "./view.js";
 
 export const COLOURS = { loop: "#17405e", live: "#1c7fae", chosen: "#ff5a2a", pin: "#f0b400" };
@@ -15,11 +21,11 @@ const GRIP_MARKS = {
 };
 
 /** Stroke the loops of each [plane, loops], with the side away from the camera fainter. */
-function strokePlanes(pen, planes, colour, width, farOpacity = 0.22) {
+function strokePlanes(pen, planes, colour, width, farOpacity = 0.22, rise = 0) {
   const [near, far] = [new Path2D(), new Path2D()];
   for (const [plane, loops] of planes) {
     for (const loop of loops) {
-      const pixels = edges(loop.map((point) => onScreen(point, plane)));
+      const pixels = edges(loop.map((point) => onScreen(point, plane, rise)));
       let last;
       edges(loop).forEach((edge, i) => {
         const path = facesCamera(edge, plane) ? near : far;
@@ -49,33 +55,102 @@ function drawGrip(pen, { tool, pixel, anchor }) {
   pen.restore();
 }
 
+function drawDots(pen, pixels, radius) {
+  Object.assign(pen, { strokeStyle: COLOURS.chosen, fillStyle: "white", lineWidth: 1.5 });
+  for (const [x, y] of pixels) {
+    pen.beginPath();
+    pen.arc(x, y, radius, 0, 2 * Math.PI);
+    pen.fill();
+    pen.stroke();
+  }
+}
+
+/** A Catmull-Rom curve through pixels. */
+function curveThrough(pixels) {
+  const slope = (i) => minus(pixels[i + 1] ?? pixels[i], pixels[i - 1] ?? pixels[i]);
+  const piece = (pixel, i) =>
+    `C${plus(pixels[i], slope(i), 1 / 6)} ${plus(pixel, slope(i + 1), -1 / 6)} ${pixel}`;
+  return new Path2D(`M${pixels[0]}${pixels.slice(1).map(piece).join("")}`);
+}
+
+function drawProfile(pen) {
+  const { stack, selected, draft } = view;
+  const factorAt = (plane) =>
+    (draft?.amounts?.[0].factor ?? 1) **
+    falloff((stack.heights[plane] - stack.heights[selected.plane]) / reachLength());
+  for (const side of profileSides().filter((points) => points.length)) {
+    const pixels = side.map((point) => profilePixel(point, factorAt(point.plane)));
+    Object.assign(pen, { strokeStyle: COLOURS.chosen, lineWidth: 2 });
+    pen.stroke(new Path2D(`M${pixels.join("L")}`));
+    const every = Math.ceil(pixels.length / 20);
+    drawDots(
+      pen,
+      pixels.filter((_, i) => i % every === 0),
+      3.5,
+    );
+    drawDots(
+      pen,
+      pixels.filter((_, i) => side[i].plane === selected.plane),
+      6.5,
+    );
+  }
+}
+
+function drawTubes(pen) {
+  const drafted = view.draft?.tube;
+  if (drafted) {
+    const { focal, range } = camera.state;
+    const lineWidth = (2 * drafted.radius * focal) / range / view.frame.size;
+    Object.assign(pen, { strokeStyle: `${COLOURS.chosen}99`, lineWidth });
+    for (const path of [drafted.path, mirror() && drafted.path.map(mirror().point)]) {
+      if (path) pen.stroke(curveThrough(path.map(tubePixel)));
+    }
+  }
+  for (const tube of openTubes()) {
+    drawDots(pen, (tube.index === drafted?.index ? drafted : tube).path.map(tubePixel), 6);
+  }
+}
+
+function drawSelection(pen) {
+  const { selected, draft, work } = view;
+  const { plane } = selected;
+  const loops = selectedLoops();
+  const { targets } = selection();
+  const chosen = targets.length ? targets.flatMap(({ group }) => group) : [selected.loop];
+  // Holes would show through the wall, so they are drawn only while they move.
+  const shown = chosen.filter(
+    (i) => loops[i] && (draft || i === selected.loop || !isHole(loops[i])),
+  );
+  const lines = [[plane, shown.map((i) => loops[i])]];
+  if (work.pins.includes(plane)) strokePlanes(pen, lines, COLOURS.pin, 7, 0.1);
+  strokePlanes(pen, lines, COLOURS.chosen, 3, draft ? 0.6 : 0.25, draft?.rise);
+  for (const grip of grips()) drawGrip(pen, grip);
+}
+
+/** A line beside the print that gives its height. */
+function drawHeight(pen, { mesh, millimetres }) {
+  const { middle, sides } = sceneBox(mesh);
+  const beside = plus(middle, camera.state.right, Math.hypot(sides[0], sides[2]) * 0.42 + 0.06);
+  const [top, foot] = [0.5, -0.5].map((share) => project(plus(beside, [0, sides[1], 0], share)));
+  Object.assign(pen, { strokeStyle: COLOURS.loop, fillStyle: COLOURS.loop, lineWidth: 1 });
+  pen.stroke(new Path2D(`M${top}L${foot}M${top}m-5 0h10M${foot}m-5 0h10`));
+  Object.assign(pen, { font: "600 13px sans-serif", textAlign: "center" });
+  pen.fillText(`${Number((sides[1] * millimetres).toPrecision(3))} mm`, top[0], top[1] - 8);
+}
+
 export function drawOverlay() {
   const pen = freshPen($("overlay"));
-  const { stack, selected, hovered, marked, draft } = view;
-  const whole = (planes) => planes.map((plane) => [plane, stack.loops[plane] ?? []]);
-  if (!shownSurface()) {
-    const others = [...stack.loops.keys()].filter(
-      (plane) => !draft?.loops || plane !== selected.plane,
-    );
-    // A hairline is many times cheaper to stroke than any wider line.
-    strokePlanes(pen, whole(others), COLOURS.live, 1, 0.3);
-    if (draft?.loops) strokePlanes(pen, [[selected.plane, draft.loops]], COLOURS.live, 1);
-  }
-  // Holes would show through the wall.
+  if (!view.shape) return;
+  if (view.print) return drawHeight(pen, view.print);
+  const { stack, hovered, marked, draft, work, tool } = view;
   const outlines = (planes) =>
-    whole(planes).map(([plane, loops]) => [plane, loops.filter((loop) => measure(loop).area > 0)]);
-  strokePlanes(pen, outlines(current().pins), COLOURS.pin, 3.5);
+    planes.map((plane) => [plane, (stack.loops[plane] ?? []).filter((loop) => !isHole(loop))]);
+  // A hairline is many times cheaper to stroke than any wider line.
+  if (!hasWebGL) strokePlanes(pen, outlines([...stack.loops.keys()]), COLOURS.live, 1, 0.3);
+  if (!draft?.stretch) strokePlanes(pen, outlines(work.pins), COLOURS.pin, 3.5);
   strokePlanes(pen, outlines(marked), COLOURS.chosen, 1.5, 0.1);
   if (hovered) strokePlanes(pen, [[hovered.plane, [hovered.points]]], "white", 3);
-  const loops = selectedLoops();
-  if (loops[selected.loop] && (!draft || draft.loops)) {
-    const holes = withHoles(loops, selected.loop).slice(1);
-    const chosen = [[selected.plane, [loops[selected.loop]]]];
-    const isPinned = current().pins.includes(selected.plane);
-    if (draft)
-      strokePlanes(pen, [[selected.plane, holes.map((i) => loops[i])]], COLOURS.chosen, 1.5, 1);
-    if (isPinned) strokePlanes(pen, chosen, COLOURS.pin, 7, 0.1);
-    strokePlanes(pen, chosen, COLOURS.chosen, 3, draft ? 0.7 : 0.25);
-    for (const grip of grips()) drawGrip(pen, grip);
-  }
+  if (tool === "handle" || tool === "spout") drawTubes(pen);
+  else if (tool === "profile") drawProfile(pen);
+  else if (!draft?.isShown) drawSelection(pen);
 }

@@ -1,27 +1,31 @@
 // Which loop or grip is under the pointer.
 
 import { camera, project, rayThrough } from "./camera.js";
-import { distanceToLoop, measure, reachFrom, toPlane, toSpace } from "./loops.js";
-import { shownSurface } from "./solid.js";
+import { distanceToLoop, isHole, largest, measure, reachFrom } from "./loops.js";
+import { jointCentre } from "./selection.js";
 import { distance, dot, least, length, minus, plus, times, unit } from "./vectors.js";
-import { selectedLoops, view } from "./view.js";
+import { WHOLE_PLANE, selectedLoops, view } from "./view.js";
 
-const REACH = 12; // pixels
+export const REACH = 12; // pixels
 
-export const onScreen = (point, plane) =>
-  project(view.frame.place(point, view.stack.heights[plane]));
+export const onScreen = (point, plane, rise = 0) =>
+  project(view.frame.place(point, view.stack.heights[plane] + rise));
 
-/** The nearest point of the surface under a pixel. */
-function hit({ points: p, triangles }, pixel) {
-  const { eye } = camera.state;
-  const ray = unit(rayThrough(pixel));
-  const across = unit([ray[2], 0, -ray[0]]);
-  const above = [ray[1] * across[2], ray[2] * across[0] - ray[0] * across[2], -ray[1] * across[0]];
+export const nearestPlane = (height) =>
+  least(view.stack.heights.keys(), (k) => Math.abs(view.stack.heights[k] - height));
+
+/** The nearest (u, v, height) of the surface under a pixel, if there is any. */
+export function spotAt(pixel) {
+  const { points: p, triangles } = view.shape;
+  const way = unit(rayThrough(pixel));
+  const across = unit([way[2], 0, -way[0]]);
+  const above = [way[1] * across[2], way[2] * across[0] - way[0] * across[2], -way[1] * across[0]];
   // In these coordinates the ray is the third axis, and a triangle is hit if it covers (0, 0).
-  const [x, y, z] = [across, above, ray].map((axis) => {
-    const [values, start] = [new Float32Array(p.length / 6), dot(eye, axis)];
+  const [x, y, z] = [across, above, way].map((direction) => {
+    const [a, b, c] = view.frame.turnBack(direction);
+    const [values, start] = [new Float32Array(p.length / 4), dot(camera.state.eye, direction)];
     for (let i = 0; i < values.length; i++) {
-      values[i] = p[6 * i] * axis[0] + p[6 * i + 1] * axis[1] + p[6 * i + 2] * axis[2] - start;
+      values[i] = p[4 * i] * a + p[4 * i + 1] * b + p[4 * i + 2] * c - start;
     }
     return values;
   });
@@ -37,55 +41,61 @@ function hit({ points: p, triangles }, pixel) {
     const depth = (wa * z[a] + wb * z[b] + wc * z[c]) / (wa + wb + wc);
     if (depth > 0 && depth < nearest) nearest = depth;
   }
-  return nearest < Infinity ? plus(eye, ray, nearest) : null;
+  return nearest < Infinity ? view.frame.unplace(plus(camera.state.eye, way, nearest)) : null;
 }
 
-/** The {plane, loop} nearest to the spot of the solid under a pixel, or else to the pixel. */
+/** The {plane, loop, points} nearest to the surface under a pixel, and the spot that it is `at`. */
 export function loopAt(pixel) {
   const { stack, frame } = view;
-  const all = stack.loops.flatMap((loops, plane) =>
-    loops.map((points, loop) => ({ plane, loop, points })),
-  );
-  const surface = shownSurface();
-  if (!surface) {
-    const gap = ({ plane, points }) =>
-      distanceToLoop(
-        pixel,
-        points.map((p) => onScreen(p, plane)),
-      );
-    return least(all, gap, REACH) ?? null;
-  }
-  const spot = hit(surface, pixel);
+  const spot = spotAt(pixel);
   if (!spot) return null;
-  const [u, v, height] = toPlane(stack.axis, plus(frame.centre, spot, frame.size));
-  const rise = ({ plane }) => Math.abs(stack.heights[plane] - height);
-  const closest = rise(least(all, rise));
-  const near = all.filter((item) => rise(item) <= closest + frame.size / 20);
-  return least(near, (item) => Math.hypot(rise(item), distanceToLoop([u, v], item.points)));
+  const at = spot.slice(0, 2);
+  const rise = (plane) => Math.abs(stack.heights[plane] - spot[2]);
+  const filled = [...stack.loops.keys()].filter((plane) => stack.loops[plane].length);
+  const closest = rise(least(filled, rise));
+  const near = filled
+    .filter((plane) => rise(plane) <= closest + frame.size / 30)
+    .flatMap((plane) => stack.loops[plane].map((points, loop) => ({ plane, loop, points, at })));
+  return least(near, (item) => Math.hypot(rise(item.plane), distanceToLoop(at, item.points)));
 }
 
 /** In the planes, as (u, v): the way to the camera, and the way across the screen. */
 export function bearings() {
-  const inPlane = (direction) => toPlane(view.frame.axis, direction).slice(0, 2);
+  const inPlane = (direction) => view.frame.turnBack(direction).slice(0, 2);
   const { back, up } = camera.state;
   const front = unit(length(inPlane(back)) > 0.05 ? inPlane(back) : times(inPlane(up), -1));
   return { front, side: [-front[1], front[0]] };
 }
 
-/** The grips of the selected loop: {tool, pixel, anchor}, the anchor being on the loop. */
+/** The selected loops, without their holes, and the centre that they move about. */
+export function selectedOutlines() {
+  const [{ loop }, loops] = [view.selected, selectedLoops()];
+  if (loop !== WHOLE_PLANE && !loops[loop]) return null;
+  return loop === WHOLE_PLANE
+    ? { outlines: loops.filter((each) => !isHole(each)), centre: jointCentre(loops) }
+    : { outlines: [loops[loop]], centre: measure(loops[loop]).centre };
+}
+
+/** How far `outlines` go from `centre` in a direction. */
+export const extentFrom = (centre, direction, outlines) =>
+  outlines.length === 1
+    ? reachFrom(centre, direction, outlines[0])
+    : outlines.flat().reduce((most, p) => Math.max(most, dot(minus(p, centre), direction)), 0);
+
+/** The grips of the selection: {tool, pixel, anchor}, the anchor being on its outline. */
 export function grips() {
-  const { plane, loop } = view.selected;
-  const points = selectedLoops()[loop];
-  if (!points) return [];
+  const chosen = ["move", "scale", "rotate"].includes(view.tool) && selectedOutlines();
+  if (!chosen) return [];
+  const { centre, outlines } = chosen;
+  const { plane } = view.selected;
   const { front, side } = bearings();
-  const { centre } = measure(points);
   const middle = onScreen(centre, plane);
   return [
     ["scale", side],
     ["scale", times(side, -1)],
     ["rotate", front],
-  ].map(([tool, direction]) => {
-    const anchor = onScreen(plus(centre, direction, reachFrom(centre, direction, points)), plane);
+  ].map(([tool, way]) => {
+    const anchor = onScreen(plus(centre, way, extentFrom(centre, way, outlines)), plane);
     const outwards = unit(minus(anchor, middle));
     return { tool, anchor, pixel: plus(anchor, outwards, tool === "scale" ? 20 : 26) };
   });
@@ -93,8 +103,32 @@ export function grips() {
 
 export const gripAt = (pixel) => least(grips(), (grip) => distance(grip.pixel, pixel), REACH + 2);
 
+let profile = {};
+
+/** The two sides of the profile: for each plane's largest loop, {plane, loop, centre, arm}. */
+export function profileSides() {
+  const { stack } = view;
+  if (profile.stack === stack && profile.camera === camera.state) return profile.sides;
+  const sides = [1, -1].map((sign) =>
+    stack.loops.flatMap((loops, plane) => {
+      const [loop, way] = [largest(loops), times(bearings().side, sign)];
+      if (loop === undefined) return [];
+      const { centre } = measure(loops[loop]);
+      return [{ plane, loop, centre, arm: times(way, reachFrom(centre, way, loops[loop])) }];
+    }),
+  );
+  profile = { stack, camera: camera.state, sides };
+  return sides;
+}
+
+export const profilePixel = ({ plane, centre, arm }, factor = 1) =>
+  onScreen(plus(centre, arm, factor), plane);
+
+export const profilePointAt = (pixel) =>
+  least(profileSides().flat(), (point) => distance(profilePixel(point), pixel), 2 * REACH);
+
 /** Whether the solid's side at an edge of a loop looks towards the camera. */
 export function facesCamera([a, b], plane) {
-  const outwards = toSpace(view.frame.axis, [b[1] - a[1], a[0] - b[0], 0]);
+  const outwards = view.frame.turn([b[1] - a[1], a[0] - b[0], 0]);
   return dot(outwards, minus(camera.state.eye, view.frame.place(a, view.stack.heights[plane]))) > 0;
 }

@@ -1,134 +1,119 @@
-// Draws the solid with WebGL, and only when it or the camera has changed.
+// Draws the shape as a draft deforms it, or the print, and only when something has changed.
 
 import { camera } from "./camera.js";
-import { $, fitCanvas, say } from "./dom.js";
-import { edges } from "./loops.js";
-import { PROGRAMS } from "./shaders.js";
-import { boxAround } from "./vectors.js";
+import { $, say } from "./dom.js";
+import { frameOf, sceneBox } from "./frame.js";
+import { settings } from "./history.js";
+import { familyCoefficients } from "./reach.js";
+import { stretchedRange } from "./steps.js";
+import { dot } from "./vectors.js";
 import { view } from "./view.js";
+import { drawFrame, gl, paint, startWebGL } from "./webgl.js";
 
-const canvas = $("solid");
-const gl = canvas.getContext("webgl2");
-let programs, uploaded;
+export const hasWebGL = Boolean(gl);
+export const STEEPEST = Math.sin(Math.PI / 4) + 1e-3; // a face that looks down more overhangs
+export const FIRST_LAYER_MM = 0.3;
+
+const CLAY = [0.6, 0.78, 0.87];
+const NONE = [0, 0, 0, 0];
 let drawn = [];
 
-function start() {
-  const entries = Object.entries(PROGRAMS).map(([name, { vertex, fragment }]) => {
-    const program = gl.createProgram();
-    for (const [kind, source] of [
-      [gl.VERTEX_SHADER, vertex],
-      [gl.FRAGMENT_SHADER, fragment],
-    ]) {
-      const shader = gl.createShader(kind);
-      gl.shaderSource(shader, source);
-      gl.compileShader(shader);
-      gl.attachShader(program, shader);
-    }
-    gl.linkProgram(program);
-    return [name, program];
-  });
-  [programs, uploaded, drawn] = [Object.fromEntries(entries), {}, []];
-  gl.enable(gl.DEPTH_TEST);
-  gl.enable(gl.CULL_FACE);
-  gl.blendFunc(gl.ONE, gl.ONE_MINUS_SRC_ALPHA);
-}
-
-/** Run a program on the {points, triangles} that `build` makes of `source`, once for each source. */
-function paint(name, source, build, { mode = gl.TRIANGLES, lift = 0, strength = 1 } = {}) {
-  const slot = (uploaded[name] ??= { points: gl.createBuffer(), triangles: gl.createBuffer() });
-  gl.bindBuffer(gl.ARRAY_BUFFER, slot.points);
-  gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, slot.triangles);
-  if (slot.source !== source) {
-    const { points, triangles } = build(source);
-    gl.bufferData(gl.ARRAY_BUFFER, points, gl.STATIC_DRAW);
-    gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, triangles, gl.STATIC_DRAW);
-    Object.assign(slot, { source, count: triangles.length });
-  }
-  for (const attribute of [0, 1]) {
-    gl.enableVertexAttribArray(attribute);
-    gl.vertexAttribPointer(attribute, 3, gl.FLOAT, false, 24, 12 * attribute);
-  }
+function common(mesh) {
   const { right, up, back, eye, focal, width, height } = camera.state;
-  const uniform = (key) => gl.getUniformLocation(programs[name], key);
-  gl.useProgram(programs[name]);
-  gl.uniformMatrix3fv(uniform("turn"), false, [...right, ...up, ...back]);
-  gl.uniform3fv(uniform("eye"), eye);
-  gl.uniform2f(uniform("lens"), (2 * focal) / width, (2 * focal) / height);
-  gl.uniform1f(uniform("lift"), lift);
-  gl.uniform1f(uniform("strength"), strength);
-  gl.depthMask(name === "solid");
-  gl[name === "solid" ? "disable" : "enable"](gl.BLEND);
-  gl.drawElements(mode, slot.count, gl.UNSIGNED_INT, 0);
+  return {
+    ...{ axes: frameOf(mesh).axes, turn: [right, up, back], eye, lift: 0 },
+    ...{ lens: [(2 * focal) / width, (2 * focal) / height], stretch: [0, 1, 1] },
+  };
 }
 
-function loopLines({ stack }) {
-  const [points, ends] = [[], []];
-  stack.loops.forEach((loops, plane) => {
-    for (const loop of loops) {
-      const first = points.length / 6;
-      for (const point of loop)
-        points.push(...view.frame.place(point, stack.heights[plane]), 0, 0, 0);
-      for (const [a, b] of edges([...loop.keys()])) ends.push(first + a, first + b);
-    }
-  });
-  return { points: new Float32Array(points), triangles: new Uint32Array(ends) };
+const floors = new WeakMap();
+
+/** A square under a mesh, for its shadow or the print bed. */
+function floorOf(mesh) {
+  if (!floors.has(mesh)) {
+    const { middle, sides } = sceneBox(mesh);
+    const uv = [-1, -1, -1, 1, 1, 1, 1, -1];
+    const corner = (i) => [
+      middle[0] + uv[2 * i] * (0.75 * sides[0] + 0.15),
+      middle[1] - sides[1] / 2,
+      middle[2] + uv[2 * i + 1] * (0.75 * sides[2] + 0.15),
+    ];
+    const points = [0, 1, 2, 3].flatMap((i) => [...frameOf(mesh).turnBack(corner(i)), 0]);
+    const triangles = new Uint32Array([0, 1, 2, 0, 2, 3]);
+    floors.set(mesh, { points: new Float32Array(points), uv: new Float32Array(uv), triangles });
+  }
+  return floors.get(mesh);
 }
 
-/** A square under whatever stands lowest; its normals run from -1 to 1 across it. */
-function shadowSquare({ points }) {
-  const stride = 6 * Math.ceil(points.length / 12000);
-  const some = [];
-  for (let i = 0; i < points.length; i += stride) some.push([...points.subarray(i, i + 3)]);
-  const all = boxAround(some);
-  const floor = all.middle[1] - all.sides[1] / 2;
-  const { middle, sides } = boxAround(some.filter(([, y]) => y <= floor + 0.3 * all.sides[1]));
-  const corner = ([x, z]) => [
-    ...[middle[0] + x * (sides[0] * 0.9 + 0.1), floor, middle[2] + z * (sides[2] * 0.9 + 0.1)],
-    ...[x, 0, z],
-  ];
-  const corners = [
-    [-1, -1],
-    [-1, 1],
-    [1, 1],
-    [1, -1],
-  ].flatMap(corner);
-  return { points: new Float32Array(corners), triangles: new Uint32Array([0, 1, 2, 0, 2, 3]) };
+const paintFloor = (mesh, spacing) =>
+  paint("floor", floorOf(mesh), { ...common(mesh), lift: -0.002, spacing }, { isClear: true });
+
+/** The uniforms that deform a `field` as the draft will. */
+export function deformation(field) {
+  const { draft, frame, tool, selected } = view;
+  const [amount = NONE, twinAmount = NONE] = (draft?.amounts ?? []).map(
+    ({ offset = [0, 0], factor = 1, degrees = 0 }) => [
+      ...offset.map((length) => length / frame.size),
+      Math.log(factor),
+      (degrees * Math.PI) / 180,
+    ],
+  );
+  const inFrame = (heights) => heights.map((height) => (height - frame.centre[2]) / frame.size);
+  const isStretching = tool === "stretch" && selected.loop !== null;
+  const band = isStretching ? inFrame(stretchedRange(selected.plane)) : [1, 0];
+  const stretch = draft?.stretch
+    ? [...inFrame(draft.stretch.slice(0, 2)), draft.stretch[2]]
+    : [0, 1, 1];
+  return { amount, twinAmount, coefficients: familyCoefficients(field, amount), band, stretch };
 }
 
-/** The surface to show. There is none while loops are dragged, or until it has caught up. */
-export function shownSurface() {
-  const { surface, stack, draft } = view;
-  if (!gl || draft?.loops || !surface?.triangles.length) return null;
-  return surface.stack === stack || (surface === drawn[0] && !draft) ? surface : null;
+function paintShape(field, ghost) {
+  const { shape, stack, textures } = view;
+  const groups = field.groups.map(({ count, colour }, i) => ({
+    count,
+    picture: textures[i],
+    uniforms: { material: colour ?? (field.colours ? [1, 1, 1] : CLAY) },
+  }));
+  const isPainted = shape.colours || shape.groups.some(({ colour }) => colour);
+  const lines = (isPainted ? 0.15 : 0.4) * Math.min(1, 40 / stack.heights.length);
+  const tint = isPainted ? 0.35 : 0.9;
+  paint("solid", field, { ...common(shape), ...deformation(field), lines, tint }, { groups });
+  paintFloor(shape, 0);
+  if (ghost) paint("ghost", ghost, { ...common(shape), lift: -0.012 }, { isClear: true });
+}
+
+function paintPrint({ mesh, millimetres, isCut, showsOverhangs }) {
+  const { middle, sides } = sceneBox(mesh);
+  // The cut is square to the shape, where handles and spouts mostly are.
+  const angle = (Math.PI / 2) * Math.round(camera.state.azimuth / (Math.PI / 2));
+  const front = [Math.sin(angle), 0, Math.cos(angle)];
+  const cut = [...front, isCut ? dot(middle, front) : 1000];
+  const bed = middle[1] - sides[1] / 2 + FIRST_LAYER_MM / millimetres;
+  paint("print", mesh, { ...common(mesh), cut, bed, steepest: showsOverhangs ? STEEPEST : 2 });
+  paintFloor(mesh, 10 / millimetres);
 }
 
 export function drawSolid() {
   if (!gl) return;
-  const surface = shownSurface();
-  const ghost = $("ghost").ariaPressed === "true" && view.ghost !== surface ? view.ghost : null;
-  const wanted = [surface, ghost, camera.state];
+  const { shape, draft, print, textures, tool, selected } = view;
+  const field = draft?.field ?? (draft?.isShown ? null : view.field) ?? shape;
+  const showsGhost = $("ghost").ariaPressed === "true" && (view.ghost !== shape || draft?.amounts);
+  const ghost = showsGhost ? view.ghost : null;
+  const moves = draft?.amounts ?? draft?.stretch;
+  const band = tool === "stretch" && [selected.plane, selected.loop, settings.reach].join();
+  const wanted = [shape, field, ghost, moves, band, textures, print, camera.state];
   if (wanted.every((part, i) => part === drawn[i])) return;
   drawn = wanted;
-
-  const ratio = fitCanvas(canvas);
-  gl.viewport(0, 0, canvas.width, canvas.height);
-  gl.depthMask(true);
-  gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
-  if (surface) {
-    const strength = Math.min(1, 40 / surface.stack.loops.length) * Math.min(0.42 * ratio, 0.75);
-    paint("solid", surface, (same) => same);
-    paint("shadow", surface, shadowSquare, { lift: -0.002 });
-    paint("loops", surface, loopLines, { mode: gl.LINES, lift: 0.004, strength });
-  }
-  if (ghost) paint("ghost", ghost, (same) => same, { lift: -0.012, strength: surface ? 0.6 : 1 });
+  drawFrame(() => shape && (print ? paintPrint(print) : paintShape(field, ghost)));
 }
 
 if (gl) {
-  start();
-  canvas.addEventListener("webglcontextlost", (event) => event.preventDefault());
-  canvas.addEventListener("webglcontextrestored", () => {
-    start();
-    if (view.stack) drawSolid();
+  startWebGL();
+  $("solid").addEventListener("webglcontextlost", (event) => event.preventDefault());
+  $("solid").addEventListener("webglcontextrestored", () => {
+    startWebGL();
+    drawn = [];
+    drawSolid();
   });
 } else {
   say("This browser has no WebGL 2, so only the loops are drawn. Everything else works.");

@@ -1,63 +1,98 @@
 // The 3D view: pointing at loops, dragging them, and looking around.
 
-import { camera, orbit, pan, resetCamera, resizeCamera, zoom } from "./camera.js";
-import { $, choice, oncePerFrame, onDrags, write } from "./dom.js";
-import { measure } from "./loops.js";
+import { camera, frameBox, lookFrom, orbit, pan, resizeCamera, zoom } from "./camera.js";
+import { $, SLACK, choice, oncePerFrame, onDrags, press, write } from "./dom.js";
+import { sceneBox } from "./frame.js";
+import { onStart } from "./history.js";
 import { drawOverlay } from "./overlay.js";
-import { bearings, gripAt, loopAt, onScreen } from "./picking.js";
+import * as picking from "./picking.js";
+import { gripFor } from "./reach.js";
+import { selection } from "./selection.js";
 import { drawSolid } from "./solid.js";
-import { grasp } from "./steps.js";
+import { move, stretch } from "./steps.js";
+import { dragTube, tubeGripAt } from "./tubes.js";
 import { clamp, distance, dot, length, minus, plus, times, unit } from "./vectors.js";
-import { acceptDraft, dropDraft, isReady, onView, select, update, view } from "./view.js";
+import { WHOLE_PLANE, acceptDraft, dragWhenReady, dropDraft } from "./view.js";
+import { isReady, onView, select, update, view } from "./view.js";
 
 const canvas = $("overlay");
-const CURSORS = { move: "move", scale: "ew-resize", rotate: "grab" };
-const HINTS = {
-  move: "Drag a loop to move it, or a grip to scale or turn it.",
-  scale: "Drag a loop outwards to widen it, inwards to narrow it.",
-  rotate: "Drag a loop sideways to turn it.",
+const { bearings, gripAt, loopAt, onScreen, profilePointAt, spotAt } = picking;
+const TOOLS = {
+  move: { cursor: "move", hint: "Drag a loop to move it, or a grip to scale or turn it." },
+  scale: { cursor: "ew-resize", hint: "Drag a loop outwards to widen it, inwards to narrow it." },
+  rotate: { cursor: "grab", hint: "Drag a loop sideways to turn it." },
+  stretch: { cursor: "ns-resize", hint: "Drag a loop along the axis. The tinted band stretches." },
+  profile: { cursor: "ew-resize", hint: "Drag the side profile in or out." },
+  handle: { cursor: "crosshair", hint: "Draw from the shape out and back, then drag the dots." },
+  spout: { cursor: "crosshair", hint: "Draw from the shape outwards, then drag the dots." },
 };
+const isDrawing = () => view.tool === "handle" || view.tool === "spout";
 
-const redraw = oncePerFrame(() => {
-  if (!view.stack) return;
+export const redraw = oncePerFrame(() => {
   drawSolid();
   drawOverlay();
-  write("hint", view.draft?.label ?? `${HINTS[tool()]} Drag the background to look around.`);
+  const isWaiting = !isReady() && (!view.draft || view.draft.isAccepted);
+  $("stage").classList.toggle("waiting", Boolean(isWaiting));
+  write("hint", view.print ? "" : (view.draft?.label ?? TOOLS[view.tool].hint));
 });
-const tool = choice($("drag-tools"), redraw);
 
-/** Turn the pointer's travel from `origin` into an edit of the selected loop. */
-function dragLoop(kind, origin) {
-  const held = grasp();
-  const points = held.loops[held.loop];
-  const { centre } = measure(points);
-  const middle = onScreen(centre, view.selected.plane);
+/** The pointer's travel from `origin`, which is none if it has come back there. */
+const travelled = (origin, pixel) =>
+  distance(pixel, origin) > SLACK ? minus(pixel, origin) : [0, 0];
+
+/** Turn the pointer's travel from `origin` into a move of the selection. */
+function dragSelection(kind, origin) {
+  const held = selection();
+  const { centre, outlines } = picking.selectedOutlines();
+  const middle = onScreen(centre, held.plane);
   const { front, side } = bearings();
   const small = view.frame.size / 100;
   const perUnit = (way) =>
-    times(minus(onScreen(plus(centre, way, small), view.selected.plane), middle), 1 / small);
+    times(minus(onScreen(plus(centre, way, small), held.plane), middle), 1 / small);
   const [across, towards] = [side, front].map(perUnit);
-  const reach = points.reduce((most, point) => Math.max(most, distance(point, centre)), 0);
-  const radius = Math.max(reach * length(across), 24);
   const outwards = Math.sign(dot(minus(origin, middle), across)) || 1;
+  const extent = picking.extentFrom(centre, times(side, outwards), outlines);
+  const radius = Math.max(extent * length(across), 24);
 
-  const move = (pixel) => {
-    const travel = minus(pixel, origin);
+  const amountAt = (travel) => {
     const sideways = dot(travel, unit(across));
+    if (kind === "rotate") return { degrees: Math.round(((sideways / radius) * 180) / Math.PI) };
     if (kind === "scale") {
-      held.scale(clamp(Math.round(100 * (1 + (outwards * sideways) / radius)) / 100, 0.05, 10));
-    } else if (kind === "rotate") {
-      held.rotate(Math.round(((sideways / radius) * 180) / Math.PI));
-    } else {
-      // Seen edge-on, a pixel in depth is a long way: the floor keeps the loop from flying off.
-      const depth = dot(travel, unit(towards)) / Math.max(length(towards), 0.35 * length(across));
-      held.shift(plus(times(side, sideways / length(across)), front, depth));
+      return {
+        factor: clamp(Math.round(100 * (1 + (outwards * sideways) / radius)) / 100, 0.05, 10),
+      };
     }
+    // Seen edge-on, a pixel in depth is a long way: the floor keeps the loop from flying off.
+    const depth = dot(travel, unit(towards)) / Math.max(length(towards), 0.35 * length(across));
+    return { offset: plus(times(side, sideways / length(across)), front, depth) };
   };
-  return { move, end: acceptDraft, cancel: dropDraft };
+  const finishing = (finish) => () => {
+    finish();
+    gripFor(null);
+  };
+  gripFor(kind);
+  return {
+    move: (pixel) => move(held, amountAt(travelled(origin, pixel))),
+    end: finishing(acceptDraft),
+    cancel: finishing(dropDraft),
+  };
 }
 
-function dragCamera(change, origin) {
+function dragAlongAxis({ plane, at }, origin) {
+  const small = view.frame.size / 100;
+  const along = times(minus(onScreen(at, plane, small), onScreen(at, plane)), 1 / small);
+  const perUnit = Math.max(
+    length(along),
+    camera.state.focal / camera.state.range / view.frame.size / 3,
+  );
+  return {
+    move: (pixel) => stretch(plane, dot(travelled(origin, pixel), unit(along)) / perUnit),
+    end: () => acceptDraft(),
+    cancel: dropDraft,
+  };
+}
+
+function dragCamera(change, origin, onClick) {
   const from = camera.state;
   update({ hovered: null });
   return {
@@ -65,49 +100,86 @@ function dragCamera(change, origin) {
       change(from, minus(pixel, origin));
       redraw();
     },
+    end: (hasMoved) => hasMoved || onClick?.(),
   };
 }
 
-function start(pixel, { button, shiftKey }) {
-  if (!view.stack) return null;
-  if (button === 1 || shiftKey) return dragCamera(pan, pixel);
-  if (button === 2 || !isReady()) return dragCamera(orbit, pixel);
+function edit(pixel) {
+  if (isDrawing()) return dragTube(pixel);
   const grip = gripAt(pixel);
-  if (grip) return dragLoop(grip.tool, pixel);
-  const found = loopAt(pixel);
-  if (!found) return dragCamera(orbit, pixel);
-  select(found.plane, found.loop);
-  return dragLoop(tool(), pixel);
+  if (grip) return dragSelection(grip.tool, pixel);
+  const found = (view.tool === "profile" && profilePointAt(pixel)) || loopAt(pixel);
+  if (!found) return null;
+  select(found.plane, view.selected.loop === WHOLE_PLANE ? WHOLE_PLANE : found.loop, found.at);
+  if (view.tool === "stretch") return dragAlongAxis(found, pixel);
+  return dragSelection(view.tool === "profile" ? "scale" : view.tool, pixel);
+}
+
+const handleAt = (pixel) =>
+  gripAt(pixel) ?? tubeGripAt(pixel) ?? (view.tool === "profile" ? profilePointAt(pixel) : null);
+
+function start(pixel, { button, shiftKey }) {
+  if (!view.shape) return null;
+  if (button === 1 || shiftKey) return dragCamera(pan, pixel);
+  if (button === 2 || view.print) return dragCamera(orbit, pixel);
+  if (handleAt(pixel) || spotAt(pixel)) return dragWhenReady(() => edit(pixel));
+  return dragCamera(orbit, pixel, () => isReady() && select(view.selected.plane, null));
 }
 
 function hover(pixel) {
-  if (!isReady()) return;
-  const grip = pixel && gripAt(pixel);
-  const hovered = pixel && !grip ? loopAt(pixel) : null;
-  canvas.style.cursor = CURSORS[grip?.tool ?? (hovered && tool())] ?? "";
+  if (!isReady() || view.print) return void (canvas.style.cursor = "");
+  const handle = pixel && handleAt(pixel);
+  const found = pixel && !handle ? loopAt(pixel) : null;
+  const cursor = handle?.tube ? "move" : TOOLS[handle?.tool ?? view.tool].cursor;
+  canvas.style.cursor = handle || found ? cursor : "";
+  const hovered = isDrawing() ? null : found;
   if (hovered?.points !== view.hovered?.points) update({ hovered });
 }
 
+let framed = null; // the box that the camera was fitted to
+
 function fit() {
-  resetCamera(view.frame.sides);
+  frameBox((framed = sceneBox(view.print?.mesh ?? view.shape)));
   redraw();
 }
 
-let fittedTitle;
+/** Fit the camera to a new shape, and again if it outgrows the view or is stood up. */
+function keepInView() {
+  const { middle, sides } = sceneBox(view.print?.mesh ?? view.shape);
+  const hasOutgrown = () =>
+    sides.some((side, i) => side > framed.sides[i] + 0.2) || distance(middle, framed.middle) > 0.1;
+  if (!framed || hasOutgrown()) fit();
+}
+
+export function useTool(tool) {
+  press($("drag-tools"), tool);
+  // A profile and a tube are drawn on the side, so the camera goes there.
+  const isSideways = view.frame?.axes[2][1] && ["profile", "handle", "spout"].includes(tool);
+  const quarter = Math.PI / 2;
+  if (isSideways) lookFrom(0.05, quarter * Math.round(camera.state.azimuth / quarter));
+  update({ tool });
+}
+
 onView(() => {
-  if (view.frame && view.work.title !== fittedTitle) {
-    fittedTitle = view.work.title;
-    fit();
-  }
+  if (view.shape && !view.draft) keepInView();
   redraw();
 });
+onStart(() => {
+  framed = null;
+  lookFrom();
+  useTool("move");
+});
+choice($("drag-tools"), useTool);
 onDrags(canvas, start, hover);
 canvas.addEventListener("wheel", (event) => {
   event.preventDefault();
   if (!view.draft) zoom(Math.exp(clamp(event.deltaY, -60, 60) / 500));
   redraw();
 });
-$("fit").onclick = fit;
+$("fit").onclick = () => {
+  lookFrom();
+  if (view.shape) fit();
+};
 $("ghost").onclick = () => {
   $("ghost").ariaPressed = $("ghost").ariaPressed !== "true";
   redraw();

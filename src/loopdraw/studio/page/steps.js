@@ -1,96 +1,150 @@
 // What the user does to the selected plane, as steps of edits.
 
+import { say } from "./dom.js";
 import { commit, current, withStep } from "./history.js";
-import { measure, withHoles } from "./loops.js";
-import { boxAround, length, minus, plus, times } from "./vectors.js";
-import { isReady, preview, view } from "./view.js";
+import { contains, isHole, isSolidAt, measure, radiusOf } from "./loops.js";
+import { mirror } from "./mirror.js";
+import { influenceAround } from "./reach.js";
+import { amountsFor, moveEdits, placeOn, reachLength, selection } from "./selection.js";
+import { boxAround, clamp, distance, length, minus, plus, times } from "./vectors.js";
+import { WHOLE_PLANE, acceptDraft, preview, view, whenReady } from "./view.js";
 
-/** The selection as it is now, and makers of steps that start from it. */
-export function grasp() {
-  const { plane, loop } = view.selected;
-  const loops = view.stack.loops[plane];
-  const group = loop === null ? [] : withHoles(loops, loop);
-  const work = current();
-  const next = (label, edits) =>
-    withStep(work, { label, planes: [plane], edits: edits.map((edit) => ({ ...edit, plane })) });
-  const mapGroup = (change) =>
-    loops.map((points, i) => (group.includes(i) ? points.map(change) : points));
+const SOFT_REACH = 0.5; // of the loop's radius
+const percent = (share) => `${Math.round(100 * share)}%`;
 
-  /** Preview `edit` on the loop and its holes, as one; `move` does the same to a point. */
-  function transform(label, edit, move) {
-    preview({ work: next(label, [{ ...edit, loop }]), label, loops: mapGroup(move) });
-  }
-  const about = (change) => {
-    const { centre } = measure(loops[loop]);
-    return (point) => plus(centre, change(minus(point, centre)));
+function moved(point, centre, { offset = [0, 0], factor = 1, degrees = 0 }) {
+  const [cos, sin] = [Math.cos, Math.sin].map((f) => factor * f((degrees * Math.PI) / 180));
+  const [u, v] = minus(point, centre);
+  return plus(plus(centre, offset), [cos * u - sin * v, sin * u + cos * v]);
+}
+
+/** Preview a move of the `held` selection by an {offset}, a {factor} or {degrees}. */
+export function move(held, amount) {
+  const amounts = amountsFor(held, amount);
+  const { offset, factor, degrees } = amounts[0];
+  const label = offset
+    ? `Move by ${percent(length(offset) / view.frame.size)}`
+    : factor
+      ? `Scale to ${percent(factor)}`
+      : `Rotate by ${degrees}°`;
+  const loops = held.loops.map((points, i) => {
+    const k = held.targets.findIndex(({ group }) => group.includes(i));
+    return k < 0 ? points : points.map((p) => moved(p, held.targets[k].centre, amounts[k]));
+  });
+  const isNone = offset ? !length(offset) : factor === 1 || degrees === 0;
+  const edits = isNone ? [] : moveEdits(held, amounts);
+  preview({ label, planes: [held.plane], edits, loops, amounts });
+}
+
+/** A function that previews pulling one `point` of the selected loop by an offset. */
+export function pulling(held, point, isSoft) {
+  const { plane, loops, targets } = held;
+  const reach = (isSoft ? SOFT_REACH : 1e-6) * radiusOf(loops[targets[0].group[0]]);
+  const share = (gap) => Math.exp(-((gap / reach) ** 2));
+  const spots = mirror() ? [point, mirror().point(point)] : [point];
+  const [influence, twin] = spots.map((spot) => influenceAround(plane, spot, share));
+  const field = { ...view.shape, influence, twin };
+  const pulled = targets.flatMap(({ group }) => group);
+  // Near the mirror, the two pulls overlap and must not add up.
+  const scale = 1 / (1 + (mirror() ? share(distance(...spots)) : 0));
+  return (travel) => {
+    const offset = times(travel, scale);
+    const offsets = mirror() ? [offset, mirror().direction(offset)] : [offset];
+    const pull = (p) =>
+      spots.reduce((q, spot, k) => plus(q, offsets[k], share(distance(p, spot))), p);
+    const changed = loops.map((points, i) => (pulled.includes(i) ? points.map(pull) : points));
+    const edits = length(offset) ? [replacing(plane, changed)] : [];
+    const amounts = offsets.map((each) => ({ offset: each }));
+    preview({ label: "Reshape", planes: [plane], edits, loops: changed, field, amounts });
   };
-
-  return {
-    loops,
-    loop,
-    group,
-    next,
-    mapGroup,
-    shift(offset) {
-      const label = `Move by ${Math.round((100 * length(offset)) / view.frame.size)}%`;
-      transform(label, { edit: "shift", offset }, (point) => plus(point, offset));
-    },
-    scale(factor) {
-      const label = `Scale to ${Math.round(100 * factor)}%`;
-      transform(
-        label,
-        { edit: "scale", factor },
-        about((arm) => times(arm, factor)),
-      );
-    },
-    rotate(degrees) {
-      const [cos, sin] = [Math.cos, Math.sin].map((f) => f((degrees * Math.PI) / 180));
-      const turn = ([u, v]) => [cos * u - sin * v, sin * u + cos * v];
-      transform(`Rotate by ${degrees}°`, { edit: "rotate", degrees }, about(turn));
-    },
-    reshape(changed) {
-      const label = "Reshape";
-      preview({ work: next(label, [{ edit: "replace", loops: changed }]), label, loops: changed });
-    },
-  };
 }
 
-export function insertLoop(label, outline) {
-  if (!isReady()) return;
-  const { next, loops } = grasp();
-  commit(next(label, [{ edit: "insert", outline }]));
-  view.selected = { ...view.selected, loop: loops.length };
+const replacing = (plane, loops) => ({
+  edit: "replace",
+  ...placeOn(plane),
+  loops,
+  reach: reachLength(),
+});
+
+/** The heights that a stretch at `plane` lengthens: those within reach before it. */
+export function stretchedRange(plane) {
+  const low = Math.max(view.stack.extent[0], view.stack.heights[plane] - reachLength());
+  return [low, Math.min(low + reachLength(), view.stack.extent[1])];
 }
 
-export function deleteLoop() {
-  if (!isReady() || view.selected.loop === null) return;
-  commit(grasp().next("Delete a loop", [{ edit: "delete", loop: view.selected.loop }]));
+/** Preview a stretch that takes `plane` farther along the axis by `travel`. */
+export function stretch(plane, travel) {
+  const { heights, extent } = view.stack;
+  const [low, high] = stretchedRange(plane);
+  const factor = clamp(Math.round(100 * (1 + travel / (high - low))) / 100, 0.2, 8);
+  const gain = (height) => (factor - 1) * (clamp(height, low, high) - low);
+  // A mesh's planes are spread anew, so the pinned heights get other numbers.
+  const slab = (extent[1] - extent[0] + gain(high)) / heights.length;
+  const renumbered = (k) =>
+    view.shape.isMesh ? Math.floor((heights[k] + gain(heights[k]) - extent[0]) / slab) : k;
+  const label = `Stretch to ${percent(factor)}`;
+  const planes = [...heights.keys()].filter((k) => heights[k] >= low && heights[k] <= high);
+  const step = { label, planes, edits: [{ edit: "stretch", height: [low, high], factor }] };
+  const pins = [...new Set(current().pins.map(renumbered))];
+  const work = factor === 1 ? null : { ...withStep(current(), step), pins };
+  preview({ label, work, stretch: [low, high, factor], rise: gain(heights[plane]) });
 }
+
+export function insertLoop(label, drawn) {
+  const { plane, loops } = selection();
+  const isWound = isHole(drawn) === drawn.every((point) => isSolidAt(loops, point));
+  const outline = isWound ? drawn : drawn.toReversed();
+  const twin = mirror()?.loop(outline);
+  const outlines = twin && !contains(outline, measure(twin).centre) ? [outline, twin] : [outline];
+  const edits = outlines.map((each) => ({ edit: "insert", ...placeOn(plane), outline: each }));
+  view.selected = { plane, loop: loops.length };
+  acceptDraft({ label, planes: [plane], edits, loops: [...loops, ...outlines] });
+}
+
+/** Delete the selected loop with its part. Nothing is then selected, so nothing more goes. */
+export const deleteLoop = () =>
+  whenReady(() => {
+    const { plane, targets, isOwnTwin } = selection();
+    if (!targets.length) return;
+    // Where a handle has merged with the body, only the spot that was clicked tells them apart.
+    const { at, loop } = view.selected;
+    const names = targets.map(({ name }) => name);
+    if (at && names[0].at) names[0] = { at };
+    if (at && isOwnTwin && loop !== WHOLE_PLANE) say("Only the side that you clicked was deleted.");
+    const edits = names.reverse().map((name) => ({ edit: "delete", ...placeOn(plane), ...name }));
+    edits.sort((a, b) => (b.loop ?? 0) - (a.loop ?? 0)); // deleting a hole renumbers later ones
+    view.selected = { plane, loop: null };
+    acceptDraft({ label: "Delete", planes: [plane], edits });
+  });
 
 /** Put a drawing where the selected loop is. One outline is given to its holes too. */
 export function replaceWithDrawing(label, drawing) {
-  const { next, loops, group } = grasp();
-  const from = boxAround(drawing.flat());
-  const fitted = (target) => {
-    const { middle, sides } = boxAround(target);
+  const { plane, loops, targets } = selection();
+  const fitted = (shapes, target) => {
+    const [from, { middle, sides }] = [boxAround(shapes.flat()), boxAround(target)];
     const factor = Math.max(...sides) / Math.max(...from.sides);
-    const placed = drawing.map((points) =>
-      points.map((p) => plus(middle, minus(p, from.middle), factor)),
-    );
-    return group.length ? placed.map(woundLike(target)) : placed;
+    return shapes.map((points) => points.map((p) => plus(middle, minus(p, from.middle), factor)));
   };
-  const targets = (drawing.length === 1 ? group : group.slice(0, 1)).map((i) => loops[i]);
-  const drawn = (group.length ? targets : [view.frame.base.loops.flat(2)]).flatMap(fitted);
-  const kept = loops.filter((_, i) => !group.includes(i));
-  commit(next(label, [{ edit: "replace", loops: [...drawn, ...kept] }]));
-  view.selected = { ...view.selected, loop: 0 };
+  const isOnLoop = typeof view.selected.loop === "number";
+  const drawn = !isOnLoop
+    ? fitted(drawing, loops.length ? loops.flat() : view.stack.loops.flat(2))
+    : targets.flatMap(({ group }, k) =>
+        (drawing.length === 1 ? group : group.slice(0, 1)).flatMap((i) =>
+          fitted(k ? drawing.map(mirror().loop) : drawing, loops[i]).map(woundLike(loops[i])),
+        ),
+      );
+  const kept = loops.filter((_, i) => isOnLoop && !targets.some(({ group }) => group.includes(i)));
+  const changed = [...drawn, ...kept];
+  view.selected = { plane, loop: 0 };
+  acceptDraft({ label, planes: [plane], edits: [replacing(plane, changed)], loops: changed });
 }
 
-const woundLike = (target) => (points) => (measure(target).area < 0 ? points.toReversed() : points);
+const woundLike = (target) => (points) => (isHole(target) ? points.toReversed() : points);
 
-export function togglePin() {
-  const { pins } = current();
-  const { plane } = view.selected;
-  const changed = pins.includes(plane) ? pins.filter((k) => k !== plane) : [...pins, plane];
-  commit({ ...current(), pins: changed.sort((a, b) => a - b) });
-}
+export const togglePin = () =>
+  whenReady(() => {
+    const { pins } = current();
+    const { plane } = view.selected;
+    const changed = pins.includes(plane) ? pins.filter((k) => k !== plane) : [...pins, plane];
+    commit({ ...current(), pins: changed.sort((a, b) => a - b) });
+  });

@@ -1,6 +1,8 @@
-// Keeps each tab's history in the browser, so that a reload loses nothing.
+// Keeps the history of each piece of work in the browser, and the bases that it names.
 
+const DAY_MS = 24 * 3600 * 1000;
 const KEPT_DAYS = 30;
+const VERSION = 2; // of a record; those of version 1 state none
 
 const finished = (request) =>
   new Promise((resolve, reject) => {
@@ -8,51 +10,84 @@ const finished = (request) =>
     request.onerror = () => reject(request.error);
   });
 
-let opened;
-
-async function shelf() {
-  opened ??= finished(
-    Object.assign(indexedDB.open("loopdraw-studio", 1), {
-      onupgradeneeded: ({ target }) =>
-        target.result.createObjectStore("tabs").createIndex("time", "time"),
-    }),
-  );
-  return (await opened).transaction("tabs", "readwrite").objectStore("tabs");
+/** A function that gives the one store of a database. Its records have a `time`. */
+function storeOf(database, name) {
+  let opened;
+  return async () => {
+    opened ??= finished(
+      Object.assign(indexedDB.open(database, 1), {
+        onupgradeneeded: ({ target }) =>
+          target.result.createObjectStore(name).createIndex("time", "time"),
+      }),
+    );
+    return (await opened).transaction(name, "readwrite").objectStore(name);
+  };
 }
 
-/** This tab's key. A duplicated tab inherits its twin's, so a key is held as a lock. */
-function claim(key) {
-  return new Promise((resolve) =>
-    navigator.locks.request(key, { ifAvailable: true }, (lock) => {
-      resolve(lock ? key : claim(crypto.randomUUID()));
-      return lock && new Promise(() => {});
-    }),
-  );
+const histories = storeOf("loopdraw-studio", "tabs");
+const bases = storeOf("loopdraw-studio-bases", "bases");
+
+async function put(store, key, record) {
+  const opened = await store();
+  const written = finished(opened.put({ ...record, time: Date.now() }, key));
+  opened.transaction.commit();
+  await written;
 }
 
 let ownKey;
+let release = () => {};
 
-/** What this tab kept before a reload, if anything. Call it once, first. */
-export async function restore() {
-  const inherited = sessionStorage.getItem("key") ?? crypto.randomUUID();
-  ownKey = await claim(inherited);
-  sessionStorage.setItem("key", ownKey);
-  const tabs = await shelf();
-  const record = await finished(tabs.get(inherited));
-  const stale = IDBKeyRange.upperBound(Date.now() - KEPT_DAYS * 24 * 3600 * 1000);
-  for (const key of await finished(tabs.index("time").getAllKeys(stale))) tabs.delete(key);
-  return record?.value;
+/** Have this tab write under `key`. If another tab does so, which a lock shows, it takes a new one. */
+export function adopt(key = crypto.randomUUID()) {
+  release();
+  ownKey = new Promise((resolve) =>
+    navigator.locks.request(key, { ifAvailable: true }, (lock) => {
+      if (!lock) return resolve(adopt());
+      resolve(key);
+      sessionStorage.setItem("key", key);
+      return new Promise((done) => (release = done));
+    }),
+  );
+  return ownKey;
 }
 
-/** What any tab kept last. */
-export async function restoreLatest() {
-  const cursor = await finished((await shelf()).index("time").openCursor(null, "prev"));
-  return cursor?.value.value;
+export const keepHistory = async (value) =>
+  put(histories, await ownKey, { value, version: VERSION });
+
+/** Every kept {key, value, time, version, isOwn}, the newest first. */
+export async function keptHistories() {
+  const store = await histories();
+  const [keys, records] = await Promise.all([store.getAllKeys(), store.getAll()].map(finished));
+  const own = sessionStorage.getItem("key");
+  return records
+    .map((record, i) => ({ version: 1, ...record, key: keys[i], isOwn: keys[i] === own }))
+    .sort((a, b) => b.time - a.time);
 }
 
-export async function keep(value) {
-  const tabs = await shelf();
-  const written = finished(tabs.put({ value, time: Date.now() }, ownKey));
-  tabs.transaction.commit();
-  await written;
+const held = new Map(); // these outlast the server even where the browser denies all storage
+
+export async function keptBase(digest) {
+  const stored = async () => (await finished((await bases()).get(digest)))?.blob;
+  return held.get(digest) ?? stored().catch(() => null);
+}
+
+/** Keep the base with this `digest`, whose blob `load` gives if it is not kept yet. */
+export async function keepBase(digest, load) {
+  if (held.has(digest)) return;
+  held.set(digest, (await keptBase(digest)) ?? (await load()));
+  await put(bases, digest, { blob: held.get(digest) });
+}
+
+/** Delete histories that are out of date, and bases that none of the others names. */
+export async function tidy() {
+  const used = new Set();
+  for (const { key, value, time, isOwn } of await keptHistories()) {
+    if (!isOwn && time < Date.now() - KEPT_DAYS * DAY_MS) (await histories()).delete(key);
+    else for (const work of [...value.works, value.settings?.donor]) used.add(work?.base);
+  }
+  const store = await bases();
+  const older = IDBKeyRange.upperBound(Date.now() - DAY_MS);
+  for (const digest of await finished(store.index("time").getAllKeys(older))) {
+    if (!used.has(digest)) store.delete(digest);
+  }
 }

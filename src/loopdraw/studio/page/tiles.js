@@ -3,13 +3,13 @@
 import { paintThumbnail } from "./api.js";
 import { element } from "./dom.js";
 
-/** Fill `grid` with `count` tiles for the promised `stacks`; a later call takes the grid over. */
-export async function showTiles(grid, count, stacks, choose) {
+/** Fill `grid` with `count` tiles for the promised `works`; a later call takes the grid over. */
+export async function showTiles(grid, count, works, choose) {
   const tiles = Array.from({ length: count }, (_, i) =>
     element("button", { disabled: true, ariaLabel: `Shape ${i + 1}` }),
   );
   grid.replaceChildren(...tiles);
-  const waiting = await stacks.then(
+  const waiting = await works.then(
     (found) => found.entries(),
     (error) => {
       for (const tile of tiles) tile.remove();
@@ -17,11 +17,11 @@ export async function showTiles(grid, count, stacks, choose) {
     },
   );
   const paintNext = async () => {
-    for (const [i, stack] of waiting) {
+    for (const [i, work] of waiting) {
       if (!tiles[i].clientWidth) return; // replaced or hidden: the server has better things to do
       const image = element("img", { alt: "" });
-      await paintThumbnail(image, stack, tiles[i].clientWidth);
-      Object.assign(tiles[i], { disabled: false, onclick: () => choose(stack, i) }).append(image);
+      await paintThumbnail(image, work, tiles[i].clientWidth);
+      Object.assign(tiles[i], { disabled: false, onclick: () => choose(work, i) }).append(image);
     }
   };
   await Promise.all([paintNext(), paintNext()]);

@@ -1,59 +1,114 @@
-// What is on show, and the requests that keep it up with the work and with a drag.
+// What is on show, and the requests that keep it up with the work.
 
-import { Refusal, ask, askBytes, newestOnly } from "./api.js";
-import { commit, current, editsOf, onWork, retract } from "./history.js";
-import { frameOf } from "./loops.js";
+import { Refusal, askArrays, newestOnly } from "./api.js";
+import { frameOf } from "./frame.js";
+import { commit, confirm, current, onStart, onWork, retract, withStep } from "./history.js";
+import { mostLike } from "./loops.js";
 import { clamp } from "./vectors.js";
 
-const REST_MS = 140; // a drag that rests this long is meshed ahead of its release
+export const WHOLE_PLANE = "plane";
 
 export const view = {
-  work: null, // the work whose loops are shown: the current one, or a draft of the next
-  stack: null, // its edited stack
+  work: null, // the work that is shown: the current one, unless the next is still being made
+  shape: null, // its mesh: {points, triangles, groups, box, stack, isMesh, hasFamily, up, units}
+  stack: null,
   frame: null,
-  surface: null, // {stack, points, triangles}, maybe of an earlier stack
-  ghost: null, // the same, of the base
-  selected: { plane: 0, loop: null },
+  ghost: null, // the mesh of the base
+  textures: [], // by group
+  tool: "move",
+  selected: { plane: 0, loop: null }, // a loop's index, WHOLE_PLANE or null; maybe the spot it is `at`
+  field: null, // a mesh with how far each vertex follows the selection; see reach.js
   hovered: null,
   marked: [], // planes that a control is pointing at
-  draft: null, // during a drag: {work, label, loops}, the last being the dragged plane's
+  // An edit under way, and then until its result is here: a {label} with the `edits` and `planes`
+  // of a step, or with a whole `work`. The rest says how to preview it: the selected plane's
+  // `loops`, a `field` and the `amounts` that move it, a `stretch`, or a `tube`.
+  draft: null,
+  print: null, // during the print preview; see printing.js
 };
 
 const listeners = [];
+const waiting = [];
+let isDraining = false;
+
 export const onView = (listener) => listeners.push(listener);
 
 export function update(changes = {}) {
   Object.assign(view, changes);
   for (const listener of listeners) listener();
+  if (isDraining) return;
+  isDraining = true;
+  try {
+    while (waiting.length && isReady()) waiting.shift()();
+  } finally {
+    isDraining = false;
+  }
 }
 
-/** Whether the loops on show are the current work's, so that an edit can start from them. */
-export const isReady = () =>
-  Boolean(view.stack) && !view.draft && view.work.steps === current().steps;
-export const isSettled = () => isReady() && view.surface?.stack === view.stack;
+/** Whether the shape on show is the current work's, so that an edit can start from it. */
+export const isReady = () => Boolean(view.shape) && !view.draft && view.work === current();
+export const isSettled = () => isReady() && !waiting.length;
+
+/** Run `task` now, or in its turn when the edits before it have been made. */
+export function whenReady(task) {
+  waiting.push(task);
+  update();
+}
+
+/** A drag for `onDrags` that `begin`s when ready, and then catches up with the pointer. */
+export function dragWhenReady(begin) {
+  const missed = [];
+  let drag;
+  const pass = (name) => (value) => (drag ? drag[name]?.(value) : missed.push([name, value]));
+  whenReady(() => {
+    drag = begin() ?? {};
+    for (const [name, value] of missed) drag[name]?.(value);
+  });
+  return { move: pass("move"), end: pass("end"), cancel: pass("cancel") };
+}
+
 export const selectedLoops = () => view.draft?.loops ?? view.stack.loops[view.selected.plane];
 
-export function select(plane, loop = 0) {
-  update({ selected: validSelection(view.stack, { plane, loop }) });
+export function select(plane, loop = 0, at = undefined) {
+  plane = clamp(plane, 0, view.stack.loops.length - 1);
+  const count = view.stack.loops[plane].length;
+  if (!count) loop = null;
+  update({ selected: { plane, loop: loop >= count ? 0 : loop, at } });
 }
 
-function validSelection(stack, { plane, loop }) {
-  plane = clamp(plane, 0, stack.loops.length - 1);
-  const count = stack.loops[plane].length;
-  return { plane, loop: count ? Math.min(loop ?? 0, count - 1) : null };
+/** Go to another plane, and stay on the same part if it is there too. */
+export function selectPlane(plane) {
+  const { loop } = view.selected;
+  const [sought, loops] = [selectedLoops()[loop], view.stack.loops[plane] ?? []];
+  select(plane, loop === WHOLE_PLANE ? loop : sought && mostLike(loops, sought));
+}
+
+/** The selection on the next `stack`, where loops may have other numbers. */
+function selectionOn(stack) {
+  if (!view.shape) {
+    const plane = stack.loops.length >> 1;
+    return { plane, loop: stack.loops[plane].length ? 0 : null };
+  }
+  const { loop } = view.selected;
+  const plane = Math.min(view.selected.plane, stack.loops.length - 1);
+  const sought = selectedLoops()[loop];
+  if (loop === WHOLE_PLANE && stack.loops[plane].length) return { plane, loop };
+  return { plane, loop: (sought && mostLike(stack.loops[plane], sought)) ?? null };
 }
 
 /** Show a draft of the next work. */
 export function preview(draft) {
   update({ draft, hovered: null });
-  follow(draft.work);
+  if (draft.isShown) follow(draft.work);
 }
 
-export function acceptDraft() {
-  const { draft } = view;
-  if (!draft) return;
-  update({ draft: null });
-  commit(draft.work);
+/** Make the draft the next work. One that changes nothing is dropped. */
+export function acceptDraft(draft = view.draft) {
+  if (!draft || draft.isAccepted) return;
+  const { label, planes, edits, work } = draft;
+  if (!work && !edits?.length) return dropDraft();
+  update({ draft: { ...draft, isAccepted: true } });
+  commit(work ?? withStep(current(), { label, planes, edits }));
 }
 
 export function dropDraft() {
@@ -61,57 +116,42 @@ export function dropDraft() {
   follow(current());
 }
 
-const results = new WeakMap(); // by a work's steps, which no two bases share
-let restTimer;
-
-/** The {stack} of a work. */
-export async function edited(work) {
-  if (!work.steps.length) return { stack: work.base };
-  if (!results.has(work.steps)) {
-    results.set(
-      work.steps,
-      await ask("edit", { model: work.model, base: work.base, edits: editsOf(work) }),
-    );
-  }
-  return results.get(work.steps);
-}
+const makeSame = (a, b) => a?.base === b.base && a.model === b.model && a.steps === b.steps;
 
 const follow = newestOnly(async (work) => {
-  clearTimeout(restTimer);
-  const result = await edited(work).catch((error) => {
+  let { shape } = view;
+  try {
+    if (!shape || !makeSame(view.work, work)) shape = await askArrays("shape", { work });
+  } catch (error) {
     if (error instanceof Refusal) retract(work);
     throw error;
-  });
-  if (!view.draft && work !== current()) return;
-  const changes = { work, ...result, hovered: null };
-  if (!view.draft && view.frame?.base !== work.base) {
-    const frame = { ...frameOf(work.base), base: work.base };
-    const isNew = view.work?.title !== work.title;
-    const selected = isNew ? { plane: work.base.loops.length >> 1, loop: 0 } : view.selected;
-    Object.assign(view, { frame, selected, surface: null, ghost: null });
   }
-  if (!view.draft?.loops) changes.selected = validSelection(result.stack, view.selected);
+  confirm(work);
+  if (work !== current() && !view.draft?.isShown) return;
+  const changes = { work, shape, stack: shape.stack, hovered: null };
+  if (shape !== view.shape) changes.selected = selectionOn(shape.stack);
+  if (view.draft?.isAccepted && work === current()) changes.draft = null;
+  const isNewBase = !view.shape || view.work.base !== work.base || view.work.model !== work.model;
+  if (isNewBase) Object.assign(changes, { frame: frameOf(shape), ghost: null, textures: [] });
   update(changes);
-  if (view.draft) restTimer = setTimeout(mesh, REST_MS);
-  else mesh();
+  if (isNewBase) fetchOriginal(work, shape, view.frame);
 });
 
-async function surfaceOf(stack, { centre, size }) {
-  const bytes = await askBytes("surface", { stack, centre, size });
-  const points = new Float32Array(bytes, 4, 6 * new Uint32Array(bytes, 0, 1)[0]);
-  return { stack, points, triangles: new Uint32Array(bytes, 4 + points.byteLength) };
-}
-
-const mesh = newestOnly(async () => {
-  const { stack, frame } = view;
-  if (view.surface?.stack !== stack) {
-    const surface = view.ghost?.stack === stack ? view.ghost : await surfaceOf(stack, frame);
-    if (view.frame === frame) update({ surface });
+/** The base's surface and textures, which hold for as long as `frame` does. */
+const fetchOriginal = newestOnly(async (edited, shape, frame) => {
+  const work = { ...edited, steps: [] };
+  if (shape.uv) {
+    const files = await askArrays("textures", { work });
+    const decode = (_, i) => files[i] && createImageBitmap(new Blob([files[i]]));
+    const textures = await Promise.all(shape.groups.map(decode));
+    if (view.frame === frame) update({ textures });
   }
-  if (!view.ghost && view.frame === frame) {
-    const ghost = stack === frame.base ? view.surface : await surfaceOf(frame.base, frame);
-    if (view.frame === frame) update({ ghost });
-  }
+  const ghost = edited.steps.length ? await askArrays("shape", { work }) : shape;
+  if (view.frame === frame) update({ ghost });
 });
 
+onStart(() => {
+  waiting.length = 0;
+  update({ work: null, shape: null, field: null, draft: null, hovered: null, print: null });
+});
 onWork(follow);

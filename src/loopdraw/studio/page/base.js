@@ -1,0 +1,46 @@
+// What concerns the shape as a whole: its family, which way is up, and gaps between its contours.
+
+import { ask, server } from "./api.js";
+import { $, element, whileBusy } from "./dom.js";
+import { commit, current, onWork } from "./history.js";
+import { onView, view } from "./view.js";
+
+const NEXT_UP = { y: "z", z: "x", x: "y" };
+
+/** Whether some plane between drawn ones is empty, or the planes are far apart. */
+function isSparse({ loops, heights }) {
+  const drawn = heights.filter((_, k) => loops[k].length);
+  const [first, last] = [drawn[0], drawn.at(-1)].map((height) => heights.indexOf(height));
+  const isFar = (height, i) => i > 0 && height - drawn[i - 1] > view.frame.size / 24;
+  return last - first + 1 > drawn.length || drawn.some(isFar);
+}
+
+/** On a click, commit the changes to the work that `make` gives, unless it has moved on. */
+function onClickChange(button, make) {
+  button.onclick = () =>
+    whileBusy(button, async () => {
+      const work = current();
+      const changes = await make(work);
+      if (work === current()) commit({ ...work, ...changes, steps: [], pins: [] });
+    });
+}
+
+onWork(({ model }) => {
+  const names = new Set([...server.families, model]);
+  $("family").replaceChildren(...[...names].map((value) => element("option", { value }, value)));
+  $("family").value = model;
+});
+
+let shown;
+onView(() => {
+  if (!view.shape || view.shape === shown) return;
+  shown = view.shape;
+  $("stand").hidden = !shown.isFile || view.work.steps.length > 0;
+  $("fill").hidden = shown.isMesh || !isSparse(shown.stack);
+});
+$("family").onchange = () => {
+  commit({ ...current(), model: $("family").value });
+  $("family").blur(); // or it would take the keys
+};
+onClickChange($("stand"), (work) => ask("stand", { work, up: NEXT_UP[view.shape.up] }));
+onClickChange($("fill"), async (work) => ({ base: await ask("fill", { work }) }));
