@@ -2,7 +2,7 @@
 
 python examples/05_photo.py [FOLDER [PHOTO]]
 
-The first run downloads the pretrained networks. With no PHOTO, a made-up chair is drawn to stand in.
+The first run downloads the pretrained networks. With no PHOTO, a made-up chair stands in.
 """
 
 import sys
