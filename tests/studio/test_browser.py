@@ -5,6 +5,7 @@ import json
 import shlex
 import zipfile
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import numpy as np
 import pytest
@@ -347,3 +348,18 @@ def test_mixing_and_varying_a_drawn_profile(open_tab):
     for _ in range(4):
         user.press("#undo")
     assert user.stack == mixed
+
+
+def test_a_click_on_a_photo_names_its_pixel_and_its_kind(open_tab, tmp_path):
+    user = open_tab()
+    Image.new("RGB", (2000, 1000)).save(path := tmp_path / "room.jpg")
+    user.page.route("**/api/photo?*", lambda route: route.fulfill(status=400, json={"error": "no"}))
+    user.page.set_input_files("#photo-file", path)
+    user.page.click("#photo-kinds [value=chair-photo]")
+    user.wait_for("document.getElementById('photo-image').naturalWidth")
+    box = user.page.locator("#photo-image").bounding_box()
+    with user.page.expect_request("**/api/photo?*") as sent:
+        user.page.mouse.click(box["x"] + 0.75 * box["width"], box["y"] + 0.25 * box["height"])
+    query = dict(parse_qsl(sent.value.url.partition("?")[2]))
+    assert query["model"] == "chair-photo"
+    assert (float(query["x"]), float(query["y"])) == pytest.approx((1500, 250), abs=6)

@@ -189,6 +189,13 @@ def test_a_mesh_gets_the_model_of_its_kind(server, family):
     assert (work["title"], work["model"]) == ("Shape v1.2", family)
 
 
+def test_edits_keep_a_mesh_from_a_model_with_another_axis(server):
+    work = work_on(server, mesh_base(COLUMN.to_mesh()), *STEP["edits"])
+    assert send(server, "/api/change_model", {"work": work, "model": "chairs"})[0] == 200
+    status, answer = send(server, "/api/change_model", {"work": work, "model": "sofas"})
+    assert (status, "along x" in answer["error"]) == (400, True)
+
+
 def test_a_z_up_file_stands(server):
     chair = make_shape("chairs", 1)
     lying = trimesh.Trimesh(chair.vertices[:, [0, 2, 1]] * (1, -1, 1), chair.faces)

@@ -126,6 +126,21 @@ def stand(workshop: Workshop, request: Request) -> Any:
     return {"base": workshop.add_base(turned), "model": model}
 
 
+def change_model(workshop: Workshop, request: Request) -> Any:
+    """`work` with another `model`, which must leave its edits where they are."""
+    work = request["work"]
+    moved = {**work, "model": request["model"]}
+    was, now = (workshop.result(each, 0).axis for each in (work, moved))
+    if was == now:
+        return moved
+    if work["steps"]:
+        raise InputError(
+            f"{moved['model']} cuts shapes along {now}, but the edits so far are along {was}: "
+            "choose it before editing"
+        )
+    return moved | {"pins": []}
+
+
 def fill(workshop: Workshop, request: Request) -> Any:
     """A base with the sections between the drawn ones of `work` filled in."""
     return workshop.add_base(fill_stack(workshop.result(request["work"]).stack).to_document())
@@ -161,7 +176,8 @@ def blend(workshop: Workshop, request: Request) -> Any:
     blended = start.model.blend(start.latent, end.latent, share)
     bounds, own = np.array(start.shape.bounds), start.stack
     placed = blended.transformed(np.ptp(bounds, axis=0).max(), bounds.mean(axis=0))
-    return workshop.add_base(solid_base(placed.replace(up=own.up, units=own.units)))
+    placed = placed.replace(up=own.up, units=own.units, patient=own.patient)
+    return workshop.add_base(solid_base(placed))
 
 
 def variations(workshop: Workshop, request: Request) -> Any:
@@ -246,6 +262,6 @@ ACTIONS: dict[str, Callable[[Workshop, Request], Any]] = {
     action.__name__: action
     for action in (
         *(hello, samples, base, migrate, picture, shape, textures, drag, remove, stand, fill),
-        *(turn, transplant, blend, variations, vessel, download),
+        *(change_model, turn, transplant, blend, variations, vessel, download),
     )
 }

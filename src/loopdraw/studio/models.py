@@ -2,6 +2,7 @@
 
 import gc
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -104,8 +105,10 @@ class ModelRegistry:
         mesh = stack.to_mesh("smooth")
         render(mesh, size=32)
         fullest = int(np.argmax([len(plane) for plane in stack.loops]))
-        scale = Scale(height=stack.heights[fullest], factor=1.1, at=(0, 0), follow="part")
-        edit(Drag(mesh, scale, model).shape, scale, model)
+        for follow in ("part", "family"):
+            scale = Scale(height=stack.heights[fullest], factor=1.1, at=(0, 0), follow=follow)
+            with suppress(InputError):  # the paper's models have no family to follow
+                edit(Drag(mesh, scale, model).shape, scale, model)
         gc.freeze()  # or a full collection of all that was imported would stall an edit
 
 

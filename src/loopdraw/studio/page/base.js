@@ -1,7 +1,7 @@
 // What concerns the shape as a whole: its family, which way is up, and gaps between its contours.
 
 import { ask, server } from "./api.js";
-import { $, element, whileBusy } from "./dom.js";
+import { $, element, report, whileBusy } from "./dom.js";
 import { commit, current, onWork } from "./history.js";
 import { onView, view } from "./view.js";
 
@@ -38,9 +38,12 @@ onView(() => {
   $("stand").hidden = !shown.isFile || view.work.steps.length > 0;
   $("fill").hidden = shown.isMesh || !isSparse(shown.stack);
 });
-$("family").onchange = () => {
-  commit({ ...current(), model: $("family").value });
+$("family").onchange = async () => {
+  const work = current();
   $("family").blur(); // or it would take the keys
+  const changed = await ask("change_model", { work, model: $("family").value }).catch(report);
+  if (changed && work === current()) commit(changed);
+  $("family").value = current().model;
 };
 onClickChange($("stand"), (work) => ask("stand", { work, up: NEXT_UP[view.shape.up] }));
 onClickChange($("fill"), async (work) => ({ base: await ask("fill", { work }) }));

@@ -29,7 +29,7 @@ export function frameBox({ middle, sides }) {
   const { clientWidth: width, clientHeight: height } = $("stage");
   const across = Math.hypot(sides[0], sides[2]);
   const tall = 0.64 * sides[1] + 0.22 * across + 0.02;
-  const wide = (0.62 * across + 0.1) * (height / width || 1);
+  const wide = (0.58 * across + 0.1) * (height / width || 1);
   aim({ range: Math.max(tall, wide, 0.5) / HALF_VIEW, target: middle, width, height });
 }
 

@@ -6,7 +6,8 @@ import { jointCentre } from "./selection.js";
 import { distance, dot, least, length, minus, plus, times, unit } from "./vectors.js";
 import { WHOLE_PLANE, selectedLoops, view } from "./view.js";
 
-export const REACH = 12; // pixels
+export const REACH = 12; // pixels, from a grip
+const MISS = 4; // pixels, from the surface
 
 export const onScreen = (point, plane, rise = 0) =>
   project(view.frame.place(point, view.stack.heights[plane] + rise));
@@ -15,7 +16,7 @@ export const nearestPlane = (height) =>
   least(view.stack.heights.keys(), (k) => Math.abs(view.stack.heights[k] - height));
 
 /** The nearest (u, v, height) of the surface under a pixel, if there is any. */
-export function spotAt(pixel) {
+function spotUnder(pixel) {
   const { points: p, triangles } = view.shape;
   const way = unit(rayThrough(pixel));
   const across = unit([way[2], 0, -way[0]]);
@@ -42,6 +43,15 @@ export function spotAt(pixel) {
     if (depth > 0 && depth < nearest) nearest = depth;
   }
   return nearest < Infinity ? view.frame.unplace(plus(camera.state.eye, way, nearest)) : null;
+}
+
+/** The same, but a thin leg or the very edge may be missed by a little. */
+export function spotAt([x, y]) {
+  for (const [dx, dy] of [[0, 0], [-MISS, 0], [MISS, 0], [0, -MISS], [0, MISS]]) {
+    const spot = spotUnder([x + dx, y + dy]);
+    if (spot) return spot;
+  }
+  return null;
 }
 
 /** The {plane, loop, points} nearest to the surface under a pixel, and the spot that it is `at`. */

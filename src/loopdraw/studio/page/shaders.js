@@ -48,7 +48,7 @@ float stretched(float h) {
 void main() {
   vec2 moved = points.xy + displacement(influence, amount) + displacement(twin, twinAmount)
     + vec2(dot(familyU, coefficients), dot(familyV, coefficients));
-  float kinship = min(0.4, 12.0 * length(vec4(familyU.zw, familyV.zw)));
+  float kinship = min(0.25, 8.0 * length(vec4(familyU.zw, familyV.zw)));
   spot = axes * vec3(moved, stretched(points.z));
   paint = colours.rgb;
   marks = vec4(uv.x, 1.0 - uv.y, points.w, max(max(influence.x, twin.x), kinship));
@@ -90,6 +90,7 @@ export const PROGRAMS = {
     `vec3 surface = paint * material * texture(picture, marks.xy).rgb;
     float follows = max(marks.w, step(band.x, height) * step(height, band.y));
     surface = mix(surface, vec3(1.0, 0.76, 0.56), tint * follows);
+    surface += 0.4 * tint * follows * (1.0 - follows); // or half way would be a dull grey
     float gap = abs(fract(marks.z + 0.5) - 0.5) / max(fwidth(marks.z), 1e-6);
     float line = lines * max(1.0 - gap, 0.0) * step(1e-4, fwidth(marks.z));
     colour = lit(mix(surface, vec3(0.09, 0.25, 0.37), line), faceNormal());`,
