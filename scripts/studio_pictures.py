@@ -10,8 +10,6 @@ import cyclopts
 import numpy as np
 from PIL import Image, ImageDraw
 
-from loopdraw.geometry.polygons import signed_area
-from loopdraw.geometry.stack import LoopStack
 from loopdraw.io.pictures import save_picture
 from loopdraw.studio.testing import User, chromium, serving
 
@@ -63,24 +61,10 @@ class Recording:
         self.shoot(700)
 
 
-def irregularity(vase: LoopStack) -> float:
-    """Low for a round vase with a smooth profile and no side parts."""
-    radii = [np.hypot(*plane[0].T) for plane in vase.loops if plane]
-    parts = sum(signed_area(loop) > 0 for plane in vase.loops for loop in plane[1:])
-    bends = np.abs(np.diff([ring.mean() for ring in radii], 2)).sum()
-    return parts + bends + sum(np.ptp(ring) for ring in radii)
-
-
-def main(*, tile: int | None = None, belly: int = 14, neck: int = 31) -> None:
-    """Sculpt the gallery's `tile`, by default its plainest vase, on the two planes given."""
+def main(*, tile: int = 3, belly: int = 11, neck: int = 30) -> None:
+    """Sculpt the gallery's `tile`, which should be a plain bottle, on the two planes given."""
     with serving("vases") as server, chromium() as browser:
         server.models.warm_up()
-        if tile is None:
-            tile = int(
-                np.argmin(
-                    [*map(irregularity, server.models.loop_model("vases").sample(10, seed=0))]
-                )
-            )
         user = User(browser.new_page(viewport={"width": 1180, "height": 730}))
         user.page.set_default_timeout(120_000)
         user.page.goto(server.url)
@@ -89,7 +73,7 @@ def main(*, tile: int | None = None, belly: int = 14, neck: int = 31) -> None:
         recording.shoot(700)
         recording.click(f"#samples button:nth-child({tile + 1})", 500)
         recording.click(user.loop_pixel(belly))
-        recording.drag(grip := user.grip_pixel("scale"), np.add(grip, (36, 0)))
+        recording.drag(grip := user.grip_pixel("scale"), np.add(grip, (24, 0)))
         recording.click("#drag-tools [value=profile]")
 
         def beside(plane: int, gap: float, rise: float = 0) -> np.ndarray:
@@ -98,16 +82,16 @@ def main(*, tile: int | None = None, belly: int = 14, neck: int = 31) -> None:
             wall = stack.loops[plane][0][:, 1].max()
             return user.stage_pixel(0, wall + gap, stack.heights[plane] + rise)
 
-        recording.drag(beside(neck, 0), beside(neck, -0.04))
+        recording.drag(beside(39, 0), beside(39, 0.07))
         user.page.select_option("#mirror", "v")
         recording.click("#drag-tools [value=handle]")
-        stroke = [(neck, -0.02), (neck, 0.12, 0.03), (neck - 2, 0.19), (neck - 7, 0.13)]
-        recording.drag(*(beside(*stop) for stop in [*stroke, (neck - 11, -0.03)]), steps=2)
+        stroke = [(neck, -0.02), (neck, 0.12, 0.03), (neck - 2, 0.19), (neck - 8, 0.14)]
+        recording.drag(*(beside(*stop) for stop in [*stroke, (neck - 14, -0.03)]), steps=2)
         recording.click("#drag-tools [value=move]", 100)
         recording.drag(np.array([780.0, 580.0]), np.array([820.0, 612.0]), steps=5)
 
         user.page.click("#donor")
-        user.pick((tile + 1) % 10)
+        user.pick((tile + 4) % 10)
         user.drag(user.loop_pixel(37))
         user.press("#pin")
         user.drag(user.loop_pixel(belly))

@@ -28,6 +28,7 @@ from loopdraw.errors import check_choice, check_count, check_positive
 from loopdraw.limits import MAX_UPLOAD_BYTES
 from loopdraw.studio.bases import folder_of, load_base, mesh_base, solid_base
 from loopdraw.studio.buffers import Frame, pack_mesh, pack_textures
+from loopdraw.studio.models import TURNED
 from loopdraw.studio.previews import pack_drag
 from loopdraw.studio.removing import without_step
 from loopdraw.studio.results import Result, Workshop
@@ -149,8 +150,7 @@ def fill(workshop: Workshop, request: Request) -> Any:
 def turn(workshop: Workshop, request: Request) -> Any:
     """New work from a `profile` of (radius, height) points."""
     stack = revolve(field_of(request, "profile", list), half=True)
-    model = workshop.models.best_fit(stack)[0]
-    return new_work(model, "profile", workshop.add_base(solid_base(stack)))
+    return new_work(TURNED, "profile", workshop.add_base(solid_base(stack)))
 
 
 def transplant(workshop: Workshop, request: Request) -> Any:

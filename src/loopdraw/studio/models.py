@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shapely
 
 from loopdraw import Drag, InputError, LoopStack, Scale, edit, load_model, render, slice_mesh
 from loopdraw.errors import check_choice
@@ -15,6 +16,7 @@ from loopdraw.loading import bundled_models
 from loopdraw.locating import BUNDLED, find_model
 
 GENERAL = "general"  # for shapes of no family
+TURNED = "vases"  # for shapes that are made from a profile
 PHOTO_MODELS = ("vase-photo", "chair-photo")
 # A family that misses a shape by more than this share of its size does not describe it. The
 # vases can draw any lump roughly, so they must do better; and they win where others do as well.
@@ -113,12 +115,18 @@ class ModelRegistry:
 
 
 def _miss(model: Any, mesh: Any) -> float:
-    """The root mean square distance between the loops of `mesh` and the model's drawing of it."""
+    """The root mean square distance between the outlines of `mesh` and of the model's drawing."""
     from scipy.spatial import KDTree
 
     stack = slice_mesh(mesh, model.axis, model.planes, 32)
-    own, drawn = stack.vertices, model.reconstruct(stack, refine=0).vertices
+    own, drawn = map(_outline_points, (stack, model.reconstruct(stack, refine=0)))
     if not len(own) or not len(drawn):
         return np.inf
     gaps = np.r_[KDTree(own).query(drawn)[0], KDTree(drawn).query(own)[0]]
     return float(np.sqrt(np.mean(gaps**2)) / np.ptp(own, axis=0).max())
+
+
+def _outline_points(stack: LoopStack) -> np.ndarray:
+    """Holes are left out, for a solid vase is as much a vase as a hollow one."""
+    planes = [[x for x in loops if shapely.LinearRing(x).is_ccw] for loops in stack.loops]
+    return stack.replace(loops=planes).vertices

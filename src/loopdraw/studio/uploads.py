@@ -22,6 +22,7 @@ from loopdraw.studio.bases import (
     mesh_base,
     solid_base,
 )
+from loopdraw.studio.models import TURNED
 from loopdraw.studio.results import Workshop
 from loopdraw.studio.work import FORMAT, check_planes, new_work, work_from_document
 
@@ -67,9 +68,8 @@ def photo(workshop: Workshop, data: bytes, request: Request) -> Any:
 def profile(workshop: Workshop, data: bytes, request: Request) -> Any:
     """New work from a drawing or a table of a side profile."""
     with _on_disk(request["name"], data, (".svg", ".csv", *IMAGE_SUFFIXES)) as path:
-        stack = revolve(path)
-        model = workshop.models.best_fit(stack)[0]
-        return _tried(workshop, new_work(model, _title(request["name"], path), solid_base(stack)))
+        base = solid_base(revolve(path))
+        return _tried(workshop, new_work(TURNED, _title(request["name"], path), base))
 
 
 def outlines(workshop: Workshop, data: bytes, request: Request) -> Any:

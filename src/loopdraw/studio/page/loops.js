@@ -7,14 +7,18 @@ export const edges = (loop) => loop.map((point, i) => [point, loop[(i + 1) % loo
 export const distanceToLoop = (point, loop) =>
   edges(loop).reduce((best, [a, b]) => Math.min(best, distanceToSegment(point, a, b)), Infinity);
 
+const measured = new WeakMap(); // loops never change
+
 /** The signed area of a loop, and the centre that edits scale and turn it about. */
 export function measure(loop) {
+  if (measured.has(loop)) return measured.get(loop);
   let [area, moment] = [0, [0, 0]];
   for (const [a, b] of edges(loop.map((point) => minus(point, loop[0])))) {
     const part = (a[0] * b[1] - a[1] * b[0]) / 2;
     [area, moment] = [area + part, plus(moment, plus(a, b), part / 3)];
   }
-  return { area, centre: plus(loop[0], moment, 1 / (area || 1)) };
+  measured.set(loop, { area, centre: plus(loop[0], moment, 1 / (area || 1)) });
+  return measured.get(loop);
 }
 
 /** The values of u at which a loop passes `v`. */
@@ -35,6 +39,8 @@ export function reachFrom(origin, direction, loop) {
   return Math.max(0, ...crossings(local, 0));
 }
 
+const fivePointsOf = (loop) => [0, 1, 2, 3, 4].map((i) => loop[Math.floor((i * loop.length) / 5)]);
+
 /** The indices of a loop and, if it is an outline, of the holes in it. */
 export function withHoles(loops, index) {
   const outline = loops[index];
@@ -42,7 +48,7 @@ export function withHoles(loops, index) {
   const isItsHole = (loop) =>
     measure(loop).area < 0 &&
     -measure(loop).area < area &&
-    loop.filter((point) => contains(outline, point)).length > loop.length / 2;
+    fivePointsOf(loop).filter((point) => contains(outline, point)).length > 2;
   return [index, ...[...loops.keys()].filter((i) => isItsHole(loops[i]))];
 }
 

@@ -45,13 +45,22 @@ function spotUnder(pixel) {
   return nearest < Infinity ? view.frame.unplace(plus(camera.state.eye, way, nearest)) : null;
 }
 
+let last = { asked: [] }; // a press asks again what the hover before it did
+
 /** The same, but a thin leg or the very edge may be missed by a little. */
 export function spotAt([x, y]) {
-  for (const [dx, dy] of [[0, 0], [-MISS, 0], [MISS, 0], [0, -MISS], [0, MISS]]) {
-    const spot = spotUnder([x + dx, y + dy]);
-    if (spot) return spot;
+  const asked = [x, y, view.shape, camera.state];
+  if (asked.some((part, i) => part !== last.asked[i])) {
+    const nearby = [
+      [x, y],
+      [x - MISS, y],
+      [x + MISS, y],
+      [x, y - MISS],
+      [x, y + MISS],
+    ];
+    last = { asked, spot: nearby.reduce((found, pixel) => found ?? spotUnder(pixel), null) };
   }
-  return null;
+  return last.spot;
 }
 
 /** The {plane, loop, points} nearest to the surface under a pixel, and the spot that it is `at`. */
