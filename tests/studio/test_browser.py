@@ -64,8 +64,11 @@ def test_a_sitting_on_the_users_own_mesh_downloads_and_replays(
     user.wait_for("view.draft && !view.field.isEstimate")
     weights = np.array(user.read("[...view.field.influence]"))[::3]
     assert (weights.min(), weights.max()) == pytest.approx((0, 1), abs=1e-3)
+    previewed = red_and_blue(user)
     user.page.mouse.up()
     user.settle()
+    user.wait_for("!view.field.isEstimate")
+    assert red_and_blue(user) == pytest.approx(previewed, rel=0.03)
     factor = user.read("current().steps[0].edits[0].factor")
     assert np.ptp(user.stack.loops[20][0][:, 1]) == pytest.approx(50 * factor, rel=0.01)
 
@@ -153,6 +156,16 @@ def test_handles_are_added_moved_removed_and_deleted(start, column):
     user.page.click("#section-tools [value=points]")
     user.drag(user.section_pixel((0, 33)), user.section_pixel((0, 38)))
     assert np.array(sides(user, 20)) == pytest.approx(np.array([(0, -38), (0, 38)]), abs=1)
+
+
+def test_a_drawn_spout_is_one_piece_with_the_body_and_is_bored(start, column, tmp_path):
+    user = start(column)
+    user.page.click("#drag-tools [value=spout]")
+    user.drag(*(user.stage_pixel(0, v, h) for v, h in [(10, 40), (38, 50), (46, 85)]), steps=1)
+    user.page.click("#print")
+    pot = trimesh.load(user.download("#download", tmp_path))
+    assert (pot.is_volume, pot.body_count) == (True, 1)
+    assert [signed_area(x) > 0 for x in user.stack.loops[28]] == [True, True, False]
 
 
 def test_a_stack_is_moved_reshaped_and_undone(start, cup, tmp_path):

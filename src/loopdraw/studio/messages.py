@@ -9,6 +9,7 @@ _REWORDINGS = (
     (r"\S*[/\\]loopdraw-\w+[/\\](?:upload\.[\w.]+: )?", ""),  # a temporary folder
     (r"pick one with --name \(name=\)", "pick one"),
     (r"--fill \(fill=\w*\)", "Fill gaps"),
+    (r"say where it is with --point or --box", "click on it"),
     (r"as --height-mm does", "by giving it a height"),
     (r" \(--[\w-]+[^)]*\)", ""),
     (r"--([a-z][\w-]*) \(\w+=\w*\)", r"the \1 setting"),
