@@ -11,6 +11,7 @@ import pytest
 import torch
 
 import loopdraw as ld
+from loopdraw.geometry.polygons import circle, equivalent_radius
 from loopdraw.model.planner.task import PlannerTask
 from loopdraw.model.prior import fitting
 
@@ -35,6 +36,28 @@ def test_training_learns_skips_bad_files_and_needs_only_its_folder(vase_folder, 
     shutil.rmtree(data)
     (tmp_path / "m" / "training.safetensors").unlink()
     assert ld.load_model(tmp_path / "m").sample(2) == model.sample(2)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_family_edit_follows_the_shapes_that_were_trained_on(tmp_path, sign):
+    heights = np.linspace(-0.4875, 0.4875, 40)
+    belly, neck = (np.exp(-(((heights - at) / 0.17) ** 2)) for at in (-0.2, 0.35))
+
+    def vase(t):
+        radii = 0.13 + (0.12 + 0.08 * t) * belly + 0.04 * sign * t * neck
+        return ld.LoopStack("y", heights, [[circle((0, 0), radius)] for radius in radii])
+
+    def radius(stack, plane):
+        return equivalent_radius(stack.loops[plane][0])
+
+    for i, t in enumerate(np.linspace(-1, 1, 12)):
+        vase(t).save(tmp_path / f"data/{i}.loops.json")
+    ld.train(tmp_path / "data", tmp_path / "model", epochs=1)
+    before, truth = vase(-0.2), vase(0.4)
+    edit = ld.Scale(12, radius(truth, 12) / radius(before, 12), follow="family")
+    after = ld.edit(before, edit, ld.load_model(tmp_path / "model"))
+    got, wanted = (radius(stack, 33) - radius(before, 33) for stack in (after, truth))
+    assert got == pytest.approx(wanted, rel=0.35)
 
 
 def test_the_same_seed_gives_the_same_weights(vase_folder, tmp_path):

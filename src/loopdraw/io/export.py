@@ -60,12 +60,6 @@ def _prepared(
     return printable(shape, height_mm, wall_mm, method, closed=on_bed), "z" if on_bed else None
 
 
-def stack_bytes(stack: LoopStack, format: str, **options: Any) -> bytes:
-    """`shape_bytes` for a stack."""
-    check_stack(stack)
-    return shape_bytes(stack, format, **options)
-
-
 def export_stack(
     stack: LoopStack,
     path: PathLike,

@@ -67,7 +67,8 @@ def modes_of(model: "LoopModel", stack: LoopStack) -> Modes:
     decoder: Any = model.network.decoder
     unit = model.input_stack(stack)
     latent = torch.tensor(model.encode_stack(unit, FIT_STEPS, partial=False), device=model.device)
-    steps = MODE_STEP * torch.tensor(model.prior.directions[:MODES], device=model.device)
+    directions = model.prior.observed_directions[:MODES]
+    steps = MODE_STEP * torch.tensor(directions, device=model.device)
     planes, slots = chosen_slots(plan := decoder(latent[None], model.planes))
     planes, slots = planes[slots < OUTLINE_SLOTS], slots[slots < OUTLINE_SLOTS]
     varied = decoder(torch.cat([latent + steps, latent - steps]), model.planes).boxes

@@ -5,6 +5,7 @@ import math
 import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,10 @@ class LoopTask(Task):
     @abstractmethod
     def varied_latents(self, indices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The encoder's means for these training shapes, each changed into a plausible new one."""
+
+    def observed_covariance(self) -> np.ndarray | None:
+        """That of the training shapes' own latents, for a model that edits as its family does."""
+        return None
 
     def prior_weights(self, indices: np.ndarray) -> np.ndarray:
         """How often the prior should see each of these training shapes, from 0 to 1."""
@@ -124,6 +129,7 @@ class LoopTask(Task):
                 MIXTURE_SHAPES, count, np.random.default_rng(0), MIXTURE_SECONDS
             )
             self.model.prior = Prior.around(latents)
+        self.model.prior = replace(self.model.prior, observed=self.observed_covariance())
         self.model.save(folder, force=True)
 
     def preview(self) -> Image.Image | None:

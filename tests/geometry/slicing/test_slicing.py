@@ -206,7 +206,12 @@ def test_rails_made_of_sheets_leave_their_middle_open():
 def turned(profile, sections=24):
     """A profile of (radius, height), revolved about Y."""
     upright = trimesh.transformations.rotation_matrix(-np.pi / 2, [1, 0, 0])
-    return trimesh.creation.revolve(profile, sections=sections, transform=upright)
+    mesh = trimesh.creation.revolve(profile, sections=sections)
+    places = np.dstack([np.hypot(*mesh.triangles.T[:2]).T, mesh.triangles[..., 2]])
+    first, last = (np.isclose(places, profile[end]).all(axis=2).any(axis=1) for end in (0, -1))
+    if len(profile) > 2 and not np.allclose(profile[0], profile[-1]):
+        mesh.update_faces(~(first & last))  # older releases of trimesh close the profile
+    return mesh.apply_transform(upright)
 
 
 @pytest.mark.parametrize("level", np.random.default_rng(0).uniform(0, 1.9, 5))

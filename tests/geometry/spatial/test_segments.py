@@ -12,7 +12,7 @@ def test_no_near_pair_is_missed_or_repeated(seed):
     lines = np.tile(random.random((200, 2)), 2) + random.normal(0, 0.02 * seed, (200, 4))
     planes = random.choice([0, 2, 5], 200)
     shapes = shapely.linestrings(lines.reshape(-1, 2, 2))
-    near = (shapely.distance(shapes[:, None], shapes) < 0.05) & (planes[:, None] == planes)
+    near = (shapely.distance(shapes[:, None].copy(), shapes) < 0.05) & (planes[:, None] == planes)
     pairs = np.sort(near_pairs(lines, planes, 0.05), axis=1)
     found = set(map(tuple, pairs))
     assert len(found) == len(pairs)

@@ -21,7 +21,8 @@ from loopdraw.model.planner.examples import to_batch, to_record
 from loopdraw.model.planner.model import PlannerModel
 from loopdraw.model.planner.objective import plan_errors, roughness, vae_loss
 from loopdraw.model.planner.variety import BaseSwapper
-from loopdraw.model.task import LoopTask
+from loopdraw.model.prior.flow import moments
+from loopdraw.model.task import CHUNK, LoopTask
 from loopdraw.training.optim import fast_precision, muon_and_adamw
 from loopdraw.training.task import Batch, Clock
 
@@ -31,6 +32,7 @@ SMALL_FAMILY = 2_000  # shapes; a family of no more gets more variety
 SWAP_CHANCE = 0.7  # that a shape with a joint gets another's base
 PROCEDURAL_SHARE = 0.3  # of a batch, if there are procedural shapes
 RAGGED = 0.12  # a `roughness` that spoils a shape
+OBSERVED_SHAPES = 384  # whose latents give the family's principal directions
 LEAST_WEIGHT = 0.03  # in the prior, of the most ragged shape
 
 
@@ -114,6 +116,12 @@ class PlannerTask(LoopTask):
         with fast_precision(device):
             moved = {name: value.to(device) for name, value in batch.items()}
             return self.model.network.encoder(moved, self.model.planes)[0].cpu().numpy()
+
+    def observed_covariance(self) -> np.ndarray:
+        some = np.random.default_rng(0).permutation(self.examples)[:OBSERVED_SHAPES]
+        chunks = np.array_split(some, -(-len(some) // CHUNK))
+        means = [self.model.means([self.records[i] for i in chunk]) for chunk in chunks]
+        return moments(np.concatenate(means))[1]
 
     @torch.no_grad()
     def prior_weights(self, indices: np.ndarray) -> np.ndarray:

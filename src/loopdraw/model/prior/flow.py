@@ -4,7 +4,7 @@ With x a standardised latent and e ~ N(0, I), the *state* at time t is t x + (1 
 field v(state, t) = E[x - e | state] carries noise at t = 0 to latents at t = 1, and back.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -30,6 +30,8 @@ class Prior:
     basis: np.ndarray = field(repr=False)  # a latent is mean + x @ basis
     velocity: VelocityNetwork | MixtureVelocity = field(repr=False)
     _anchors: np.ndarray | None = field(default=None, repr=False)  # what `around` was given
+    # The covariance of the training shapes as they are, where the flow saw varied ones.
+    observed: np.ndarray | None = field(default=None, repr=False)
 
     @classmethod
     def around(cls, latents: np.ndarray, spread: float = 0.3) -> Self:
@@ -59,8 +61,12 @@ class Prior:
     @cached_property
     def directions(self) -> np.ndarray:
         """(latent, latent) principal directions as rows, longest first, each one deviation long."""
-        variances, axes = np.linalg.eigh(self.covariance.astype(np.float64))
-        return (np.sqrt(variances.clip(0)) * axes).T[::-1].astype(np.float32)
+        return _principal_directions(self.covariance)
+
+    @cached_property
+    def observed_directions(self) -> np.ndarray:
+        """Those of the shapes as they are, since random variation hides what goes with what."""
+        return self.directions if self.observed is None else _principal_directions(self.observed)
 
     @cached_property
     def _inverse(self) -> np.ndarray:
@@ -104,23 +110,28 @@ class Prior:
 
     def to_tensors(self) -> Tensors:
         """What `from_tensors` reads."""
+        observed = {} if self.observed is None else {"observed": torch.tensor(self.observed)}
         if isinstance(self.velocity, MixtureVelocity):
             spread = torch.tensor(self.velocity.spread)
-            return {"anchors": torch.tensor(self._anchors), "spread": spread}
+            return {"anchors": torch.tensor(self._anchors), "spread": spread, **observed}
         return {
             "mean": torch.from_numpy(self.mean),
             "covariance": torch.from_numpy(self.covariance),
             "basis": torch.from_numpy(self.basis),
+            **observed,
             **prefixed("velocity", self.velocity.state_dict()),
         }
 
     @classmethod
     def from_tensors(cls, tensors: Tensors, latent: int) -> Self:
         """The stored prior over `latent` numbers. Damage raises an error that `opening` names."""
+        stored = tensors.get("observed")
+        observed = None if stored is None else stored.float().numpy().reshape(latent, latent)
         if "anchors" in tensors:
             if not (anchors := tensors["anchors"]).is_floating_point() or not anchors.numel():
                 raise ValueError("the prior has no latents")
-            return cls.around(anchors.numpy().reshape(-1, latent), float(tensors["spread"]))
+            mixture = cls.around(anchors.numpy().reshape(-1, latent), float(tensors["spread"]))
+            return replace(mixture, observed=observed)
         with torch.device("meta"):
             velocity = VelocityNetwork(latent, len(tensors["velocity.input.bias"]))
         velocity.load_state_dict(under("velocity", tensors), assign=True)
@@ -131,7 +142,12 @@ class Prior:
         )
         if np.linalg.matrix_rank(basis) < latent:
             raise ValueError("the prior's basis is singular")
-        return cls(mean, covariance, basis, velocity)
+        return cls(mean, covariance, basis, velocity, observed=observed)
+
+
+def _principal_directions(covariance: np.ndarray) -> np.ndarray:
+    variances, axes = np.linalg.eigh(covariance.astype(np.float64))
+    return (np.sqrt(variances.clip(0)) * axes).T[::-1].astype(np.float32)
 
 
 def moments(latents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
