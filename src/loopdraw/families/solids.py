@@ -77,14 +77,11 @@ def _fillet_template(steps: int) -> tuple[np.ndarray, np.ndarray]:
     return np.stack(np.broadcast_arrays(sx, sy, sz), -1), np.stack(np.broadcast_arrays(x, y, z), -1)
 
 
-_CUBE = Manifold.cube((1, 1, 1))
-
-
 def box(x: Span, y: Span, z: Span, soft: float = 0.0) -> Manifold:
     """A box between the given coordinates, its edges rounded by the radius `soft`."""
     low, high = np.sort([x, y, z]).T
     if not soft:
-        return _CUBE.scale(high - low).translate(low)
+        return Manifold.cube((1, 1, 1)).scale(high - low).translate(low)
     half = (high - low) / 2
     radius = np.minimum(soft, 0.9 * half)
     corners, directions = _fillet_template(2 if soft < 0.03 else 3)
@@ -154,15 +151,10 @@ def prism(outline: ArrayLike, span: Span, axis: str) -> Manifold:
     return solid.transform(np.eye(4)[{"x": [2, 1, 0], "y": [0, 2, 1], "z": [0, 1, 2]}[axis]])
 
 
-@cache
-def _ball(segments: int) -> Manifold:
-    return Manifold.sphere(1, segments)
-
-
 def ball(centre: ArrayLike, radii: ArrayLike, segments: int = 16) -> Manifold:
     """An ellipsoid with one radius or three, and `segments` edges round its equator."""
     return (
-        _ball(segments)
+        Manifold.sphere(1, segments)
         .scale(np.full(3, radii, dtype=float))
         .translate(np.array(centre, dtype=float))
     )
