@@ -1,7 +1,7 @@
 """Deformations: smooth maps of (u, v, height) space, for meshes and stacks alike."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -150,10 +150,10 @@ class Stretching:
 
     span: tuple[float, float]
     factor: float
-    key_heights: tuple[float, ...] = field(init=False)
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "key_heights", self.span)
+    @property
+    def key_heights(self) -> tuple[float, ...]:
+        return self.span
 
     def heights(self, heights: np.ndarray) -> np.ndarray:
         """Where `heights` go."""

@@ -60,10 +60,10 @@ def load_table(path: Path, name: str | None) -> Body:
     elif name is not None:
         raise InputError(f"has no column of names, so there is no {name!r} to pick from it")
     groups = defaultdict(list)
+    # Where contours are numbered, an empty row within one does not end it.
+    numbered = any(not words[i] & _PLANE_WORDS for i in known or grouping)
     for k in chosen:
         key = tuple(keys[i][k] for i in known or grouping)
-        # Where contours are numbered, an empty row within one does not end it.
-        numbered = any(not words[i] & _PLANE_WORDS for i in known or grouping)
         groups[key, 0 if numbered else runs[k]].append(k)
     curves = [curve for group in groups.values() for curve in split_by_plane(points[group])]
     return body_of(enclosing(curves), units="mm" if columns.scales else None, name=name)

@@ -54,11 +54,6 @@ class Prior:
         return isinstance(self.velocity, VelocityNetwork)
 
     @cached_property
-    def scale(self) -> float:
-        """The root mean square of a centred latent's numbers."""
-        return scale_of(self.covariance)
-
-    @cached_property
     def directions(self) -> np.ndarray:
         """(latent, latent) principal directions as rows, longest first, each one deviation long."""
         return _principal_directions(self.covariance)
@@ -87,13 +82,6 @@ class Prior:
     def noised(self, latents: np.ndarray, time: float, noise: np.ndarray) -> np.ndarray:
         """The states at `time` of (B, latent) `latents`, mixed with N(0, I) `noise`."""
         return time * (latents - self.mean) @ self._inverse + (1 - time) * noise
-
-    @torch.inference_mode()
-    def denoised(self, states: np.ndarray, time: float) -> np.ndarray:
-        """The mean of the latents that (B, latent) `states` at `time` could have come from."""
-        x = torch.tensor(states, dtype=torch.float32)
-        x = x + (1 - time) * self.velocity(x, torch.tensor([time]))
-        return self.mean + x.numpy() @ self.basis
 
     @torch.inference_mode()
     def _solve(self, states: np.ndarray, start: float, end: float) -> np.ndarray:
@@ -157,5 +145,5 @@ def moments(latents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def scale_of(covariance: np.ndarray) -> float:
-    """`Prior.scale` for a `covariance`; never so small that it cannot divide."""
+    """The root mean square of a centred latent's numbers; never so small that it cannot divide."""
     return max(float(np.diag(covariance).mean()), MIN_SCALE**2) ** 0.5

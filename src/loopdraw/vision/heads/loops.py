@@ -93,12 +93,14 @@ class LoopsHead(ShapeHead):
     @cached_property
     def makes_vessels(self) -> bool:
         """Whether the family's loose parts are broken handles, rather than legs or feet."""
+        if not self.loop_model.config.one_piece:
+            return False
         latents = self.loop_model.prior.sample(FAMILY_SAMPLES, np.random.default_rng(0))
         closed = [
             is_closed(each, each.axis) and len(mended(each).vertices) == len(each.vertices)
             for each in self.loop_model.decode(latents)
         ]
-        return self.loop_model.config.one_piece and float(np.mean(closed)) > MIN_CLOSED_SHARE
+        return float(np.mean(closed)) > MIN_CLOSED_SHARE
 
     def shape(self, latent: Tensor) -> Prediction:
         return self.stack(self(latent)[0].cpu().numpy())
