@@ -3,11 +3,11 @@
     python scripts/lowest_versions.py FOLDER [PYTEST ARGUMENTS]
 
 FOLDER gets a virtual environment, which later runs reuse. Use Python 3.11, for which all the old
-releases have wheels. torch stays at its pinned version, since another is a download of gigabytes.
+releases have wheels. On Linux, PyPI's torch is a download of gigabytes; for the CPU build, set
+PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu.
 """
 
 import os
-import re
 import subprocess
 import sys
 import tomllib
@@ -21,9 +21,7 @@ def lowest_pins() -> list[str]:
     """`name==version` for the dependencies and the extra `all`."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     ranges = project["dependencies"] + project["optional-dependencies"]["all"]
-    torch = re.findall(r"(?m)^torch==.*", (ROOT / "constraints.txt").read_text("utf-8"))
-    pins = [each.partition(",")[0].replace(">=", "==") for each in ranges]
-    return [pin for pin in pins if not pin.startswith("torch==")] + torch
+    return [each.partition(",")[0].replace(">=", "==") for each in ranges]
 
 
 def main(folder: str, *pytest_arguments: str) -> int:
