@@ -36,7 +36,7 @@ from loopdraw.locating import BUNDLED
 from loopdraw.model.card import write_card
 from loopdraw.model.config import ModelConfig
 from loopdraw.model.kinds import open_loop_model
-from loopdraw.model.mending import is_closed
+from loopdraw.model.loose_parts import is_closed
 from loopdraw.model.planner.augment import PLAUSIBLE, keeps_up
 from loopdraw.model.planner.examples import from_record, record_of
 from loopdraw.model.planner.model import PlannerModel

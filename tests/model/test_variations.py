@@ -9,9 +9,9 @@ from loopdraw import metrics
 from loopdraw.geometry.branches import longest_loose_branch
 from loopdraw.geometry.polygons import circle, equivalent_radius
 from loopdraw.model.distance import LoopPoints
-from loopdraw.model.mending import mended
+from loopdraw.model.loose_parts import join_loose_parts
 from loopdraw.model.pinning import pin_planes
-from loopdraw.model.warping import Warp
+from loopdraw.model.registration import ProfileWarp
 
 UNSEEN = 10**8
 HEIGHTS = (np.arange(40) + 0.5) / 40 - 0.5
@@ -39,16 +39,16 @@ def test_a_loose_end_is_half_a_handle_but_not_a_whole_one():
     assert longest_loose_branch(half) == 19
     assert metrics.is_single_solid(half.to_mesh())
     assert not metrics.is_whole(half.to_mesh())
-    closed = mended(half).to_mesh()
+    closed = join_loose_parts(half).to_mesh()
     assert metrics.is_whole(closed)
     assert metrics.genus(closed) == 1
 
 
 def test_mending_drops_a_stub_and_leaves_what_it_is_told_to():
-    assert mended(turned(0.2, range(10, 15))) == turned(0.2, range(10, 11))
+    assert join_loose_parts(turned(0.2, range(10, 15))) == turned(0.2, range(10, 11))
     half = turned(0.2, range(10, 30))
-    assert mended(half, close=False) == half
-    held = mended(half, pinned=[30])
+    assert join_loose_parts(half, close=False) == half
+    held = join_loose_parts(half, pinned=[30])
     assert np.array_equal(held.loops[30], half.loops[30])
     assert longest_loose_branch(held) == 0
 
@@ -57,7 +57,7 @@ def test_a_pinned_loop_with_no_counterpart_grows_into_a_handle():
     given = turned(0.2).replace(loops=[[circle((0, 0), 0.2), circle((0.3, 0), 0.02)]] * 40)
     pinned, unmatched = pin_planes(turned(0.2), given, [20])
     assert unmatched == 1
-    assert metrics.genus(mended(pinned, [20]).to_mesh()) == 1
+    assert metrics.genus(join_loose_parts(pinned, [20]).to_mesh()) == 1
 
 
 def test_pinning_leaves_no_step():
@@ -73,9 +73,9 @@ def test_a_warp_finds_a_profile_holds_its_pins_and_never_folds(seed):
     rng = np.random.default_rng(seed)
     wanted = 0.2 + rng.uniform(0.03, 0.08) * np.sin(rng.uniform(3, 7) * HEIGHTS)
     source, target = (LoopPoints.of(turned(radii)) for radii in (0.2, wanted))
-    free = Warp.fit(source, target, (-0.5, 0.5), HEIGHTS[:0]).of_stack(turned(0.2))
+    free = ProfileWarp.fit(source, target, (-0.5, 0.5), HEIGHTS[:0]).of_stack(turned(0.2))
     assert LoopPoints.of(free).distance(target) < 0.3 * source.distance(target)
-    held = Warp.fit(source, target, (-0.5, 0.5), HEIGHTS[[5, 30]]).of_stack(turned(0.2))
+    held = ProfileWarp.fit(source, target, (-0.5, 0.5), HEIGHTS[[5, 30]]).of_stack(turned(0.2))
     np.testing.assert_allclose(held.loops[30], turned(0.2).loops[30], atol=1e-9)
     assert np.diff(held.heights).min() > 0.01
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from loopdraw.editing import Edit
+from loopdraw.editing import DIRECTIONS, Edit, as_edits
 from loopdraw.errors import InputError, check_choice, check_count, check_seed
 from loopdraw.files import PathLike
 from loopdraw.geometry.frames import conventions
@@ -20,7 +20,7 @@ from loopdraw.geometry.stack import LoopStack, as_numbers
 from loopdraw.limits import MAX_SHAPES_PER_CALL
 from loopdraw.model import blending, storage, variations
 from loopdraw.model.config import ModelConfig
-from loopdraw.model.edits import Modes, decode_with_edits, edit_shape, modes_of
+from loopdraw.model.edits import Modes, edit_decoded, edit_shape, modes_of
 from loopdraw.model.inputs import Shape, check_latents, frame_of, is_shape
 from loopdraw.model.prior import Prior
 
@@ -81,10 +81,14 @@ class LoopModel(ABC):
             edits: Applied to each stack, in the unit frame.
             direction: As for `edit`. The default is "both", but "forward" for a paper model.
         """
-        latents = check_latents(z, self.latent)
-        rows = np.atleast_2d(latents)
-        batches = [rows[i : i + DECODE_BATCH] for i in range(0, len(rows), DECODE_BATCH)]
-        stacks = decode_with_edits(self, batches, edits, direction)
+        latents, edits = check_latents(z, self.latent), as_edits(edits)
+        if direction is not None:
+            check_choice("direction", direction, DIRECTIONS)
+        rows, stacks = np.atleast_2d(latents), []
+        for start in range(0, len(rows), DECODE_BATCH):
+            stacks += self.decode_batch(rows[start : start + DECODE_BATCH])
+        if edits:
+            stacks = [edit_decoded(self, *each, edits, direction) for each in zip(rows, stacks)]
         return stacks if latents.ndim == 2 else stacks[0]
 
     def reconstruct(self, shape: Shape, *, refine: int | None = None) -> LoopStack:

@@ -17,7 +17,7 @@ from loopdraw.geometry.stack import LoopStack, as_numbers
 from loopdraw.limits import MAX_SHAPES_PER_CALL
 from loopdraw.model.distance import LoopPoints
 from loopdraw.model.inputs import is_shape
-from loopdraw.model.mending import is_closed, mended
+from loopdraw.model.loose_parts import is_closed, join_loose_parts
 
 if TYPE_CHECKING:
     from loopdraw.model.base import LoopModel
@@ -82,5 +82,5 @@ def blend(model: "LoopModel", a: Any, b: Any, t: Any) -> tuple[np.ndarray, list[
     if model.config.one_piece:
         given = [x if is_shape(x) else model.decode(z) for x, z in zip((a, b), ends)]
         if all(is_closed(shape, model.axis) for shape in given):
-            stacks = list(map(mended, stacks))
+            stacks = list(map(join_loose_parts, stacks))
     return latents, stacks

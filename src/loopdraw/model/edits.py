@@ -10,20 +10,12 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import torch
 
-from loopdraw.editing import (
-    DIRECTIONS,
-    Edit,
-    Stretch,
-    Switch,
-    Tube,
-    as_edits,
-    edits_by_plane,
-)
+from loopdraw.editing import Edit, Stretch, Switch, Tube, as_edits, edits_by_plane
 from loopdraw.editing.family import Modes
 from loopdraw.editing.operations import edit, loops_of
-from loopdraw.errors import InputError, check_choice
+from loopdraw.errors import InputError
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.model.inputs import Shape, check_latents, check_shape
+from loopdraw.model.inputs import Shape, check_latents, check_shape, slab_centres
 
 if TYPE_CHECKING:
     from loopdraw.model.base import LoopModel
@@ -73,34 +65,23 @@ def modes_of(model: "LoopModel", stack: LoopStack) -> Modes:
     planes, slots = planes[slots < OUTLINE_SLOTS], slots[slots < OUTLINE_SLOTS]
     varied = decoder(torch.cat([latent + steps, latent - steps]), model.planes).boxes
     ahead, behind = varied[:, planes, slots].chunk(2)
-    heights = ((planes.cpu().numpy() + 0.5) / model.planes - 0.5) * np.ptp(unit.extent)
+    heights = slab_centres((-0.5, 0.5), model.planes)[planes.cpu().numpy()] * np.ptp(unit.extent)
     changes = ((ahead - behind) / (2 * MODE_STEP)).permute(1, 2, 0)
     return Modes(heights, plan.boxes[0, planes, slots].cpu().numpy(), changes.cpu().numpy())
 
 
-def decode_with_edits(
-    model: "LoopModel", batches: list[np.ndarray], edits: Iterable[Edit], direction: str | None
-) -> list[LoopStack]:
-    """The stacks of some (B, latent) `batches`, each with `edits`. See `LoopModel.decode`."""
-    edits = as_edits(edits)
-    if direction is not None:
-        check_choice("direction", direction, DIRECTIONS)
-    stacks = [stack for batch in batches for stack in model.decode_batch(batch)]
-    if not edits or not stacks:
-        return stacks
-    if model.config.kind == "paper" and direction != "both":
-        return _intervene(cast("PaperModel", model), np.concatenate(batches), stacks, edits)
-    return [edit_shape(model, stack, edits, direction or "both") for stack in stacks]
-
-
-def _intervene(
-    model: "PaperModel", latents: np.ndarray, unedited: list[LoopStack], edits: list[Edit]
-) -> list[LoopStack]:
-    """Decode each latent again, feeding the edited planes back to the decoder."""
+def edit_decoded(
+    model: "LoopModel",
+    latent: np.ndarray,
+    decoded: LoopStack,
+    edits: list[Edit],
+    direction: str | None,
+) -> LoopStack:
+    """The stack `decoded` from `latent`, with `edits`. See `LoopModel.decode`."""
+    if model.config.kind != "paper" or direction == "both":
+        return edit_shape(model, decoded, edits, direction or "both")
     for each in edits:
         if isinstance(each, Switch):
             check_latents(each.latent, model.latent)
-    return [
-        model.generate(latent[None], edits_by_plane(edits, stack))[0]
-        for latent, stack in zip(latents, unedited)
-    ]
+    # The latent is decoded again, and the edited planes are fed back to the decoder.
+    return cast("PaperModel", model).generate(latent[None], edits_by_plane(edits, decoded))[0]

@@ -18,12 +18,12 @@ from loopdraw.locating import BUNDLED, find_model
 from loopdraw.model.base import LoopModel
 from loopdraw.model.config import ModelConfig
 from loopdraw.model.kinds import open_loop_model
-from loopdraw.model.mending import is_closed
+from loopdraw.model.loose_parts import is_closed
+from loopdraw.model.planner.bridging import largest_piece_share
 from loopdraw.model.planner.examples import from_record
 from loopdraw.model.planner.model import PlannerModel
 from loopdraw.model.planner.network import Sizes
 from loopdraw.model.planner.preparing import held_out_records, training_records
-from loopdraw.model.planner.repair import largest_piece_share
 from loopdraw.model.planner.task import SMALL_FAMILY, PlannerTask
 from loopdraw.model.planner.variety import procedural_records
 from loopdraw.model.prior import Prior

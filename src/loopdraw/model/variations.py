@@ -1,6 +1,7 @@
 """Completions and variations: shapes from the prior that agree with what the user gave."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,9 +13,9 @@ from loopdraw.geometry.stack import LoopStack, check_stack
 from loopdraw.limits import MAX_SHAPES_PER_CALL
 from loopdraw.model.distance import LoopPoints
 from loopdraw.model.inputs import Shape, as_stack, frame_of, only_planes, snapped_to_slabs
-from loopdraw.model.mending import is_closed, mended
+from loopdraw.model.loose_parts import is_closed, join_loose_parts
 from loopdraw.model.pinning import pin_planes
-from loopdraw.model.warping import Warp
+from loopdraw.model.registration import ProfileWarp
 
 if TYPE_CHECKING:
     import trimesh
@@ -48,7 +49,7 @@ def complete(model: "LoopModel", stack: LoopStack, known: Sequence[int] | None) 
     whole, _ = pin_planes(made, partial, known)
     if not model.config.one_piece:
         return whole
-    return mended(whole, known, model.config.closed_parts)
+    return join_loose_parts(whole, known, model.config.closed_parts)
 
 
 def _lofted(partial: LoopStack) -> LoopStack:
@@ -102,15 +103,27 @@ class _Variations:
         found.points[:, 2] = np.interp(found.points[:, 2], made.extent, self.unit.extent)
         return found
 
-    def warps(self) -> Iterator[tuple[Warp, bool]]:
-        """For each draw, the warp towards it, and whether that comes near enough."""
-        source, fixed = self.points(self.redrawn), self.unit.heights[self.keep]
-        foreign = source.distance(LoopPoints.of(self.unit)) > NOTICED
-        for made in self.made:
-            target = self.points(made)
-            warp = Warp.fit(source, target, self.unit.extent, fixed, self.stiff)
-            missed = source._replace(points=warp(source.points)).distance(target)
-            yield warp, foreign or missed < max(NOTICED, UNEXPLAINED * source.distance(target))
+    @cached_property
+    def source(self) -> LoopPoints:
+        return self.points(self.redrawn)
+
+    @cached_property
+    def is_foreign(self) -> bool:
+        """Whether the model cannot redraw the shape."""
+        return self.source.distance(LoopPoints.of(self.unit)) > NOTICED
+
+    def warp_to(self, made: LoopStack) -> ProfileWarp:
+        """The warp from the model's drawing of the shape towards a draw."""
+        fixed = self.unit.heights[self.keep]
+        return ProfileWarp.fit(self.source, self.points(made), self.unit.extent, fixed, self.stiff)
+
+    def suffices(self, warp: ProfileWarp, made: LoopStack) -> bool:
+        """Whether `warp` comes so near to the draw `made` that it can stand for it."""
+        if self.is_foreign:
+            return True
+        source, target = self.source, self.points(made)
+        missed = source._replace(points=warp(source.points)).distance(target)
+        return missed < max(NOTICED, UNEXPLAINED * source.distance(target))
 
 
 def vary(
@@ -126,13 +139,14 @@ def vary(
     drawn = _Variations(model, shape, keep, count, seed, strength)
     stack, frame, close = drawn.stack, drawn.frame, is_closed(shape, model.axis)
     results = []
-    for made, (warp, suffices) in zip(drawn.made, drawn.warps()):
-        if deform is False or (deform is None and not suffices):
+    for made in drawn.made:
+        warp = None if deform is False else drawn.warp_to(made)
+        if warp is None or (deform is None and not drawn.suffices(warp, made)):
             pinned, unmatched = pin_planes(made.from_unit(frame), stack, drawn.keep)
-            if deform is False or not unmatched:
-                results.append(
-                    mended(pinned, drawn.keep, close) if model.config.one_piece else pinned
-                )
+            if warp is None or not unmatched:
+                if model.config.one_piece:
+                    pinned = join_loose_parts(pinned, drawn.keep, close)
+                results.append(pinned)
                 continue
         warped = warp.of_stack(drawn.unit).from_unit(frame)
         heights, loops = warped.heights.copy(), list(warped.loops)
@@ -143,7 +157,7 @@ def vary(
         )
         # The planes may have missed a thin, level piece of one of the mesh's handles.
         cut = close and stack is not shape and model.config.one_piece
-        results.append(mended(warped, drawn.keep, drop=False) if cut else warped)
+        results.append(join_loose_parts(warped, drawn.keep, drop=False) if cut else warped)
     return results
 
 
@@ -159,7 +173,7 @@ def vary_mesh(
     if isinstance(mesh, LoopStack):
         raise InputError("a mesh is needed, not a stack; vary takes a stack")
     drawn, results = _Variations(model, mesh, keep, count, seed, strength), []
-    for warp, _ in drawn.warps():
+    for warp in map(drawn.warp_to, drawn.made):
         varied = mesh.copy()
         moved = warp.of_vertices(drawn.frame.to_unit(np.asarray(mesh.vertices)), model.axis)
         varied.vertices = drawn.frame.from_unit(moved)

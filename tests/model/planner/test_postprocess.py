@@ -3,9 +3,9 @@ import numpy as np
 from loopdraw.geometry.polygons import circle
 from loopdraw.metrics import genus, is_single_solid
 from loopdraw.model.config import ModelConfig
+from loopdraw.model.planner.bridging import largest_piece_share
 from loopdraw.model.planner.examples import OUTLINE_SLOTS
 from loopdraw.model.planner.postprocess import postprocess
-from loopdraw.model.planner.repair import largest_piece_share
 
 HOLE = OUTLINE_SLOTS
 BODY = (range(40), 0, circle((0, 0), 0.2))

@@ -5,9 +5,9 @@ import loopdraw as ld
 from loopdraw.geometry.polygons import circle
 from loopdraw.model.config import ModelConfig
 from loopdraw.model.planner import orientation, variety
+from loopdraw.model.planner.bridging import largest_piece_share
 from loopdraw.model.planner.examples import from_record, record_of
 from loopdraw.model.planner.preparing import training_records
-from loopdraw.model.planner.repair import largest_piece_share
 from loopdraw.training.run import Run
 
 CONFIG = ModelConfig("loops")

@@ -106,7 +106,7 @@ class PaperTask(LoopTask):
     def _padded(self, indices: np.ndarray, rng: np.random.Generator, strength: float) -> Batch:
         sequences = [self.sequences[i] for i in indices.tolist()]
         if strength:
-            heights = (np.arange(self.model.planes) + 0.5) / self.model.planes
+            heights = slab_centres((0, 1), self.model.planes)
             waves = np.cos(np.pi * np.arange(len(_WIDENING))[:, None] * heights)
             amounts = rng.standard_normal((len(sequences), len(_WIDENING))).clip(-2, 2)
             factors = np.exp(strength * (amounts * _WIDENING) @ waves)

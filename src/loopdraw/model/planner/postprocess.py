@@ -1,4 +1,4 @@
-"""From the decoder's raw loops to a clean stack: smooth, thicken and `repair` them.
+"""From the decoder's raw loops to a clean stack: smoothing, `bridging` and `cavities`.
 
 Lengths are in the unit frame.
 """
@@ -9,8 +9,9 @@ from numba import njit
 from loopdraw.geometry.polygons import signed_area
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.model.config import ModelConfig
+from loopdraw.model.planner.bridging import join_pieces
+from loopdraw.model.planner.cavities import fit_holes, open_cavities
 from loopdraw.model.planner.examples import OUTLINE_SLOTS, assemble
-from loopdraw.model.planner.repair import fit_holes, join_pieces, open_cavities
 
 RIPPLE = 0.003  # bends along the axis that are much smaller than this are smoothed away
 SMOOTHING_PASSES = 4

@@ -1,4 +1,4 @@
-"""A smooth deformation that takes one shape towards another, and keeps planes flat.
+"""Non-rigid registration: a smooth warp that takes one shape towards another, keeping planes flat.
 
 At each height it scales and shifts the plane, and moves it along the axis. It is fitted by
 non-rigid ICP (Amberg, Romdhani and Vetter 2007): pair nearest points, solve for the deformation by
@@ -29,7 +29,7 @@ SCALE_RANGE, STRETCH_RANGE = (0.4, 2.5), (0.5, 2.0)
 
 
 @dataclass(frozen=True)
-class Warp:
+class ProfileWarp:
     """(u, v, h) goes to (u, v) (1 + scales(h)) + shifts(h) and h + lifts(h), in the unit frame."""
 
     knots: np.ndarray  # (K,) rising heights

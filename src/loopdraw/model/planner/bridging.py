@@ -1,7 +1,7 @@
-"""Repair the topology of decoded loops: bridge gaps, drop specks, keep holes inside their walls.
+"""Bridge the small gaps between decoded outlines, and drop specks. Every decoding does this.
 
 The network only estimates on which planes a loop is present. A wrong guess leaves a handle's end
-just short of the wall, or a cavity just short of the mouth. Lengths are in the unit frame.
+just short of the wall, or a leg just short of the seat. Lengths are in the unit frame.
 """
 
 import numpy as np
@@ -18,9 +18,7 @@ CLOSING = 0.07  # or this close, if it is of a long loose branch where there sho
 MIN_BRANCH = 4  # loops, of such a branch
 MAX_AREA_RATIO = 3  # an end is not bridged to a loop that is this many times smaller
 BRIDGE_OVERLAP = 0.006  # how deep a bridge goes into what it meets
-MIN_WALL = 0.007  # between a hole and its outline
 MAX_DROPPED_SHARE = 0.025  # a separate piece with less of the shape than this is dropped
-MAX_LID_PLANES = 3  # a cavity is opened through a lid of up to this many planes
 
 LoopsOnPlanes = tuple[np.ndarray, np.ndarray]  # (L, N, 2) anticlockwise loops; (L,) rising planes
 
@@ -137,85 +135,6 @@ def join_pieces(
         kept = np.concatenate([kept, kept[sources]])
     order = np.flatnonzero(kept)[np.argsort(planes[kept], kind="stable")]
     return loops[order], planes[order]
-
-
-@njit(cache=True, nogil=True)
-def _enclosing_outline(
-    hole: np.ndarray, outlines: np.ndarray, planes: np.ndarray, plane: int
-) -> int:
-    """The smallest outline on `plane` that holds most of the hole, or -1."""
-    best, best_depth = -1, np.inf
-    for b in range(len(outlines)):
-        if planes[b] == plane:
-            inside, tried, depth = 0, 0, 0.0
-            for i in range(0, len(hole), 4):
-                distance = signed_distance(outlines[b], hole[i, 0], hole[i, 1])[0]
-                inside, tried, depth = (
-                    inside + (distance < MIN_WALL),
-                    tried + 1,
-                    depth - distance,
-                )
-            if 2 * inside > tried and depth < best_depth:
-                best, best_depth = b, depth
-    return best
-
-
-@njit(cache=True, nogil=True)
-def _keep_walls(
-    holes: np.ndarray, at: np.ndarray, outlines: np.ndarray, planes: np.ndarray
-) -> np.ndarray:
-    """Push each hole back inside its outline, in place. Returns which holes have one."""
-    enclosed = np.zeros(len(holes), np.bool_)
-    for a in range(len(holes)):
-        b = _enclosing_outline(holes[a], outlines, planes, at[a])
-        enclosed[a] = b >= 0
-        for i in range(holes.shape[1] if b >= 0 else 0):
-            u, v = holes[a, i, 0], holes[a, i, 1]
-            distance, near_u, near_v = signed_distance(outlines[b], u, v)
-            if distance > -MIN_WALL and distance != 0:
-                holes[a, i, 0] = near_u - MIN_WALL * (u - near_u) / distance
-                holes[a, i, 1] = near_v - MIN_WALL * (v - near_v) / distance
-    return enclosed
-
-
-def fit_holes(holes: LoopsOnPlanes, outlines: LoopsOnPlanes) -> LoopsOnPlanes:
-    """The `holes` that lie in one of the `outlines`, each moved to leave a wall all round."""
-    loops, planes = holes[0].copy(), holes[1]
-    kept = _keep_walls(loops, planes, *outlines) & (signed_area(loops) > MIN_WALL**2)
-    return loops[kept], planes[kept]
-
-
-def open_cavities(holes: LoopsOnPlanes, outlines: LoopsOnPlanes) -> LoopsOnPlanes:
-    """The `holes` with no sealed cavity: one under a thin lid is opened, and the rest filled."""
-    loops, planes = holes
-    graph = SectionGraph.by_overlap(Sections.of_loops(loops, planes))
-    linked = graph.degrees.T > 0
-    single = np.count_nonzero(~linked) == 2
-    if single and planes[-1] == outlines[1][-1]:  # a vessel, open at the top
-        return holes
-    pieces = np.zeros(len(loops), np.int64) if single else graph.components()
-    is_open = np.zeros(len(loops), bool)
-    tops = {}
-    for a, side in np.argwhere(~linked).tolist():
-        is_open[pieces[a]] |= _enclosing_outline(loops[a], *outlines, planes[a] + 2 * side - 1) < 0
-        if side:
-            tops[pieces[a]] = a
-    last, sources = outlines[1][-1], []
-    added_planes: list[int] = []
-    for piece, a in tops.items():
-        deep = (pieces == piece).sum() > MAX_LID_PLANES
-        if not is_open[piece] and deep and last - planes[a] <= MAX_LID_PLANES:
-            is_open[piece] = True
-            sources += [a] * (last - planes[a])
-            added_planes += range(planes[a] + 1, last + 1)
-    kept = is_open[pieces]
-    if not sources:
-        return loops[kept], planes[kept]
-    mouths, mouth_planes = fit_holes((loops[sources], np.array(added_planes)), outlines)
-    if len(mouths) < len(sources):  # the lid narrows past the cavity: it really is closed
-        kept &= ~np.isin(pieces, pieces[sources])
-        return loops[kept], planes[kept]
-    return np.concatenate([loops[kept], mouths]), np.concatenate([planes[kept], mouth_planes])
 
 
 def largest_piece_share(stack: LoopStack) -> float:
