@@ -9,7 +9,7 @@ import loopdraw
 
 ROOT = Path(loopdraw.__file__).parent
 LAYERS = [
-    *("errors", "limits", "files", "caching", "progress", "parallel", "locating"),
+    *("errors", "limits", "files", "caching", "compiling", "progress", "parallel", "locating"),
     *("geometry", "editing", "io", "families", "metrics"),
     *("losses", "training", "model", "vision", "loading", "evaluation", "studio", "cli"),
 ]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from numba import njit
 
+from loopdraw.compiling import kernel, subroutine
 from loopdraw.editing.outlines import Loops
 from loopdraw.geometry.indexing import offsets
 from loopdraw.geometry.polygons import signed_distance
@@ -65,7 +65,7 @@ class Slabs:
         )
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _to_slabs(
     queries: np.ndarray,
     planes: np.ndarray,
@@ -91,7 +91,7 @@ def _to_slabs(
     return least
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _within_planes(
     queries: np.ndarray,
     places: np.ndarray,
@@ -112,7 +112,7 @@ def _within_planes(
     return found
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def spline_weight(offset: float, step: int) -> float:
     """The quadratic B-spline's weight for the knot `step` (-1, 0 or 1) from the nearest one."""
     return 0.75 - offset * offset if step == 0 else 0.5 * (0.5 + step * offset) ** 2

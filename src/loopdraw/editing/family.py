@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numba import njit
 from scipy.spatial import KDTree
 
+from loopdraw.compiling import kernel
 from loopdraw.editing.deformations import Amount, Falloff, Influence
 from loopdraw.editing.distances import spline_weight
 from loopdraw.editing.outlines import Loops, main_outline
@@ -188,7 +188,7 @@ def _basis(grid: np.ndarray, bounds: np.ndarray, points: np.ndarray) -> np.ndarr
     return a + b * points[:, :2, None]
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _sample_grid(grid: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
     cells, weights = np.empty((3, 3), np.int64), np.empty((3, 3))
     for p in range(len(places)):

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.frames import from_planes, to_planes
 from loopdraw.geometry.indexing import connect, label_rows, offsets
 from loopdraw.geometry.surface.triangles import check_triangles
@@ -163,7 +163,7 @@ def _vertex_data(mesh: Any) -> dict[str, np.ndarray]:
     return {name: x for name, x in found.items() if x.ndim == 2 and len(x) == len(mesh.vertices)}
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _retriangulate(
     vertices: np.ndarray,
     faces: np.ndarray,
@@ -204,7 +204,7 @@ def _retriangulate(
             triangles[face, corner] = ring[corner]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _faces_in(
     vertices: np.ndarray, faces: np.ndarray, box: np.ndarray, longer_than: float, found: np.ndarray
 ) -> int:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import shapely
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.editing.deformations import Influence, Local
 from loopdraw.editing.outlines import Loops, main_outline
 from loopdraw.geometry.indexing import offsets, successors
@@ -99,7 +99,7 @@ def _best_turn(old: np.ndarray, new: np.ndarray) -> tuple[int, float]:
     return turn, float(np.mean(np.abs(np.roll(b, -turn) - a) ** 2))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(allocates=True)
 def _interpolate(
     points: np.ndarray, cage: np.ndarray, following: np.ndarray, values: np.ndarray, out: np.ndarray
 ) -> None:

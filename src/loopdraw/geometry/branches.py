@@ -4,8 +4,8 @@ A spout is one, and so is half a handle. A whole handle is not, since it lies on
 """
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.indexing import connect
 from loopdraw.geometry.polygons import signed_area
 from loopdraw.geometry.section_graph import SectionGraph, Sections
@@ -35,7 +35,7 @@ def loose_branches(graph: SectionGraph, areas: np.ndarray) -> np.ndarray:
     return np.where(loose, labels, -1)
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _pruned(links: np.ndarray, rising: int, areas: np.ndarray) -> np.ndarray:
     """Which sections are loose. The first `rising` of the `links` lead up to the next plane."""
     count = len(areas)

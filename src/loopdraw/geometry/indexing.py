@@ -5,7 +5,8 @@ each run starts and the last one ends, as in a compressed sparse row matrix.
 """
 
 import numpy as np
-from numba import njit
+
+from loopdraw.compiling import kernel, subroutine
 
 
 def label_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -91,14 +92,14 @@ def enumerate_runs(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return run, np.arange(len(run)) - starts[run]
 
 
-@njit(inline="always")
+@subroutine
 def scramble(bits: np.uint64) -> np.uint64:
     """Mix 64 bits into a hash, by xorshift and multiplication."""
     bits = (bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
     return bits ^ (bits >> np.uint64(29))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _label(bits: np.ndarray, table: np.ndarray, labels: np.ndarray, firsts: np.ndarray) -> int:
     count, mask = 0, len(table) - 1
     for row in range(len(bits)):
@@ -121,7 +122,7 @@ def _label(bits: np.ndarray, table: np.ndarray, labels: np.ndarray, firsts: np.n
     return count
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _unite(
     first: np.ndarray, second: np.ndarray, steps: np.ndarray, up: np.ndarray, levels: np.ndarray
 ) -> None:
@@ -142,7 +143,7 @@ def _unite(
         up[item] = up[up[item]]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _walk(following: np.ndarray, order: np.ndarray, starts: np.ndarray) -> int:
     count = filled = 0
     for first in range(len(following)):

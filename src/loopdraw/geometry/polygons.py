@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 import shapely
-from numba import njit
 from numpy.typing import ArrayLike
+
+from loopdraw.compiling import kernel, subroutine
 
 # A loop lies inside another if this share of its area does. Traced and decoded holes often
 # cross their wall a little, while outlines that are meant to overlap stick out further.
@@ -62,7 +63,7 @@ def as_polygon(loop: np.ndarray) -> shapely.Geometry:
     return shapely.make_valid(polygon, method="structure", keep_collapsed=False)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def project_onto_segment(
     u: float, v: float, u0: float, v0: float, u1: float, v1: float
 ) -> tuple[float, float]:
@@ -78,7 +79,7 @@ def project_onto_segment(
     return along, u * u + v * v
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def winding_number(loop: np.ndarray, u: float, v: float) -> int:
     """How many times `loop` goes anticlockwise round (u, v), by counting signed crossings."""
     winding, u0, v0 = 0, loop[-1, 0], loop[-1, 1]
@@ -90,7 +91,7 @@ def winding_number(loop: np.ndarray, u: float, v: float) -> int:
     return winding
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def signed_distance(loop: np.ndarray, u: float, v: float) -> tuple[float, float, float]:
     """The distance from (u, v) to `loop`, negative inside it, and its nearest point's u and v."""
     least, near_u, near_v = np.inf, u, v
@@ -104,7 +105,7 @@ def signed_distance(loop: np.ndarray, u: float, v: float) -> tuple[float, float,
     return np.sqrt(least) * (-1 if winding_number(loop, u, v) else 1), near_u, near_v
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def arc_lengths(loop: np.ndarray) -> np.ndarray:
     """The (n + 1,) lengths along `loop` from its first vertex to each, and back to the first."""
     lengths = np.zeros(len(loop) + 1)
@@ -115,7 +116,7 @@ def arc_lengths(loop: np.ndarray) -> np.ndarray:
     return lengths
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def points_along(loop: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """Resample `loop` by arc length.
 

@@ -5,9 +5,9 @@ The vertex that the result misses most is then kept too, until the error is smal
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from loopdraw.compiling import kernel, subroutine
 from loopdraw.errors import InputError, check_count
 from loopdraw.geometry.indexing import owners
 from loopdraw.geometry.polygons import project_onto_segment
@@ -72,7 +72,7 @@ def resample_packed(packed: PackedLoops, count: int) -> PackedLoops:
     return PackedLoops(lines[:, :2].copy(), np.arange(loops + 1) * count, packed.plane_starts)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _resample(
     points: np.ndarray,
     starts: np.ndarray,
@@ -101,7 +101,7 @@ def _resample(
             kept += 1
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _unroll(points: np.ndarray, begin: int, size: int, ring: np.ndarray) -> float:
     """Fill `ring` with (u, v, length so far) from an extreme vertex round to itself.
 
@@ -133,7 +133,7 @@ def _unroll(points: np.ndarray, begin: int, size: int, ring: np.ndarray) -> floa
     return origin
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _corners(
     ring: np.ndarray, size: int, count: int, spacing: float, marks: np.ndarray, work: np.ndarray
 ) -> int:
@@ -186,7 +186,7 @@ def _corners(
     return kept
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _distribute(
     length: float, ring: np.ndarray, kept: int, origin: float, marks: np.ndarray, work: np.ndarray
 ) -> None:
@@ -219,7 +219,7 @@ def _distribute(
         work[1, row] = work[2, first + row if first + row < count else first + row - count]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _place(
     ring: np.ndarray, size: int, work: np.ndarray, row: int, lines: np.ndarray, depths: np.ndarray
 ) -> tuple[int, float]:
@@ -252,7 +252,7 @@ def _place(
     return worst_vertex, error
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _uncross(lines: np.ndarray, depths: np.ndarray, pairs: np.ndarray, count: int) -> bool:
     """Push crossing edges outwards by the `depths` that they cut off. True if any moved."""
     moved = False

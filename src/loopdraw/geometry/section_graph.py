@@ -13,8 +13,8 @@ from functools import cached_property
 
 import numpy as np
 import shapely
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.indexing import connect, offsets
 from loopdraw.geometry.polygons import as_polygon, winding_number
 
@@ -178,7 +178,7 @@ class SectionGraph:
         return replace(self, links=np.hstack([self.links, added[:, ~apart]]))
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _box_pairs(
     asked: np.ndarray, runs: np.ndarray, boxes: np.ndarray, planes: np.ndarray, pairs: np.ndarray
 ) -> int:
@@ -208,7 +208,7 @@ def _box_pairs(
     return count
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _has_vertex_inside(
     points: np.ndarray,
     loop_starts: np.ndarray,

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import shapely
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.indexing import offsets, successors
 from loopdraw.geometry.regions import plane_region, region_loops
 
@@ -54,7 +54,7 @@ def trace(image: np.ndarray, steps: np.ndarray, origin: np.ndarray) -> list[np.n
     return loops
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _nearest_edges(
     edges: np.ndarray, u: np.ndarray, v: np.ndarray, squared: np.ndarray, inside: np.ndarray
 ) -> None:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.indexing import enumerate_runs, offsets
 from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.strips import Strips
@@ -89,7 +89,7 @@ class Bands:
         return faces[:made], cells.take(owner[:made], axis=0)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _zip(
     spans: np.ndarray,
     counts: np.ndarray,

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.polygons import project_onto_segment
 
@@ -64,7 +64,7 @@ class EdgeSearch:
         return found
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _search(
     boxes: np.ndarray,
     edges: np.ndarray,

@@ -5,8 +5,8 @@ pierces the other.
 """
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel, subroutine
 from loopdraw.geometry.spatial.segments import COS, SIN
 
 TOUCHING = 1e-6  # in the unit frame: faces this near may cross once rounded to 32 bits
@@ -52,7 +52,7 @@ def in_general_position(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     return moved
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count_coplanar(
     faces: np.ndarray, rows: np.ndarray, last: np.ndarray, counts: np.ndarray
 ) -> None:
@@ -67,7 +67,7 @@ def _count_coplanar(
                 counts[vertex] += change < 1e-5
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _describe(vertices: np.ndarray, faces: np.ndarray, rows: np.ndarray) -> None:
     """A row for each face: its box's low and high corners, and its unit normal."""
     for f in range(len(faces)):
@@ -85,7 +85,7 @@ def _describe(vertices: np.ndarray, faces: np.ndarray, rows: np.ndarray) -> None
             rows[f, 6 + x] /= np.sqrt(size)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _sweep(
     vertices: np.ndarray, faces: np.ndarray, rows: np.ndarray, starts: np.ndarray, pairs: np.ndarray
 ) -> int:
@@ -129,7 +129,7 @@ def _sweep(
     return count
 
 
-@njit(inline="always", error_model="numpy")
+@subroutine
 def _pierces(
     vertices: np.ndarray, p: int, q: int, faces: np.ndarray, rows: np.ndarray, face: int
 ) -> bool:

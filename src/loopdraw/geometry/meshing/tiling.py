@@ -9,9 +9,9 @@ with the weight w of `_cost`. A large grid is searched only in a band round the 
 one, as in FastDTW (Salvador and Chan 2007).
 """
 
-import numba
 import numpy as np
 
+from loopdraw.compiling import kernel, subroutine
 from loopdraw.geometry.indexing import offsets, successors
 from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.strips import Strips
@@ -55,7 +55,7 @@ def tile(boundary: Boundary, rings: np.ndarray, motions: np.ndarray, arcs: np.nd
     return Strips(triangles[:2].T, triangles[2], following, spans)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _tile(
     points: np.ndarray,
     runs: np.ndarray,
@@ -102,7 +102,7 @@ def _tile(
             done += 1
 
 
-@numba.njit(cache=True, nogil=True)
+@subroutine
 def _band(
     path: np.ndarray, coarse_n: int, coarse_m: int, n: int, m: int, closed: bool, band: np.ndarray
 ) -> None:
@@ -124,7 +124,7 @@ def _band(
         cells += high - low + 1
 
 
-@numba.njit(cache=True, nogil=True)
+@subroutine
 def _tabulate(
     points: np.ndarray,
     runs: np.ndarray,
@@ -156,7 +156,7 @@ def _tabulate(
         tables[side, last, 4 + k] = tables[side, 1 if closed else last, 2 + k]
 
 
-@numba.njit(inline="always")
+@subroutine
 def _cost(tables: np.ndarray, side: int, i: int, j: int) -> float:
     """The weight of the triangle from the edge into point `i` of one side to point `j` opposite.
 
@@ -173,7 +173,7 @@ def _cost(tables: np.ndarray, side: int, i: int, j: int) -> float:
     return size * (reach + TWIST_COST * (1 - agreement) * (reach + size))
 
 
-@numba.njit(cache=True, nogil=True)
+@subroutine
 def _cheapest(
     tables: np.ndarray, band: np.ndarray, n: int, costs: np.ndarray, path: np.ndarray
 ) -> None:

@@ -13,16 +13,15 @@ Arrays are C-ordered and writable, so that each function is compiled only once.
 import math
 
 import numpy as np
-from numba import njit
 
-compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+from loopdraw.compiling import kernel, subroutine
 
 CREASE_COSINE = math.cos(math.radians(38))
 MOST_NEIGHBOURS = 48  # averaged at one corner, so that high valence is not quadratic
 GLOSS, SHININESS = 0.16, 36  # the strength and exponent of the highlight
 
 
-@compiled
+@kernel(fastmath=True)
 def smooth_corners(
     faces: np.ndarray,
     normals: np.ndarray,
@@ -52,7 +51,7 @@ def smooth_corners(
             out[f, c, 0], out[f, c, 1], out[f, c, 2] = x * scale, y * scale, z * scale
 
 
-@compiled
+@kernel(fastmath=True)
 def rasterise(screen: np.ndarray, faces: np.ndarray, z_buffer: np.ndarray, ids: np.ndarray) -> None:
     """Keep the nearest face at each sample in `ids`. `screen` rows are (column, row, z > 0)."""
     side = len(ids) - 1.0
@@ -91,7 +90,7 @@ def rasterise(screen: np.ndarray, faces: np.ndarray, z_buffer: np.ndarray, ids: 
                     ids[y, x] = f
 
 
-@compiled
+@subroutine
 def light_reaching(
     maps: np.ndarray, to_maps: np.ndarray, k: int, x: float, y: float, z: float
 ) -> float:
@@ -111,7 +110,7 @@ def light_reaching(
     return lit
 
 
-@compiled
+@kernel(fastmath=True)
 def shadow_at(points: np.ndarray, maps: np.ndarray, to_maps: np.ndarray, out: np.ndarray) -> None:
     """Fill `out[i, k]` with how much of light k is kept from point i."""
     for i in range(len(points)):
@@ -121,7 +120,7 @@ def shadow_at(points: np.ndarray, maps: np.ndarray, to_maps: np.ndarray, out: np
             )
 
 
-@compiled
+@kernel(fastmath=True)
 def shade(
     ids: np.ndarray,
     samples: int,
@@ -203,7 +202,7 @@ def shade(
             out[row, column, 3] = 255
 
 
-@compiled
+@kernel(fastmath=True)
 def draw_lines(
     screen: np.ndarray,
     ends: np.ndarray,

@@ -8,8 +8,8 @@ and crossing segments are split until nothing changes. For arrangements, see de 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.indexing import label_rows
 from loopdraw.geometry.polygons import project_onto_segment
 from loopdraw.geometry.slicing.loop_table import LoopTable
@@ -145,7 +145,7 @@ def _split(
     return source, np.column_stack([starts, stops])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _find_contacts(
     lines: np.ndarray,
     ends: np.ndarray,

@@ -9,8 +9,8 @@ that are meant to be seen: a bowl, which is open above, and an underside that is
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.slicing.arrangement import BRIDGE, LOOSE
 from loopdraw.geometry.slicing.cells import Cells
 from loopdraw.geometry.spatial.segments import crossing
@@ -142,7 +142,7 @@ def _probes(cells: Cells, wanted: np.ndarray, heights: np.ndarray) -> np.ndarray
     return origins
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _probe(
     lines: np.ndarray, lengths: np.ndarray, starts: np.ndarray, far: float, origins: np.ndarray
 ) -> None:

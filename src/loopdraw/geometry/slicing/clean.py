@@ -1,8 +1,8 @@
 """The fast path of slicing, for cuts that chain end to start and need no repair."""
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.indexing import cycles, label_rows
 from loopdraw.geometry.slicing.cutting import Cuts
 from loopdraw.geometry.slicing.loop_table import STRAIGHT, LoopTable, gather_loops
@@ -35,7 +35,7 @@ def clean_loops(cuts: Cuts, size: float) -> LoopTable | None:
     return loops if (in_solid == (loops.areas < 0)).all() else None
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _list_ends(
     cuts: np.ndarray, levels: np.ndarray, lines: np.ndarray, planes: np.ndarray, ends: np.ndarray
 ) -> int:
@@ -50,7 +50,7 @@ def _list_ends(
     return count
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _link(labels: np.ndarray, following: np.ndarray, leaving: np.ndarray) -> bool:
     """Find the line that starts where each ends; False unless that pairs them one to one."""
     for i in range(len(following)):
@@ -63,7 +63,7 @@ def _link(labels: np.ndarray, following: np.ndarray, leaving: np.ndarray) -> boo
     return True
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _touch(lines: np.ndarray, owner: np.ndarray, pairs: np.ndarray, slack: float) -> bool:
     for pair in range(len(pairs)):
         i, j = pairs[pair, 0], pairs[pair, 1]

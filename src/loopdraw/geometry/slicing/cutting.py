@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel, subroutine
 from loopdraw.errors import InputError
 from loopdraw.geometry.indexing import offsets, owners, scramble
 from loopdraw.limits import MAX_CUTS
@@ -57,7 +57,7 @@ def cut(vertices: np.ndarray, faces: np.ndarray, heights: np.ndarray) -> Iterato
         low = high
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _inspect(
     vertices: np.ndarray, bits: np.ndarray, faces: np.ndarray, codes: np.ndarray, bounds: np.ndarray
 ) -> bool:
@@ -82,7 +82,7 @@ def _inspect(
     return bool(balance == 0)
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _has_area(vertices: np.ndarray, a: int, b: int, c: int) -> bool:
     for axis in range(3):
         other = (axis + 1) % 3
@@ -93,7 +93,7 @@ def _has_area(vertices: np.ndarray, a: int, b: int, c: int) -> bool:
     return False
 
 
-@njit(inline="always")
+@subroutine
 def _by_rank(ranks: np.ndarray, faces: np.ndarray, face: int) -> tuple[int, int, int, bool]:
     """A face's corners from low to high, and whether that reverses it."""
     a, b, c, turned = faces[face, 0], faces[face, 1], faces[face, 2], False
@@ -106,7 +106,7 @@ def _by_rank(ranks: np.ndarray, faces: np.ndarray, face: int) -> tuple[int, int,
     return a, b, c, turned
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count(ranks: np.ndarray, faces: np.ndarray, changes: np.ndarray) -> None:
     for face in range(len(faces)):
         a, _, c, _ = _by_rank(ranks, faces, face)
@@ -115,7 +115,7 @@ def _count(ranks: np.ndarray, faces: np.ndarray, changes: np.ndarray) -> None:
             changes[ranks[c]] -= 1
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _cut(
     vertices: np.ndarray,
     faces: np.ndarray,

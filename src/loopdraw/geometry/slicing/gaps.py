@@ -1,8 +1,8 @@
 """Close open outlines by bridging their dangling ends. `classify` decides what that encloses."""
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.slicing.arrangement import BRIDGE, Arrangement, Segments
 from loopdraw.geometry.spatial.segments import near_pairs, project_onto_row
 
@@ -34,7 +34,7 @@ def bridges(arrangement: Arrangement, size: float) -> Segments:
     return Segments.of_kind(spans[kept], levels[kept], BRIDGE)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _reach_ahead(
     lines: np.ndarray, pairs: np.ndarray, behind: np.ndarray, gaps: np.ndarray, spans: np.ndarray
 ) -> None:
@@ -53,7 +53,7 @@ def _reach_ahead(
                 gaps[end], spans[end, 2], spans[end, 3] = gap, to_u, to_v
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _pair_up(
     spans: np.ndarray,
     levels: np.ndarray,

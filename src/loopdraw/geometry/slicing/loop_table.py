@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.indexing import offsets, owners, successors
 from loopdraw.geometry.polygons import project_onto_segment
 
@@ -63,7 +63,7 @@ def gather_loops(
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _gather(
     lines: np.ndarray,
     order: np.ndarray,

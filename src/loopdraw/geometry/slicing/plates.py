@@ -4,8 +4,8 @@ Their faces are clipped to each half slab (Sutherland and Hodgman 1974) and proj
 """
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.errors import InputError
 from loopdraw.geometry.indexing import connect, offsets
 from loopdraw.geometry.slicing.arrangement import SOLID, Segments, arrange, without_cancelled
@@ -141,7 +141,7 @@ def _projections(
     return Segments.of_kind(lines[:count], halves[:count], SOLID)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _list_flat(
     vertices: np.ndarray,
     faces: np.ndarray,
@@ -175,7 +175,7 @@ def _list_flat(
     return count
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _mark_clear(
     vertices: np.ndarray,
     faces: np.ndarray,
@@ -221,7 +221,7 @@ def _mark_clear(
         due %= 1
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _clip(
     corners: np.ndarray,
     borders: np.ndarray,

@@ -5,8 +5,8 @@ McMains, "Polygon offsetting by computing winding numbers", 2005).
 """
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.indexing import offsets, owners, successors
 from loopdraw.geometry.slicing.arrangement import BRIDGE, LOOSE, SOLID, Segments, arrange
 from loopdraw.geometry.slicing.cells import Cells
@@ -110,7 +110,7 @@ def _offset(loops: LoopTable, distance: float) -> Segments:
     return Segments.of_kind(lines, loops.planes[owners(3 * starts)], SOLID)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _mark_near(lines: np.ndarray, pairs: np.ndarray, slack: float, near: np.ndarray) -> None:
     """Mark the ends and middles of the first lines that are near one of the later lines."""
     for pair in range(len(pairs)):

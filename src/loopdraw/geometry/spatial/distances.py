@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel, subroutine
 from loopdraw.geometry.spatial.hierarchy import Vector, build_hierarchy, seen_from
 from loopdraw.geometry.surface.triangles import norms
 from loopdraw.parallel import cores
@@ -82,7 +82,7 @@ def squared_distances(mask: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
     return lower_envelope(np.where(mask, np.float32(0), np.float32(FAR)), axes)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _envelope(lines: np.ndarray, scratch: np.ndarray) -> None:
     places, heights, begins = scratch[0], scratch[1], scratch[2]  # of the lowest parabolas
     count = lines.shape[1]
@@ -108,7 +108,7 @@ def _envelope(lines: np.ndarray, scratch: np.ndarray) -> None:
                     lines[a, p, b] = heights[last] + (p - places[last]) ** 2
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _search(
     vertices: np.ndarray,
     faces: np.ndarray,
@@ -153,12 +153,12 @@ def _search(
             recent = winner
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def _nearest_to_origin(a: Vector, b: Vector, c: Vector) -> Vector:
     """By the triangle's Voronoi regions (Ericson, "Real-Time Collision Detection", 2005)."""
     ab, ac = (b[0] - a[0], b[1] - a[1], b[2] - a[2]), (c[0] - a[0], c[1] - a[1], c[2] - a[2])

@@ -4,14 +4,15 @@ It has skip links, so a walk needs no stack (Smits, "Efficiency issues for ray t
 """
 
 import numpy as np
-from numba import njit
+
+from loopdraw.compiling import kernel, subroutine
 
 _LEAF_FACES = 4
 
 Vector = tuple[float, float, float]
 
 
-@njit(inline="always")
+@subroutine
 def seen_from(vertices: np.ndarray, i: int, at: Vector) -> Vector:
     """Vertex `i`, relative to the point `at`."""
     return vertices[i, 0] - at[0], vertices[i, 1] - at[1], vertices[i, 2] - at[2]
@@ -27,7 +28,7 @@ def build_hierarchy(
     return faces, boxes, links, order
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _build(
     vertices: np.ndarray,
     faces: np.ndarray,

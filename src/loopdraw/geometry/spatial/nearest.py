@@ -6,9 +6,9 @@ Wald et al., "Interactive rendering with coherent ray tracing" (2001).
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from loopdraw.compiling import kernel, subroutine
 from loopdraw.errors import InputError
 from loopdraw.geometry.spatial.simd import (
     LANES,
@@ -91,7 +91,7 @@ def _find_neighbours(first: ArrayLike, second: ArrayLike, both: bool) -> list[Ne
     return found
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _build(rows: np.ndarray, pairs: np.ndarray, boxes: np.ndarray, nodes: np.ndarray) -> int:
     """Sort `rows` (also seen as `pairs`) into a tree, and count its nodes.
 
@@ -131,7 +131,7 @@ def _build(rows: np.ndarray, pairs: np.ndarray, boxes: np.ndarray, nodes: np.nda
     return count
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(allocates=True)
 def _search(
     queries: np.ndarray,
     packets: np.ndarray,
@@ -193,7 +193,7 @@ def _search(
             squared[query], indices[query] = first[lane], lane_bits[3, lane]
 
 
-@njit(inline="always")
+@subroutine
 def _beyond(at: np.ndarray, low: float, high: float) -> np.ndarray:
     """How far each lane of `at` lies outside the range from `low` to `high`."""
     lows, highs = splat(low), splat(high)

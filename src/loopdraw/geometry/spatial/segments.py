@@ -6,8 +6,8 @@ direction is oblique, because real shapes put long runs of segments on lines of 
 """
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel, subroutine
 from loopdraw.errors import InputError
 from loopdraw.geometry.polygons import project_onto_segment
 from loopdraw.limits import MAX_CONTACTS
@@ -71,13 +71,13 @@ def lines_below(
     return met, from_left
 
 
-@njit(inline="always")
+@subroutine
 def project_onto_row(lines: np.ndarray, i: int, u: float, v: float) -> tuple[float, float]:
     """`project_onto_segment` of (u, v), for the segment `lines[i]`."""
     return project_onto_segment(u, v, lines[i, 0], lines[i, 1], lines[i, 2], lines[i, 3])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@subroutine
 def crossing(lines: np.ndarray, i: int, j: int) -> float:
     """Where, from 0 to 1, line `i` passes right through line `j`; -1 if it does not."""
     iu, iv = lines[i, 2] - lines[i, 0], lines[i, 3] - lines[i, 1]
@@ -91,7 +91,7 @@ def crossing(lines: np.ndarray, i: int, j: int) -> float:
     return start / (start - end) if (first > 0) != (last > 0) else -1.0
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _sort(
     lines: np.ndarray,
     planes: np.ndarray,
@@ -138,7 +138,7 @@ def _sort(
             boxes[place, column] = unsorted[i, column]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _scan(
     boxes: np.ndarray,
     order: np.ndarray,
@@ -163,7 +163,7 @@ def _scan(
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _make_rays(
     lines: np.ndarray,
     planes: np.ndarray,
@@ -182,7 +182,7 @@ def _make_rays(
                 rays[group, 2], rays[group, 3] = u + SIN * length, v - COS * length
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _first_hits(
     lines: np.ndarray,
     groups: np.ndarray,

@@ -7,8 +7,8 @@ direction is tried first, as in the shadow cache of Haines and Greenberg (1986).
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel, subroutine
 from loopdraw.geometry.spatial.hierarchy import Vector, build_hierarchy, seen_from
 
 _SKY_RAYS = 64
@@ -69,7 +69,7 @@ class Occluder:
         return free
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _cast(
     vertices: np.ndarray,
     faces: np.ndarray,
@@ -117,7 +117,7 @@ def _cast(
         free[query] = needed <= 0
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _triple(a: Vector, b: Vector, c: Vector) -> float:
     return (
         a[0] * (b[1] * c[2] - b[2] * c[1])
@@ -126,7 +126,7 @@ def _triple(a: Vector, b: Vector, c: Vector) -> float:
     )
 
 
-@njit(inline="always")
+@subroutine
 def _hits(vertices: np.ndarray, faces: np.ndarray, face: int, at: Vector, way: Vector) -> bool:
     """Whether the ray from `at` along `way` meets a face, by the signs of triple products."""
     a = seen_from(vertices, faces[face, 0], at)

@@ -4,9 +4,9 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from loopdraw.compiling import kernel
 from loopdraw.errors import InputError, check_count
 from loopdraw.geometry.stack import as_numbers
 from loopdraw.limits import MAX_VOXELS_PER_SIDE
@@ -68,7 +68,7 @@ def voxels_to_mesh(grid: ArrayLike, isovalue: float = 0.5) -> "trimesh.Trimesh":
     return trimesh.Trimesh(vertices, faces, process=False)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _mark(triangles: np.ndarray, cells: np.ndarray) -> None:
     """Sweep each triangle with lines from its sharpest corner, so that slivers are cheap."""
     last = len(cells) - 1

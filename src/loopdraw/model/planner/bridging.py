@@ -5,8 +5,8 @@ just short of the wall, or a leg just short of the seat. Lengths are in the unit
 """
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel, subroutine
 from loopdraw.geometry.branches import loose_branches
 from loopdraw.geometry.polygons import signed_area, signed_distance
 from loopdraw.geometry.section_graph import SectionGraph, Sections
@@ -23,7 +23,7 @@ MAX_DROPPED_SHARE = 0.025  # a separate piece with less of the shape than this i
 LoopsOnPlanes = tuple[np.ndarray, np.ndarray]  # (L, N, 2) anticlockwise loops; (L,) rising planes
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def gap_between(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
     """The shortest move (du, dv) that brings loop `a` to loop `b`: none if they overlap."""
     best, best_u, best_v = np.inf, 0.0, 0.0
@@ -41,14 +41,14 @@ def gap_between(a: np.ndarray, b: np.ndarray) -> tuple[float, float]:
     return best_u, best_v
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _box_gap(boxes: np.ndarray, a: int, b: int) -> float:
     """How far apart two of the (low u, low v, high u, high v) `boxes` are; negative if not."""
     along_u = max(boxes[a, 0] - boxes[b, 2], boxes[b, 0] - boxes[a, 2])
     return max(along_u, boxes[a, 1] - boxes[b, 3], boxes[b, 1] - boxes[a, 3])
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _nearest_bridge(
     loops: np.ndarray,
     planes: np.ndarray,

@@ -5,8 +5,8 @@ present. Lengths are in the unit frame.
 """
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.polygons import signed_area, signed_distance
 from loopdraw.geometry.section_graph import SectionGraph, Sections
 from loopdraw.model.planner.bridging import LoopsOnPlanes
@@ -15,7 +15,7 @@ MIN_WALL = 0.007  # between a hole and its outline
 MAX_LID_PLANES = 3  # a cavity is opened through a lid of up to this many planes
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _enclosing_outline(
     hole: np.ndarray, outlines: np.ndarray, planes: np.ndarray, plane: int
 ) -> int:
@@ -36,7 +36,7 @@ def _enclosing_outline(
     return best
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _keep_walls(
     holes: np.ndarray, at: np.ndarray, outlines: np.ndarray, planes: np.ndarray
 ) -> np.ndarray:

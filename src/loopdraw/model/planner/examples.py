@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.errors import InputError
 from loopdraw.geometry.polygons import points_along, signed_area
 from loopdraw.geometry.stack import LoopStack, PackedLoops
@@ -114,7 +114,7 @@ def from_record(record: np.ndarray, axis: str) -> LoopStack:
     return assemble(loops * QUANTUM, planes, holes, count, length * QUANTUM, axis)
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _choose_planes(record: np.ndarray, planes: int, changes: np.ndarray) -> np.ndarray:
     """The record's plane for each of the model's: its slab's middle, or a thin plate in it."""
     stored, count = record[0, 0], (record.shape[1] - 2) // 2
@@ -148,7 +148,7 @@ def _choose_planes(record: np.ndarray, planes: int, changes: np.ndarray) -> np.n
     return chosen
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _read_loops(
     record: np.ndarray, planes: int, changes: np.ndarray, loops: np.ndarray, labels: np.ndarray
 ) -> tuple[int, float]:
@@ -187,7 +187,7 @@ def _read_loops(
     return used, record[0, 1] * QUANTUM * np.exp(changes[STRETCH + 2])
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _boxes_and_even_points(loops: np.ndarray, even: np.ndarray, boxes: np.ndarray) -> None:
     """Give each loop its (centre, half sides) box and evenly spaced points.
 
@@ -215,7 +215,7 @@ def _boxes_and_even_points(loops: np.ndarray, even: np.ndarray, boxes: np.ndarra
             even[n, i, 0], even[n, i, 1] = points[i, 0], points[i, 1]
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _renormalise(loops: np.ndarray, length: float) -> float:
     """Centre an augmented shape again, with longest side 1. Returns its new length."""
     size, centre = length, np.zeros(2)

@@ -7,9 +7,9 @@ greedily rather than by the Hungarian algorithm. Lengths are in the unit frame.
 import numpy as np
 import torch
 import torch.nn.functional as F
-from numba import njit
 from torch import Tensor
 
+from loopdraw.compiling import kernel
 from loopdraw.model.planner.examples import OUTLINE_SLOTS
 from loopdraw.model.planner.network import SLOTS, Decoder, Plan, Planner
 from loopdraw.training.task import Batch
@@ -32,7 +32,7 @@ BUNCHING_PENALTY = 5  # on sliding further than one step, which is enough to rea
 ROUGH_PRESENCE_WEIGHT = 4  # of wrong presences in `roughness`, beside edge directions
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _assign(costs: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """Greedy matching on (L, K) `costs`: in each cell, pair off the cheapest loop and slot."""
     slots = np.full(len(cells), -1, np.int64)

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy.ndimage import gaussian_filter
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.frames import AXIS_COLUMNS
 from loopdraw.geometry.meshing import mesh_triangles
 from loopdraw.geometry.polygons import winding_number
@@ -44,7 +44,7 @@ def turned(shape: Any, turn: np.ndarray) -> Any:
     return Triangles(np.asarray(mesh.vertices) @ turn.T, np.asarray(mesh.faces), {})
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fill(grid: np.ndarray, loops: np.ndarray, layers: np.ndarray) -> None:
     """Mark the cells that `loops` touch or enclose. Both are measured in cells."""
     for n in range(len(loops)):

@@ -4,8 +4,8 @@ Lengths are in the unit frame.
 """
 
 import numpy as np
-from numba import njit
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.polygons import signed_area
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.model.config import ModelConfig
@@ -19,7 +19,7 @@ MIN_THICKNESS = 0.009  # between the two sides of a loop
 MAX_CROSSING = 0.04  # sides that seem to have crossed by more are the two walls of a real gap
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _smooth(loops: np.ndarray, runs: np.ndarray, ripple: float) -> None:
     """Flatten small bends in place. `runs` are (below, here, above) loops of one slot."""
     moves = np.empty((len(runs), loops.shape[1], 2))
@@ -51,7 +51,7 @@ def smoothed_along_axis(loops: np.ndarray, planes: np.ndarray, slots: np.ndarray
     return loops
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def _thicken(loops: np.ndarray) -> None:
     """Push the two sides of each loop apart, in place, where they nearly touch or have crossed."""
     count = loops.shape[1]

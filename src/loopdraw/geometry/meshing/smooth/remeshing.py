@@ -6,7 +6,8 @@ i of face f to the next.
 """
 
 import numpy as np
-from numba import njit
+
+from loopdraw.compiling import kernel, subroutine
 
 LONG = 1.5  # an edge of more than this many times the wanted size is split
 
@@ -48,25 +49,25 @@ def remesh(
     return points[:, :3].copy(), corners.reshape(-1, 3), source
 
 
-@njit(inline="always")
+@subroutine
 def _next(edge: int) -> int:
     return edge - 2 if edge % 3 == 2 else edge + 1
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _squared(points: np.ndarray, a: int, b: int) -> float:
     x, y, z = points[a, 0] - points[b, 0], points[a, 1] - points[b, 1], points[a, 2] - points[b, 2]
     return x * x + y * y + z * z + 1e-300
 
 
-@njit(cache=True, nogil=True)
+@subroutine
 def _join(twins: np.ndarray, edge: int, twin: int) -> None:
     twins[edge] = twin
     if twin >= 0:
         twins[twin] = edge
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _flip_edges(
     points: np.ndarray, corners: np.ndarray, twins: np.ndarray, todo: np.ndarray
 ) -> None:
@@ -109,7 +110,7 @@ def _flip_edges(
             top += 4
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _split_edges(
     points: np.ndarray,
     source: np.ndarray,
