@@ -25,8 +25,7 @@ def label_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def without_unused(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mesh less the vertices that no face uses."""
-    used = np.zeros(len(vertices), bool)
-    used[faces] = True
+    used = marked(len(vertices), faces)
     return (vertices, faces) if used.all() else (vertices[used], (np.cumsum(used) - 1)[faces])
 
 
@@ -66,6 +65,13 @@ def cycles(following: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order, starts[: _walk(following.copy(), order, starts) + 1]
 
 
+def marked(count: int, indices: np.ndarray) -> np.ndarray:
+    """`count` booleans that are true at the `indices`; to look up in, far faster than `np.isin`."""
+    mask = np.zeros(count, bool)
+    mask[indices] = True
+    return mask
+
+
 def successors(starts: np.ndarray) -> np.ndarray:
     """The index of the next point, for each point of closed loops with these offsets."""
     following = np.arange(1, starts[-1] + 1)
@@ -83,6 +89,13 @@ def offsets(sizes: np.ndarray) -> np.ndarray:
     starts = np.zeros(len(sizes) + 1, np.int64)
     sizes.cumsum(out=starts[1:])
     return starts
+
+
+def equal_runs(labels: np.ndarray) -> np.ndarray:
+    """The offsets of the runs of equal `labels`."""
+    changes = np.ones(len(labels) + 1, bool)
+    np.not_equal(labels[1:], labels[:-1], out=changes[1:-1])
+    return changes.nonzero()[0]
 
 
 def enumerate_runs(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

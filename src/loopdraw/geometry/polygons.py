@@ -12,6 +12,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from loopdraw.compiling import kernel, subroutine
+from loopdraw.geometry.indexing import owners, successors
 
 # A loop lies inside another if this share of its area does. Traced and decoded holes often
 # cross their wall a little, while outlines that are meant to overlap stick out further.
@@ -29,6 +30,13 @@ def signed_area(loop: np.ndarray) -> Any:
     local = loop - loop[..., :1, :]  # keeps precision far from the origin
     u, v = local[..., 0], local[..., 1]
     return 0.5 * (u[..., :-1] * v[..., 1:] - u[..., 1:] * v[..., :-1]).sum(axis=-1)
+
+
+def signed_areas(points: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """`signed_area` of each of the loops that have the offsets `starts` among (n, 2) `points`."""
+    u, v = (points - points.take(starts[owners(starts)], axis=0)).T
+    ahead = successors(starts)
+    return np.add.reduceat(u * v[ahead] - u[ahead] * v, starts[:-1]) / 2
 
 
 def is_hole(loop: np.ndarray) -> bool:
@@ -57,10 +65,14 @@ def centroid(loop: np.ndarray) -> np.ndarray:
 
 def as_polygon(loop: np.ndarray) -> shapely.Geometry:
     """What `loop` encloses, as a valid shapely geometry. It may run either way, or cross itself."""
-    polygon = shapely.polygons(loop)
-    if polygon.is_valid:
-        return polygon
-    return shapely.make_valid(polygon, method="structure", keep_collapsed=False)
+    return made_valid(shapely.polygons(loop))
+
+
+def made_valid(region: shapely.Geometry) -> shapely.Geometry:
+    """`region`, or if its rings cross or touch, a valid geometry with the same inside."""
+    if region.is_valid:
+        return region
+    return shapely.make_valid(region, method="structure", keep_collapsed=False)
 
 
 @subroutine

@@ -13,8 +13,8 @@ import shapely
 from numpy.typing import ArrayLike
 from shapely import Geometry, MultiPolygon, Polygon
 
-from loopdraw.geometry.indexing import connect, owners
-from loopdraw.geometry.polygons import find_holes, signed_area, winding_number
+from loopdraw.geometry.indexing import connect, equal_runs, marked, owners
+from loopdraw.geometry.polygons import find_holes, made_valid, signed_area, winding_number
 from loopdraw.geometry.stack import PackedLoops
 
 Step = tuple[Geometry, bool]  # a region, and whether it is added or else erased
@@ -33,8 +33,8 @@ def plane_region(loops: Iterable[ArrayLike]) -> Polygon | MultiPolygon:
     return region
 
 
-def plane_polygons(packed: PackedLoops) -> list[np.ndarray]:
-    """The polygons of each plane's `plane_region`.
+def plane_polygons(packed: PackedLoops) -> tuple[np.ndarray, np.ndarray]:
+    """The polygons of every plane's `plane_region` in turn, and the plane of each.
 
     Planes of simple outlines, each followed by its holes, are settled all at once.
     """
@@ -42,17 +42,21 @@ def plane_polygons(packed: PackedLoops) -> list[np.ndarray]:
     planes = owners(plane_starts)
     rings = shapely.linearrings(points, indices=owners(loop_starts))
     outline = shapely.is_ccw(rings)
-    leads = outline | (np.diff(planes, prepend=-1) != 0)
-    polygons = shapely.polygons(rings, indices=np.cumsum(leads) - 1)
-    regions = np.full(len(plane_starts) - 1, MultiPolygon())
-    shapely.multipolygons(polygons, indices=planes[leads], out=regions)
-    clean = shapely.is_valid(regions)
-    clean[planes[leads & ~outline]] = False
-    found = np.split(polygons, np.searchsorted(planes[leads], np.arange(1, len(regions))))
-    for plane in np.flatnonzero(~clean):
+    leads = outline | marked(len(planes), equal_runs(planes)[:-1])
+    polygons, planes = shapely.polygons(rings, indices=np.cumsum(leads) - 1), planes[leads]
+    regions = np.full(len(plane_starts) - 1, None)
+    shapely.multipolygons(polygons, indices=planes, out=regions)
+    clean = (
+        shapely.is_valid(regions)[planes] & ~marked(len(regions), planes[~outline[leads]])[planes]
+    )
+    found = [(polygons[clean], planes[clean])]
+    for plane in set(planes[~clean].tolist()):
         ends = loop_starts[plane_starts[plane] : plane_starts[plane + 1] + 1]
-        found[plane] = polygons_of(plane_region(points[a:b] for a, b in pairwise(ends)))
-    return found
+        some = polygons_of(plane_region(points[a:b] for a, b in pairwise(ends)))
+        found.append((some, np.full(len(some), plane)))
+    polygons, planes = map(np.concatenate, zip(*found))
+    order = np.argsort(planes, kind="stable")
+    return polygons[order], planes[order]
 
 
 def fill_region(rings: Sequence[np.ndarray], even_odd: bool = True) -> shapely.Geometry:
@@ -186,7 +190,4 @@ def _positive_winding(rings: list[np.ndarray]) -> Polygon | MultiPolygon:
     for part in section.decompose():
         outline, *holes = sorted(part.to_polygons(), key=signed_area, reverse=True)
         polygons.append(Polygon(outline / scale + origin, [h / scale + origin for h in holes]))
-    region = MultiPolygon(polygons)
-    if not region.is_valid:  # the clipper lets a loop touch itself
-        region = shapely.make_valid(region, method="structure", keep_collapsed=False)
-    return region
+    return made_valid(MultiPolygon(polygons))  # the clipper lets a loop touch itself

@@ -15,7 +15,7 @@ import numpy as np
 import shapely
 
 from loopdraw.compiling import kernel
-from loopdraw.geometry.indexing import connect, offsets
+from loopdraw.geometry.indexing import connect, label_rows, offsets
 from loopdraw.geometry.polygons import as_polygon, winding_number
 
 DOWN, UP = 0, 1  # the two sides of a plane
@@ -163,9 +163,11 @@ class SectionGraph:
         concentric &= (common > 0).all(axis=1) & hollow[pairs].any(axis=0)
         loose = free[UP, lower].astype(int) + free[DOWN, upper]
         likely = ((loose == 2) & alike & (slant < MAX_SLANT)) | (concentric & (loose + alike >= 2))
+        if not likely.any():
+            return self
         order = np.flatnonzero(likely)[np.argsort(slant[likely], kind="stable")]
         for own in pairs:  # each section keeps its most upright candidate
-            order = order[np.sort(np.unique(own[order], return_index=True)[1])]
+            order = order[label_rows(own[order, None])[1]]
         lower, upper = added = pairs[:, order]
 
         # Two upright parts that merely pass each other stay apart.

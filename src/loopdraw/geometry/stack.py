@@ -200,11 +200,10 @@ class LoopStack:
     @cached_property
     def bounds(self) -> np.ndarray:
         """The (2, 3) lowest and highest corner of the solid, as (x, y, z)."""
-        points = self.packed.points
-        if not len(points):
+        if not len(self.packed.points):
             raise InputError("the stack has no loops")
-        corners = np.column_stack([[points.min(axis=0), points.max(axis=0)], self.extent])
-        corners = from_planes(corners, self.axis)
+        sides = [(column.min(), column.max()) for column in self.packed.points.T]
+        corners = from_planes(np.column_stack([*sides, self.extent]), self.axis)
         corners.setflags(write=False)
         return corners
 
@@ -249,7 +248,7 @@ class LoopStack:
         """
         from loopdraw.geometry.meshing import mesh_stack
 
-        return mesh_stack(self, method or self.method or "loft", **options)
+        return mesh_stack(self, method, **options)
 
     def to_document(self) -> dict[str, Any]:
         """The stack as JSON values; `from_document` gives it back exactly."""

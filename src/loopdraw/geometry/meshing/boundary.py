@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import median
 
 import numpy as np
 import shapely
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.frames import Frame, to_planes
-from loopdraw.geometry.indexing import successors
+from loopdraw.geometry.indexing import equal_runs, marked, owners, successors
 from loopdraw.geometry.meshing.crossings import CLEARANCE, crossings, separated
 from loopdraw.geometry.meshing.vectors import cross, dot, length
 from loopdraw.geometry.regions import plane_polygons
@@ -58,11 +59,13 @@ class Boundary:
 
     @cached_property
     def before(self) -> np.ndarray:
-        return self.ahead(np.arange(len(self.points)), -1)
+        before = np.empty_like(self.after)
+        before[self.after] = np.arange(len(before))
+        return before
 
     @cached_property
     def edges(self) -> np.ndarray:
-        return self.points[self.after] - self.points
+        return self.points.take(self.after, axis=0) - self.points
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -71,7 +74,7 @@ class Boundary:
     @cached_property
     def normals(self) -> np.ndarray:
         """Each edge's unit normal, pointing out of the solid."""
-        return self.edges[:, ::-1] * [1, -1] / self.lengths[:, None]
+        return np.column_stack([self.edges[:, 1] / self.lengths, -self.edges[:, 0] / self.lengths])
 
     @cached_property
     def turns(self) -> np.ndarray:
@@ -87,8 +90,8 @@ class Boundary:
     def gaps(self) -> np.ndarray:
         """Each slab's height, with a lower limit, since slopes over a very thin slab are noise."""
         gaps = np.diff(self.heights)
-        least = max(np.median(gaps) / 2 if len(gaps) else 0, MIN_GAP)
-        return np.pad(gaps, 1).clip(least)
+        least = max(median(gaps.tolist() or [0]) / 2, MIN_GAP)
+        return np.maximum(np.concatenate([[0], gaps, [0]]), least)
 
     @cached_property
     def vertices(self) -> np.ndarray:
@@ -104,10 +107,10 @@ class Boundary:
         start = self.loop_starts[loop]
         return start + (vertex - start + steps) % (self.loop_starts[loop + 1] - start)
 
-    def at(self, edge: np.ndarray, share: np.ndarray | float) -> np.ndarray:
+    def at(self, edge: np.ndarray, share: np.ndarray) -> np.ndarray:
         """The (n, 2) points that lie a `share` of the way along each `edge`."""
-        start, along = self.points.take(edge, axis=0), self.edges.take(edge, axis=0)
-        return start + along * np.reshape(share, (-1, 1))
+        start, along = (pairs.view(complex).take(edge) for pairs in (self.points, self.edges))
+        return (start + along * share)[:, None].view(float)  # rows of two would be slow
 
     def place(self, edge: np.ndarray, share: np.ndarray) -> np.ndarray:
         """`edge + share`, rounded so that two places are the same or clearly apart."""
@@ -124,7 +127,8 @@ class Boundary:
         """The same loops with a vertex at each of `places`, and those vertices."""
         if not places.size:
             return self, places.astype(int)
-        every = np.union1d(np.arange(len(self.points)), places)
+        every = np.sort(np.concatenate([np.arange(len(self.points)), places]))
+        every = every[equal_runs(every)[:-1]]
         edge = every.astype(int)
         corners = self.corners[edge] & (every == edge)
         finer = replace(self.take(edge), points=self.point(every), corners=corners)
@@ -167,28 +171,27 @@ class Boundary:
         return self.place(finer.astype(int), finer % 1)
 
 
-def _without_noise(sections: np.ndarray) -> np.ndarray:
-    """A plane's sections, less the tiny ones that a loop pinches off where it crosses itself."""
-    if len(sections) < 2:
-        return sections
+def _noise(sections: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    """The indices of the tiny sections that a loop pinches off where it crosses itself."""
     areas = shapely.area(sections)
     tiny = np.flatnonzero(areas < NOISE_WIDTH**2)
-    if not len(tiny):
-        return sections
-    small, other = shapely.STRtree(sections).query(
-        sections[tiny], "dwithin", distance=NOISE_WIDTH / 2
-    )
-    return np.delete(sections, tiny[small[areas[other] > 4 * areas[tiny[small]]]])
+    starts, ends = planes.searchsorted(planes[tiny] + [[0], [1]])
+    noise = [tiny[:0]]
+    for start, end in set(zip(starts, ends)):
+        own = tiny[starts == start]
+        tree = shapely.STRtree(sections[start:end])
+        small, other = tree.query(sections[own], "dwithin", distance=NOISE_WIDTH / 2)
+        noise.append(own[small[areas[start + other] > 4 * areas[own[small]]]])
+    return np.concatenate(noise)
 
 
 def stack_boundary(stack: LoopStack) -> tuple[Boundary, Frame]:
     """The boundary of what `stack` encloses, and the (u, v, height) frame that it is in."""
     frame = Frame.around(to_planes(stack.bounds, stack.axis))
-    unit = stack.replace(
-        loops=stack.packed._replace(points=(stack.packed.points - frame.centre[:2]) / frame.size)
-    )
-    sections = [_without_noise(polygons) for polygons in plane_polygons(unit.packed)]
-    polygons = shapely.orient_polygons(np.concatenate(sections))
+    unit = stack.packed._replace(points=(stack.packed.points - frame.centre[:2]) / frame.size)
+    polygons, planes = plane_polygons(unit)
+    real = ~marked(len(planes), _noise(polygons, planes))
+    polygons, planes = shapely.orient_polygons(polygons[real]), planes[real]
     rings, ring_section = shapely.get_rings(polygons, return_index=True)
     points, ring = shapely.get_coordinates(rings, return_index=True)
 
@@ -204,22 +207,24 @@ def stack_boundary(stack: LoopStack) -> tuple[Boundary, Frame]:
     kept &= solid[ring]
     if not kept.any():
         raise InputError("the stack's loops enclose nothing")
-    used, section = np.unique(ring_section[ring[kept]], return_inverse=True)
+    section = ring_section[ring[kept]]
+    starts = equal_runs(section)
+    used = section[starts[:-1]]
 
     heights = (stack.heights - frame.centre[2]) / frame.size
     bottom, top = (np.array(stack.extent) - frame.centre[2]) / frame.size
     middles = (heights[1:] + heights[:-1]) / 2
     boundary = Boundary(
-        points=points[kept],
+        points=points.compress(kept, axis=0),
         loop=(np.cumsum(solid) - 1)[ring[kept]],
-        section=section,
+        section=owners(starts),
         polygons=polygons[used],
-        section_plane=np.repeat(np.arange(len(sections)), list(map(len, sections)))[used],
+        section_plane=planes[used],
         heights=heights,
         corners=np.zeros(kept.sum(), bool),
-        middles=np.r_[
-            min(bottom, heights[0] - TOLERANCE), middles, max(top, heights[-1] + TOLERANCE)
-        ],
+        middles=np.array(
+            [min(bottom, heights[0] - TOLERANCE), *middles, max(top, heights[-1] + TOLERANCE)]
+        ),
     )
     boundary = boundary.thinned(TOLERANCE, VERY_DENSE)
     points = separated(boundary.points, boundary.edge_ends, boundary.plane)

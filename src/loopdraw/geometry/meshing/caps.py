@@ -5,16 +5,17 @@ holes, and triangulated by manifold3d. Each border edge goes to exactly one poly
 geometry, so rounding can misshape a sliver but never open the surface.
 """
 
+from itertools import chain, pairwise
+
 import numpy as np
 import shapely
 from manifold3d import triangulate
 
+from loopdraw.geometry.indexing import cycles, label_rows, offsets, owners
 from loopdraw.geometry.meshing.boundary import TOLERANCE
 from loopdraw.geometry.meshing.crossings import crossings, separated, side_by_side
 from loopdraw.geometry.meshing.extrusion import CapBorders
-from loopdraw.geometry.polygons import signed_area
-
-Patch = list[np.ndarray]  # cycles of vertices: the outer one, then its holes
+from loopdraw.geometry.polygons import signed_areas
 
 
 def triangulate_caps(borders: CapBorders) -> tuple[np.ndarray, np.ndarray]:
@@ -36,12 +37,20 @@ def triangulate_caps(borders: CapBorders) -> tuple[np.ndarray, np.ndarray]:
             np.column_stack([borders.bases[edge, 0], pieces[:, ::-1]]),
         ]
     )
-    patches = _nest(laid, _cycles(pieces[:, 0], following))
-    fills = [_fill(vertices, patch) for patch in patches]
+    corners, starts = _simple_cycles(pieces[:, 0], following)
+    patches = _nest(laid.take(corners, axis=0), starts)
+    points = vertices[corners, :2]
+    mirrors = np.where(signed_areas(points, starts)[:, None] > 0, 1, [-1, 1])
+    spans = [slice(*ends) for ends in pairwise(starts.tolist())]
+    fills = []
+    for patch in patches:
+        loops = [points[spans[i]] * mirrors[patch[0]] for i in patch]
+        faces = triangulate(loops, TOLERANCE / 4, allow_convex=False)
+        fills.append(np.concatenate([corners[spans[i]] for i in patch])[faces])
     centres: list[np.ndarray] = []
     for i in _non_manifold(walls, fills):  # a fan round a new vertex shares no edge with anything
         fans = []
-        for cycle in patches[i]:
+        for cycle in (corners[spans[k]] for k in patches[i]):
             centre = np.full(len(cycle), len(vertices) + len(centres))
             fans.append(np.column_stack([cycle, np.roll(cycle, -1), centre]))
             centres.append(vertices[cycle].mean(axis=0))
@@ -57,68 +66,67 @@ def _cut(
     At a crossing the path turns onto the other edge, which leaves paths that do not cross.
     """
     count, made = len(edges), np.arange(crossed.shape[1])
-    edge = np.r_[np.arange(count), crossed.ravel()]
-    start = np.r_[edges[:, 0], first_new + made, first_new + made]
-    order = np.lexsort([np.r_[np.full(count, -1.0), shares.ravel()], edge])
+    edge = np.append(np.arange(count), crossed)
+    start = np.append(edges[:, 0], [first_new + made] * 2)
+    order = np.lexsort([np.append(np.full(count, -1.0), shares), edge])
     leaving = np.empty(first_new, dtype=int)
     leaving[edges[:, 0]] = np.arange(count)
-    twin = np.r_[np.arange(count), count + len(made) + made, count + made]
+    twin = np.append(np.arange(count), [count + len(made) + made, count + made])
     following = leaving[edges[edge, 1]]
     inner = edge[order[:-1]] == edge[order[1:]]
     following[order[:-1][inner]] = twin[order[1:][inner]]
     return np.column_stack([start, start[following]]), edge, following
 
 
-def _cycles(starts: np.ndarray, following: np.ndarray) -> list[np.ndarray]:
-    """The closed paths, split wherever one meets itself. Those of two vertices are dropped."""
-    cycles, vertex_of, next_of = [], starts.tolist(), following.tolist()
-    for piece in range(len(next_of)):
-        path: dict[int, None] = {}
-        while next_of[piece] >= 0 or path:
-            vertex = vertex_of[piece]
-            if vertex in path:
-                cycle = [path.popitem()[0]]
-                while cycle[-1] != vertex:
-                    cycle.append(path.popitem()[0])
-                cycles.append(np.array(cycle[::-1]))
-            if next_of[piece] >= 0:
+def _simple_cycles(vertices: np.ndarray, following: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The closed paths through the pieces that start at `vertices`, as vertices and offsets.
+
+    A path is split wherever it meets itself, and those of two vertices are dropped.
+    """
+    order, starts = cycles(following)
+    walked, found = vertices[order].tolist(), []
+    for start, end in pairwise(starts.tolist()):
+        path = dict.fromkeys(walked[start:end])
+        if len(path) < end - start:
+            path = {}
+            for vertex in walked[start:end]:
+                if vertex in path:
+                    cycle = [path.popitem()[0]]
+                    while cycle[-1] != vertex:
+                        cycle.append(path.popitem()[0])
+                    found.append(cycle[::-1])
                 path[vertex] = None
-                next_of[piece], piece = -1, next_of[piece]
-    return [cycle for cycle in cycles if len(cycle) > 2]
+        found.append(list(path))
+    found = [cycle for cycle in found if len(cycle) > 2]
+    return np.fromiter(chain(*found), np.int64), offsets(np.array(list(map(len, found))))
 
 
-def _nest(points: np.ndarray, cycles: list[np.ndarray]) -> list[Patch]:
-    """A cycle is a hole of the smallest round it, if that is no hole and is wound the other way."""
-    areas = np.array([signed_area(points[cycle]) for cycle in cycles])
+def _nest(points: np.ndarray, starts: np.ndarray) -> list[list[int]]:
+    """The cycles as polygons: the index of the outer one, and then those of its holes.
+
+    A cycle is a hole of the smallest round it, if that is no hole and is wound the other way.
+    """
+    areas = signed_areas(points, starts)
     order = np.argsort(-np.abs(areas), kind="stable")
-    cycles, upward = [cycles[i] for i in order], areas[order] > 0
-    owner = np.repeat(np.arange(len(cycles)), list(map(len, cycles)))
-    polygons = shapely.polygons(shapely.linearrings(points[np.concatenate(cycles)], indices=owner))
-    probes = shapely.points([points[cycle[:2]].mean(axis=0) for cycle in cycles])
+    polygons = shapely.polygons(shapely.linearrings(points, indices=owners(starts)))[order]
+    probes = shapely.points((points[starts[order]] + points[starts[order] + 1]) / 2)
     outer, inner = shapely.STRtree(probes).query(polygons, predicate="intersects")
-    parents = np.full(len(cycles), -1)
+    parents = np.full(len(order), -1)
     np.maximum.at(parents, inner[outer < inner], outer[outer < inner])
-    patches: dict[int, Patch] = {}
-    for i, parent in enumerate(parents.tolist()):
-        if parent in patches and upward[parent] != upward[i]:
-            patches[parent].append(cycles[i])
+    patches: dict[int, list[int]] = {}
+    for i, (cycle, parent) in enumerate(zip(order.tolist(), parents.tolist())):
+        if parent in patches and (areas[order[parent]] > 0) != (areas[cycle] > 0):
+            patches[parent].append(cycle)
         else:
-            patches[i] = [cycles[i]]
+            patches[i] = [cycle]
     return list(patches.values())
-
-
-def _fill(vertices: np.ndarray, patch: Patch) -> np.ndarray:
-    mirror = [1, 1] if signed_area(vertices[patch[0], :2]) > 0 else [-1, 1]
-    loops = [vertices[cycle, :2] * mirror for cycle in patch]
-    return np.concatenate(patch)[triangulate(loops, TOLERANCE / 4, allow_convex=False)]
 
 
 def _non_manifold(walls: np.ndarray, fills: list[np.ndarray]) -> list[int]:
     """The fills with a directed edge that another face has too, or whose two ends are one."""
-    faces = np.vstack([walls, *fills])
-    start, end = faces, np.roll(faces, -1, axis=1)
-    _, index, counts = np.unique(
-        start * (faces.max() + 1) + end, return_inverse=True, return_counts=True
-    )
-    bad = ((counts[index].reshape(-1, 3) > 1) | (start == end)).any(axis=1)[len(walls) :]
-    return np.unique(np.repeat(np.arange(len(fills)), list(map(len, fills)))[bad]).tolist()
+    faces = np.concatenate([walls, *fills])
+    start, end = faces.ravel(), faces.take([1, 2, 0], axis=1).ravel()
+    edges, _ = label_rows((start << 32 | end)[:, None])
+    bad = np.flatnonzero(((np.bincount(edges)[edges] > 1) | (start == end))[walls.size :])
+    ends = np.cumsum([fill.size for fill in fills])
+    return sorted(set(ends.searchsorted(bad, side="right").tolist()))

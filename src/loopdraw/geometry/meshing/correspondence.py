@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from loopdraw.geometry.indexing import enumerate_runs
+from loopdraw.geometry.indexing import enumerate_runs, equal_runs, label_rows, marked, successors
 from loopdraw.geometry.meshing.boundary import TOLERANCE, VERY_DENSE, Boundary
-from loopdraw.geometry.meshing.edge_search import EdgeSearch
+from loopdraw.geometry.meshing.edge_search import EdgeSearch, Scope
 from loopdraw.geometry.meshing.links import Links, link_sections
 from loopdraw.geometry.meshing.twists import align_loops, twist_angles
 from loopdraw.geometry.meshing.vectors import common_shift, dot, length
@@ -74,21 +74,20 @@ def _match(boundary: Boundary, steps: bool) -> Correspondence:
     up, up_slopes = _find_matches(boundary, links, search, UP)
     slopes = np.array([down_slopes, up_slopes])
     matches = np.vstack([down, up])
-    matches = matches[np.argsort(matches[:, 0], kind="stable")]
+    matches = matches.take(np.argsort(matches[:, 0], kind="stable"), axis=0)
     dropped = _steps(boundary, links, matches, slopes) if steps else np.zeros(len(matches), bool)
 
     angles = twist_angles(boundary, links.loop_pairs)
     section = boundary.section[boundary.loop_starts[links.loop_pairs[:, 0]]]
-    whole = np.zeros(len(boundary.polygons), bool)
-    whole[section[(angles != 0) | (not steps)]] = True
+    whole = marked(len(boundary.polygons), section[(angles != 0) | (not steps)])
     pairs, angles = links.loop_pairs[whole[section]], angles[whole[section]]
     dropped |= whole[boundary.section[matches[:, 2].astype(int)]]
-    dropped |= np.isin(boundary.loop[matches[:, 3].astype(int)], pairs[:, 1])
+    dropped |= marked(len(boundary.loop_starts), pairs[:, 1])[
+        boundary.loop[matches[:, 3].astype(int)]
+    ]
 
-    matches = _monotone(boundary, matches[~dropped])
-    following, joined = _joins(boundary, matches)
-    for end in (0, 1):
-        joined &= _stays_close(boundary, matches, matches[following], end, slopes[end])
+    matches, following, joined = _monotone(boundary, matches[:, :2].compress(~dropped, axis=0))
+    joined[_detours(boundary, matches, following, slopes)] = False
     rings, arcs = _chains(boundary, matches, following, joined)
     aligned, motions = align_loops(boundary, pairs, angles)
     return Correspondence(
@@ -119,133 +118,136 @@ def _find_matches(
         slope, or NaN if it has no match.
     """
     count, normals = len(boundary.points), boundary.normals
-    corners = np.flatnonzero(dot(normals, normals[boundary.before]) < CORNER_COSINE)
-    edge = np.r_[np.arange(count), corners, boundary.before[corners]]
+    corners = np.flatnonzero(dot(normals, normals.take(boundary.before, axis=0)) < CORNER_COSINE)
+    edge = np.concatenate([np.arange(count), corners, boundary.before[corners]])
     share = np.repeat([0.5, 0.0, 1.0], [count, len(corners), len(corners)])
-
-    def look(edge: np.ndarray, share: np.ndarray, side: int) -> tuple[np.ndarray, ...]:
-        section = boundary.section[edge]
-        points = boundary.at(edge, share) + links.shift[side, section]
-        labels = links.wanted[side, section], links.label[1 - side, boundary.section]
-        return search.nearest(points, normals[edge], links.span[side, section], labels)
-
-    foot, foot_share, distance = look(edge, share, side)
-    gap = boundary.gaps[boundary.plane[edge] + side]
-    growth = dot(boundary.at(foot, foot_share) - boundary.at(edge, share), normals[edge])
-    mutual = distance <= MUTUAL_RATIO * look(foot, foot_share, 1 - side)[2] + MUTUAL_SLACK * gap
+    there, back = (
+        Scope(links.span[way], links.wanted[way], links.label[1 - way], links.shift[way])
+        for way in (side, 1 - side)
+    )
+    foot, foot_share, distance = search.nearest(edge, share, there)
+    section, gap = boundary.section[edge], boundary.gaps[boundary.plane[edge] + side]
+    growth = dot(
+        boundary.at(foot, foot_share) - boundary.at(edge, share), normals.take(edge, axis=0)
+    )
+    reach = np.where(foot < 0, 0, (distance - MUTUAL_SLACK * gap) / MUTUAL_RATIO).clip(0)
+    mutual = search.nearest(foot, foot_share, back, reach).edge < 0
     # A loose end joins its target by its far side. Those matches cannot be mutual, because the
     # target has a nearer partner.
-    unlinked = (links.wanted != links.label)[side, boundary.section[edge]]
+    unlinked = (links.wanted != links.label)[side][section]
     lands, nearest = growth < -INWARD_COSINE * distance, np.full(len(boundary.polygons), np.inf)
-    np.minimum.at(nearest, boundary.section[edge[lands]], distance[lands])
-    lands &= distance < np.minimum(2 * nearest[boundary.section[edge]] + gap, MAX_SLANT * gap)
+    np.minimum.at(nearest, section[lands], distance[lands])
+    lands &= distance < np.minimum(2 * nearest[section] + gap, MAX_SLANT * gap)
     kept = (foot >= 0) & np.where(unlinked, lands, mutual)
     slopes = np.where(kept, growth / gap * (2 * side - 1), np.nan)[:count]
-    matches = np.column_stack([boundary.place(edge, share), boundary.place(foot, foot_share)])
-    matches = (
-        np.column_stack([matches, edge, foot])
-        if side == UP
-        else np.c_[matches[:, ::-1], foot, edge]
-    )
-    return matches[kept], slopes
+    places, edges = [boundary.place(edge, share), boundary.place(foot, foot_share)], [edge, foot]
+    upward = slice(None, None, 2 * side - 1)
+    return np.column_stack(places[upward] + edges[upward]).compress(kept, axis=0), slopes
 
 
 def _steps(boundary: Boundary, links: Links, matches: np.ndarray, slopes: np.ndarray) -> np.ndarray:
     """Which matches cross a step: a sudden slope that the walls above and below do not share."""
     lower, upper = matches[:, 2:].astype(int).T
     start, end = boundary.point(matches[:, 0]), boundary.point(matches[:, 1])
-    facing = boundary.normals[lower] + boundary.normals[upper]
+    facing = boundary.normals.take(lower, axis=0) + boundary.normals.take(upper, axis=0)
     slope = dot(end - start, facing) / length(facing) / boundary.gaps[boundary.plane[upper]]
     steepness = np.abs(slope)
-    beyond = np.array([slopes[DOWN, lower], slopes[UP, upper]]) * np.sign(slope)
+    beyond = np.array([slopes[DOWN][lower], slopes[UP][upper]]) * np.sign(slope)
     step = steepness > STEP_SLOPE + STEP_RATIO * np.fmax(np.fmax(*beyond), 0)
     cliff = (steepness > CLIFF_SLOPE) & (len(boundary.heights) > 2)
     step &= cliff | (np.fmin(*np.abs(beyond)) < steepness / STEP_RATIO)
     asked = np.flatnonzero(cliff & ~step)  # a long match must not bridge empty space
     sections = boundary.polygons[boundary.section[[lower[asked], upper[asked]]]]
-    step[asked] = ~shapely.intersects_xy(sections, *(start + end)[asked].T / 2).any(axis=0)
-    step &= (
-        links.overlaps[UP, boundary.section[lower]] & links.overlaps[DOWN, boundary.section[upper]]
-    )
+    step[asked] = ~shapely.intersects_xy(sections, *(start[asked] + end[asked]).T / 2).any(axis=0)
+    step &= links.overlaps[UP][boundary.section[lower]]
+    step &= links.overlaps[DOWN][boundary.section[upper]]
 
     # The wider section of a step covers the narrower one. A wall too thin for that is a slope.
     asked = np.flatnonzero(step & ~cliff)
     grows = slope[asked] > 0
     wider = boundary.polygons[boundary.section[np.where(grows, upper[asked], lower[asked])]]
     inner = shapely.points(np.where(grows[:, None], start[asked], end[asked]))
-    step[asked] = shapely.dwithin(wider, inner, length(end - start)[asked] / 20)
+    step[asked] = shapely.dwithin(wider, inner, length(end[asked] - start[asked]) / 20)
 
     # Each run of similar slopes takes a majority vote, so that noise cannot make a wall jagged.
     kind = np.sign(slope) * (steepness > STEP_SLOPE) * (1 + np.floor(np.log2(steepness + 1) / 2))
-    turns = [np.diff(key, prepend=0) != 0 for key in (kind, *boundary.loop[[lower, upper]])]
-    run = np.cumsum(np.any(turns, axis=0))
+    turns = [equal_runs(key)[:-1] for key in (kind, boundary.loop[lower], boundary.loop[upper])]
+    run = np.cumsum(marked(len(kind), np.concatenate(turns)))
     return (2 * np.bincount(run, step) > np.bincount(run))[run]
 
 
-def _following(boundary: Boundary, places: np.ndarray) -> np.ndarray:
-    """For each of `places`, the index of the next round its loop."""
-    order = np.argsort(places)
-    loop = boundary.loop[places[order].astype(int)]
-    last = np.diff(loop, append=-1) != 0
-    following = np.empty_like(order)
-    following[order] = order[np.where(last, np.searchsorted(loop, loop), np.arange(len(loop)) + 1)]
+def _following(order: np.ndarray, loops: np.ndarray) -> np.ndarray:
+    """For each match in `order`, the next round its loop, given the loop of every match."""
+    following = np.arange(len(loops))
+    following[order] = order[successors(equal_runs(loops[order]))]
     return following
 
 
-def _joins(boundary: Boundary, matches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The next match round each one's lower loop, and whether it is next on the upper loop too."""
-    below, above = (_following(boundary, places) for places in matches.T)
-    return below, below == above
+def _monotone(boundary: Boundary, matches: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Drop the (lower, upper) `matches` that repeat, cross or stand alone.
 
-
-def _monotone(boundary: Boundary, matches: np.ndarray) -> np.ndarray:
-    """The (lower, upper) places of the matches, less those that repeat, cross or stand alone."""
+    Returns:
+        The rest, sorted along the lower loops; the next after each round its lower loop; and
+        whether that is the next round its upper loop too.
+    """
     spans = length(boundary.point(matches[:, 1]) - boundary.point(matches[:, 0]))
-    matches = matches[np.argsort(spans, kind="stable"), :2]
+    matches = matches.take(np.argsort(spans, kind="stable"), axis=0)
     for end in (0, 1):
-        matches = matches[np.sort(np.unique(matches[:, end], return_index=True)[1])]
+        matches = matches.take(label_rows(matches[:, end, None])[1], axis=0)
+    orders = [np.argsort(places) for places in matches.T]
+    loops, kept = (
+        [boundary.loop[places.astype(int)] for places in matches.T],
+        np.ones(len(matches), bool),
+    )
+
+    def next_kept() -> list[np.ndarray]:
+        return [_following(order[kept[order]], loop) for order, loop in zip(orders, loops)]
+
     for _ in range(2):  # of two that cross, the shorter stays
-        below, above = (_following(boundary, places) for places in matches.T)
-        crossing = np.flatnonzero((above[below] == np.arange(len(matches))) & (below != above))
-        matches = np.delete(matches, np.maximum(crossing, below[crossing]), axis=0)
-    matches = matches[np.argsort(matches[:, 0])]
+        below, above = next_kept()
+        crossing = np.flatnonzero((above[below] == np.arange(len(kept))) & (below != above))
+        kept[np.maximum(crossing, below[crossing])] = False
     for pairs_too in (False, True, False):
-        following, joined = _joins(boundary, matches)
-        first = np.ones(len(matches), dtype=bool)
-        first[following[joined]] = False
-        isolated = first & ~joined
+        below, above = next_kept()
+        joined = below == above
+        first = ~marked(len(kept), below[joined])
+        kept &= joined | ~first
         if pairs_too:
-            pair = first & joined & ~joined[following]
-            isolated[pair] = isolated[following[pair]] = True
-        matches = matches[~isolated]
-    return matches
+            pair = np.flatnonzero(first & joined & ~joined[below])
+            kept[pair] = kept[below[pair]] = False
+    below, above = next_kept()
+    order, rank = orders[0][kept[orders[0]]], np.empty_like(below)
+    rank[order] = np.arange(len(order))
+    return matches.take(order, axis=0), rank[below[order]], (below == above)[order]
 
 
-def _stays_close(
-    boundary: Boundary, first: np.ndarray, second: np.ndarray, end: int, slopes: np.ndarray
+def _detours(
+    boundary: Boundary, matches: np.ndarray, following: np.ndarray, slopes: np.ndarray
 ) -> np.ndarray:
-    """Whether, between each two matches, the loop at one `end` stays near the other loop."""
-    start, stop = first[:, end], second[:, end]
-    edge = start.astype(int)
-    size = boundary.loop_size(edge)
-    passed = np.ceil(stop).astype(int) - edge - 1 + size * (stop <= start)
-    strip, steps = enumerate_runs(passed.clip(0, size))
-    vertex = boundary.ahead(edge[strip], steps + 1)
+    """The matches after which, before the `following` one, a loop strays from the other."""
+    ends, found = [boundary.point(places) for places in matches.T], []
+    lengths = length(ends[0] - ends[1])
+    allowed = MAX_DETOUR * (lengths + lengths[following])
+    for end, start in enumerate(matches.T):
+        edge, stop = start.astype(int), start[following]
+        size = boundary.loop_size(edge)
+        passed = np.ceil(stop).astype(int) - edge - 1 + size * (stop <= start)
+        match, steps = enumerate_runs(passed.clip(0, size))
+        vertex = boundary.ahead(edge[match], steps + 1)
+        origin = ends[1 - end].take(match, axis=0)
+        chord = ends[1 - end].take(following[match], axis=0) - origin
+        offset = boundary.points.take(vertex, axis=0) - origin
+        offset -= chord * (dot(offset, chord) / dot(chord, chord).clip(1e-30)).clip(0, 1)[:, None]
+        gap = boundary.gaps[boundary.plane[vertex] + 1 - end]
+        excess = (length(offset) - allowed[match]) / gap - STEP_SLOPE
 
-    corners = [[boundary.point(match[:, e]) for e in (1 - end, end)] for match in (first, second)]
-    origin, chord = corners[0][0][strip], (corners[1][0] - corners[0][0])[strip]
-    offset = boundary.points[vertex] - origin
-    along = (dot(offset, chord) / dot(chord, chord).clip(1e-30)).clip(0, 1)
-    offset -= chord * along[:, None]
-
-    # It may be further away where its wall already slopes towards the other loop.
-    edges = np.array([vertex, boundary.before[vertex]])
-    outward = np.sign(dot(offset, boundary.normals[edges].sum(axis=0)))
-    steepness = (np.nan_to_num(slopes[edges]) * outward * (2 * end - 1)).max(axis=0).clip(0)
-    lengths = np.add(*(length(a - b) for a, b in corners))[strip]
-    gap = boundary.gaps[boundary.plane[vertex] + 1 - end]
-    too_far = length(offset) > MAX_DETOUR * lengths + gap * (STEP_SLOPE + 2 * steepness)
-    return np.bincount(strip[too_far], minlength=len(first)) == 0
+        # It may be further away where its wall already slopes towards the other loop.
+        far = np.flatnonzero(excess > 0)
+        edges = np.array([vertex[far], boundary.before[vertex[far]]])
+        outward = np.sign(dot(offset[far], boundary.normals[edges].sum(axis=0)))
+        steepness = np.fmax(*slopes[end][edges] * outward * (2 * end - 1))
+        found.append(match[far[~(excess[far] <= 2 * steepness)]])
+    return np.concatenate(found)
 
 
 def _chains(
@@ -254,8 +256,9 @@ def _chains(
     """Gather the joined matches, which are sorted along the lower loops, into rings and arcs."""
     loop = boundary.loop[matches[:, 0].astype(int)]
     breaks = np.flatnonzero(~joined)
-    whole = ~np.isin(loop, loop[breaks]) & (np.diff(loop, prepend=-1) != 0)
+    firsts = equal_runs(loop)[:-1]
+    whole = firsts[~marked(len(boundary.loop_starts), loop[breaks])[loop[firsts]]]
     # An arc starts after one break, and ends at the next on the same loop.
-    first, last = following[breaks], breaks[_following(boundary, matches[breaks, 0])]
+    first, last = following[breaks], _following(breaks, loop)[breaks]
     arcs = np.stack([matches[first], matches[last]], axis=1)
     return matches[whole], arcs[first != last]

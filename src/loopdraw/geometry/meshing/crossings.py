@@ -21,7 +21,8 @@ def crossings(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(2, n) pairs of `edges` on one `level` that cross, and how far along each they do."""
     pairs = near_pairs(points.take(edges, axis=0).reshape(-1, 4), level, 0.0).T
-    pairs = pairs[:, (edges[pairs[0]] != edges[pairs[1], ::-1]).all(axis=1)]
+    first, last = edges[:, 0][pairs], edges[:, 1][pairs]
+    pairs = pairs[:, (first[0] != last[1]) & (first[1] != last[0])]
     starts, ends = points[edges[pairs, 0]], points[edges[pairs, 1]]
     other = (ends - starts)[::-1]
     before, after = cross(other, starts - starts[::-1]), cross(other, ends - starts[::-1])
@@ -37,9 +38,9 @@ def separated(points: np.ndarray, edges: np.ndarray, level: np.ndarray) -> np.nd
     for _ in range(SEPARATING_ROUNDS):
         lines = points.take(edges, axis=0)
         pairs = near_pairs(lines.reshape(-1, 4), level, CLEARANCE)
-        own, other = np.vstack([pairs, pairs[:, ::-1]]).T
-        vertex = edges[own, 0]
-        apart = (vertex != edges[other, 0]) & (vertex != edges[other, 1])
+        own, other = pairs.T.ravel(), pairs.T[::-1].ravel()
+        vertex = edges[:, 0][own]
+        apart = (vertex != edges[:, 0][other]) & (vertex != edges[:, 1][other])
         own, other = (lines.take(edge[apart], axis=0) for edge in (own, other))
         offset, along = own[:, 0] - other[:, 0], other[:, 1] - other[:, 0]
         share = dot(offset, along) / (dot(along, along) + 1e-300)

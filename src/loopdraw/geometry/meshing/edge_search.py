@@ -1,5 +1,6 @@
 """Nearest-edge queries, restricted to edges that face a given way."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,70 +20,85 @@ class NearestEdges(NamedTuple):
     distance: np.ndarray  # infinite where none was found
 
 
+class Scope(NamedTuple):
+    """For each section, where the points on it look for edges."""
+
+    spans: np.ndarray  # (sections, 2) the first and the end index of the edges to search
+    wanted: np.ndarray  # the label of the sections whose edges count
+    labels: np.ndarray  # its own label, when it is looked at
+    shifts: np.ndarray  # (sections, 2) how far its points are moved first
+
+
 class EdgeSearch:
     """An implicit bounding volume hierarchy over the edges, in their order along the loops."""
 
     def __init__(self, boundary: Boundary) -> None:
-        count = len(boundary.points)
-        ends = boundary.points, boundary.points[boundary.after]
-        self._edges = np.column_stack([*ends, boundary.normals])
-        # Node i has children 2i and 2i + 1. Upper corners are negated, so one minimum joins boxes.
-        self._boxes = boxes = np.zeros((2 * count, 4))
-        boxes[count:] = np.column_stack([np.minimum(*ends), -np.maximum(*ends)])
-        while count > 1:
-            low = (count + 1) // 2
-            children = boxes[2 * low : 2 * count]
-            boxes[low:count] = np.minimum(children[::2], children[1::2])
-            count = low
+        self._boundary, self._boxes = boundary, np.empty((2 * len(boundary.points), 4))
+        self._lines = boundary.points.take(boundary.edge_ends, axis=0).reshape(-1, 4)
+        _bound(self._lines, self._boxes)
 
     def nearest(
         self,
-        points: np.ndarray,
-        normals: np.ndarray,
-        spans: np.ndarray,
-        labels: tuple[np.ndarray, np.ndarray] | None = None,
+        edge: np.ndarray,
+        share: np.ndarray,
+        scope: Scope,
+        reach: np.ndarray | float = np.inf,
         toward: float = 0.0,
-        reach: float = np.inf,
     ) -> NearestEdges:
-        """The nearest edge to each point whose normal is like the point's own.
+        """For the point a `share` along each `edge`, the nearest edge that faces the same way.
 
         Args:
-            points: (n, 2) query points.
-            normals: (n, 2) their unit normals.
-            spans: (n, 2) the first and the end index of the edges to search.
-            labels: One for each point and one for each edge; only equal ones are paired.
-            toward: 1 to look only along the point's normal, -1 only against it, 0 both ways.
-            reach: The greatest distance.
+            scope: Which edges may be found.
+            reach: The greatest distance, for all points or for each.
+            toward: 1 or -1 to find instead an edge that faces the other way, and lies along the
+                point's normal or against it.
         """
-        wanted, held = labels or (np.zeros(len(points), int), np.zeros(len(self._edges), int))
-        found = NearestEdges(
-            np.full(len(points), -1), np.zeros(len(points)), np.full(len(points), np.inf)
-        )
-        queries, filters = np.column_stack([points, normals]), np.column_stack([spans, wanted])
-        stack = np.empty(192, dtype=np.int64)
-        _search(self._boxes, self._edges, held, queries, filters, toward, reach, stack, *found)
+        found = NearestEdges(np.full(len(edge), -1), np.zeros(len(edge)), np.full(len(edge), reach))
+        tree = self._boxes, self._lines, self._boundary.normals, self._boundary.section
+        _search(*tree, *scope, edge, share, toward, np.empty(192, np.int64), *found)
         return found
+
+
+@kernel()
+def _bound(lines: np.ndarray, boxes: np.ndarray) -> None:
+    """Node i has children 2i and 2i + 1. Upper corners are negated, so a minimum joins boxes."""
+    for node in range(len(boxes) - 1, 0, -1):
+        for x in range(4):
+            if node < len(lines):
+                a, b = boxes[2 * node, x], boxes[2 * node + 1, x]
+            else:
+                sign, e = 1 - (x & 2), node - len(lines)
+                a, b = sign * lines[e, x & 1], sign * lines[e, x | 2]
+            boxes[node, x] = min(a, b)
 
 
 @kernel()
 def _search(
     boxes: np.ndarray,
-    edges: np.ndarray,
+    lines: np.ndarray,
+    normals: np.ndarray,
+    sections: np.ndarray,
+    spans: np.ndarray,
+    wanted: np.ndarray,
     labels: np.ndarray,
-    queries: np.ndarray,
-    filters: np.ndarray,
+    shifts: np.ndarray,
+    asked: np.ndarray,
+    asked_shares: np.ndarray,
     toward: float,
-    reach: float,
     stack: np.ndarray,
     found: np.ndarray,
     shares: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    count = len(edges)
-    for q in range(len(queries)):
-        x, y, nx, ny = queries[q, 0], queries[q, 1], queries[q, 2], queries[q, 3]
-        best, top = reach * reach, 0
-        low, high = filters[q, 0] + count, filters[q, 1] + count
+    """`distances` hold each query's reach at first."""
+    count, facing = len(lines), -1.0 if toward else 1.0
+    for q in range(len(asked)):
+        e, own = asked[q], sections[asked[q]]
+        x = lines[e, 0] + (lines[e, 2] - lines[e, 0]) * asked_shares[q] + shifts[own, 0]
+        y = lines[e, 1] + (lines[e, 3] - lines[e, 1]) * asked_shares[q] + shifts[own, 1]
+        nx, ny = facing * normals[e, 0], facing * normals[e, 1]
+        best, distances[q], top = distances[q] * distances[q], np.inf, 0
+        low, high = spans[own, 0] + count, spans[own, 1] + count
         while low < high:  # the subtrees that make up the span
             if low & 1:
                 stack[top] = low
@@ -111,14 +127,12 @@ def _search(
                 top += 2
                 continue
             e = node - count
-            if (
-                labels[e] != filters[q, 2]
-                or edges[e, 4] * nx + edges[e, 5] * ny < MIN_NORMAL_COSINE
-            ):
+            cosine = normals[e, 0] * nx + normals[e, 1] * ny
+            if cosine < MIN_NORMAL_COSINE or labels[sections[e]] != wanted[own]:
                 continue
-            x0, y0, x1, y1 = edges[e, 0], edges[e, 1], edges[e, 2], edges[e, 3]
+            x0, y0, x1, y1 = lines[e, 0], lines[e, 1], lines[e, 2], lines[e, 3]
             along, squared = project_onto_segment(x, y, x0, y0, x1, y1)
             ahead = (x0 + along * (x1 - x0) - x) * nx + (y0 + along * (y1 - y0) - y) * ny
-            if squared < best and toward * ahead >= 0:
+            if squared < best and toward * ahead <= 0:
                 best = squared
-                found[q], shares[q], distances[q] = e, along, best**0.5
+                found[q], shares[q], distances[q] = e, along, math.sqrt(best)

@@ -6,16 +6,18 @@ minimise, summed over the edges and up to small regularising terms,
     (n · m_i - d)² + (n · m_j - d)² + stiffness (t · (m_i - m_j))²
 
 where t is its unit tangent. So corners stay sharp, and the points between them slide to make room.
+With each loop numbered from its first vertex both ways round at once, the equations are banded.
 """
 
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.linalg import spsolve
 
+from loopdraw.compiling import kernel
+from loopdraw.geometry.indexing import marked
 from loopdraw.geometry.meshing.boundary import VERY_DENSE, Boundary
-from loopdraw.geometry.meshing.edge_search import EdgeSearch
+from loopdraw.geometry.meshing.edge_search import EdgeSearch, Scope
 from loopdraw.geometry.meshing.strips import Strips
 from loopdraw.geometry.meshing.vectors import dot
 from loopdraw.geometry.section_graph import DOWN, UP
@@ -23,6 +25,7 @@ from loopdraw.geometry.section_graph import DOWN, UP
 MAX_TAPER, MAX_FLARE = 8.0, 1.5  # the steepest slopes of an extrusion, inwards and outwards
 MAX_CLOSING = 0.9  # of the distance between two walls that run towards each other
 STIFFNESS = 0.01  # the weight against stretching a border; keeping the slope has weight 1
+_BAND = 5  # the matrix's diagonals on each side of the main one
 
 
 class CapBorders(NamedTuple):
@@ -53,39 +56,36 @@ def wall_moves(boundary: Boundary, strips: Strips, slopes: np.ndarray | None = N
     for side in (DOWN, UP):
         free = np.isnan(growth[side])
         rise = np.abs(boundary.middles[boundary.plane + side] - boundary.heights[boundary.plane])
-        slope = -np.nan_to_num(growth[1 - side]) / boundary.gaps[boundary.plane + 1 - side]
+        slope = -growth[1 - side] / boundary.gaps[boundary.plane + 1 - side]
         slope = slope if slopes is None else slopes[side]
-        slope = np.where(jagged, 0, slope)
+        slope = np.where(jagged | np.isnan(slope), 0, slope)
         offsets = np.where(free, slope.clip(-MAX_TAPER, MAX_FLARE) * rise, growth[side] / 2)
         _keep_clear(boundary, search, offsets, free)
         for spans in (strips.spans, ends):
             own, other = (boundary.points.take(spans[:, k], axis=0) for k in (1 - side, side))
-            moves[side, spans[:, 1 - side]] = (other - own) / 2
-        movable = np.flatnonzero(free & free[boundary.before])
-        _move_vertices(boundary, offsets, free, movable, moves[side])
+            moves[side].view(complex)[spans[:, 1 - side]] = ((other - own) / 2).view(complex)
+        _move_vertices(boundary, offsets, free, moves[side])
     return moves
 
 
 def extrude_walls(boundary: Boundary, strips: Strips, moves: np.ndarray) -> CapBorders:
     """Extrude each edge on each side where none of the `strips` uses it, by its `wall_moves`."""
     count, ends = len(boundary.points), strips.end_spans(boundary)
-    unused = np.ones((2, count), bool)
-    unused[1 - strips.base, strips.edge] = False
-    middles = np.column_stack(
-        [boundary.points[ends].mean(axis=1), boundary.middles[boundary.plane[ends[:, 1]]]]
-    )
+    unused = ~marked(2 * count, (1 - strips.base) * count + strips.edge).reshape(2, count)
+    lower, upper = boundary.points.take(ends.T, axis=0)
+    middles = np.column_stack([(lower + upper) / 2, boundary.middles[boundary.plane[ends[:, 1]]]])
     vertices, pieces = [boundary.vertices, middles], []
     for side, free in enumerate(unused):
-        movable = np.flatnonzero(free & free[boundary.before])
-        slab = boundary.plane + side
+        edge = free.nonzero()[0]
+        movable = edge[free[boundary.before[edge]]]
         border = np.empty(count, dtype=int)
         border[ends[:, 1 - side]] = count + np.arange(len(ends))
         border[movable] = sum(map(len, vertices)) + np.arange(len(movable))
-        moved = boundary.points[movable] + moves[side, movable]
-        vertices.append(np.column_stack([moved, boundary.middles[slab[movable]]]))
-        bases = np.column_stack([np.flatnonzero(free), boundary.after[free]])[:, :: 2 * side - 1]
-        pieces.append((border[bases], bases, slab[free]))
-    return CapBorders(np.vstack(vertices), *map(np.concatenate, zip(*pieces)))
+        moved = boundary.points.take(movable, axis=0) + moves[side].take(movable, axis=0)
+        vertices.append(np.column_stack([moved, boundary.middles[boundary.plane[movable] + side]]))
+        bases = boundary.edge_ends.take(edge, axis=0)[:, :: 2 * side - 1]
+        pieces.append((border[bases], bases, boundary.plane[edge] + side))
+    return CapBorders(np.concatenate(vertices), *map(np.concatenate, zip(*pieces)))
 
 
 def _strip_offsets(boundary: Boundary, strips: Strips) -> np.ndarray:
@@ -101,46 +101,72 @@ def _keep_clear(
 ) -> None:
     """Change the free edges' outward `offsets` so that none runs through a wall that faces it."""
     edge = np.flatnonzero(free)
-    spans = np.searchsorted(boundary.plane, boundary.plane[edge, None] + [0, 1])
+    spans = np.searchsorted(boundary.plane, boundary.section_plane[:, None] + [0, 1])
+    labels, middles = np.zeros(len(spans), np.int64), np.full(len(edge), 0.5)
+    own_plane = Scope(spans, labels, labels, np.zeros(spans.shape))
     reach = 2 * float(np.abs(offsets).max()) / MAX_CLOSING
-    probes = boundary.at(edge, 0.5), -boundary.normals[edge], spans
-    walls = {way: search.nearest(*probes, toward=-way, reach=reach) for way in (1.0, -1.0)}
+    walls = {way: search.nearest(edge, middles, own_plane, reach, way) for way in (1.0, -1.0)}
     for way in (1.0, -1.0, 1.0, -1.0):  # across empty space, then solid, which takes priority
         wall, _, distance = walls[way]
         own, other = way * offsets[edge], way * offsets[wall]
-        excess = (own + other - MAX_CLOSING * distance).clip(0)
-        share = own.clip(0) / (own.clip(0) + other.clip(0) + 1e-300)
-        offsets[edge] -= way * excess * np.where(free[wall], share, 1)
+        excess = np.maximum(own + other - MAX_CLOSING * distance, 0)
+        own, other = np.maximum(own, 0), np.maximum(other, 0)
+        offsets[edge] -= way * excess * np.where(free[wall], own / (own + other + 1e-300), 1)
 
 
 def _move_vertices(
-    boundary: Boundary,
-    offsets: np.ndarray,
-    free: np.ndarray,
-    movable: np.ndarray,
-    moves: np.ndarray,
+    boundary: Boundary, offsets: np.ndarray, free: np.ndarray, moves: np.ndarray
 ) -> None:
-    """Solve the least-squares problem above for the `moves` of the `movable` vertices."""
-    if not len(movable):
+    """Solve the least-squares problem above for the `moves` of vertices between `free` edges."""
+    edge = np.flatnonzero(free)
+    if not len(movable := edge[free[boundary.before[edge]]]):
         return
-    start = np.flatnonzero(free)
-    ends = np.column_stack([start, boundary.after[start]])
-    normal, lengths = boundary.normals[start], boundary.lengths[start]
-    spring = STIFFNESS * np.sqrt(np.median(lengths) / lengths).clip(0.1, 30)[:, None, None]
-    across = normal[:, :, None] * normal[:, None, :]
-    along = spring * (np.eye(2) - across) + spring**2 * across
-    own = across + along + 1e-7 * np.eye(2)
+    start, end = boundary.loop_starts[boundary.loop[movable] + [[0], [1]]]
+    movable = movable[np.argsort(np.minimum(2 * movable - start, start + 2 * (end - movable) - 1))]
+    rows = np.full(len(moves), -1)
+    rows[movable] = 2 * np.arange(len(movable))
+    lengths = boundary.lengths[edge]
+    springs = STIFFNESS * np.sqrt(median(lengths.tolist()) / lengths).clip(0.1, 30)
+    matrix, forces = np.zeros((2 * len(movable), 2 * _BAND + 1)), np.zeros(2 * len(movable))
+    ends, normals = boundary.edge_ends.take(edge, axis=0), boundary.normals.take(edge, axis=0)
+    _solve(ends, normals, offsets[edge], springs, rows, moves, matrix, forces)
+    moves[movable] = forces.reshape(-1, 2)
 
-    unknown = np.full(len(moves), -1)
-    unknown[movable] = np.arange(len(movable))
-    row, column = unknown[ends.T.ravel()], unknown[ends.T[::-1].ravel()]
-    own, along = np.tile(own, (2, 1, 1)), np.tile(along, (2, 1, 1))
-    pulls = np.tile(normal * offsets[start, None], (2, 1))
-    pulls += np.einsum("eij,ej->ei", along, moves[ends.T[::-1].ravel()])
-    forces = np.zeros((len(movable), 2))
-    np.add.at(forces, row[row >= 0], pulls[row >= 0])
-    rows, columns, blocks = np.r_[row, row], np.r_[row, column], np.vstack([own, -along])
-    kept = (rows >= 0) & (columns >= 0)
-    cells = (2 * rows[kept, None] + [0, 0, 1, 1]), (2 * columns[kept, None] + [0, 1, 0, 1])
-    matrix = coo_array((blocks[kept].ravel(), (cells[0].ravel(), cells[1].ravel()))).tocsc()
-    moves[movable] = spsolve(matrix, forces.ravel(), permc_spec="NATURAL").reshape(-1, 2)
+
+@kernel()
+def _solve(
+    ends: np.ndarray,
+    normals: np.ndarray,
+    offsets: np.ndarray,
+    springs: np.ndarray,
+    rows: np.ndarray,
+    moves: np.ndarray,
+    matrix: np.ndarray,
+    forces: np.ndarray,
+) -> None:
+    """Sum the normal equations into a banded `matrix`, and turn the `forces` into their solution.
+
+    `rows` has each vertex's first equation, or -1 if its move is fixed. The matrix is positive
+    definite, so Gaussian elimination needs no pivoting.
+    """
+    for e in range(len(ends)):
+        for entry in range(8):
+            end, x, y = entry >> 2, entry >> 1 & 1, entry & 1
+            row, other = rows[ends[e, end]], ends[e, 1 - end]
+            if row >= 0:
+                across, diagonal = normals[e, x] * normals[e, y], 1.0 if x == y else 0.0
+                along = springs[e] * (diagonal - across + springs[e] * across)
+                matrix[row + x, _BAND + y - x] += across + along + 1e-7 * diagonal
+                forces[row + x] += diagonal * normals[e, x] * offsets[e] + along * moves[other, y]
+                if rows[other] >= 0:
+                    matrix[row + x, _BAND + y - x + rows[other] - row] -= along
+    for row in range(len(forces)):
+        for below in range(1, min(_BAND + 1, len(forces) - row)):
+            factor = matrix[row + below, _BAND - below] / matrix[row, _BAND]
+            forces[row + below] -= factor * forces[row]
+            for column in range(_BAND + 1, 2 * _BAND + 1):
+                matrix[row + below, column - below] -= factor * matrix[row, column]
+    for row in range(len(forces) - 1, -1, -1):
+        for ahead in range(1, min(_BAND + 1, len(forces) - row)):
+            forces[row] -= matrix[row, _BAND + ahead] * forces[row + ahead]
+        forces[row] /= matrix[row, _BAND]

@@ -39,7 +39,7 @@ def link_sections(boundary: Boundary) -> Links:
     for side, (own, other) in ((UP, graph.links), (DOWN, graph.links[::-1])):
         loose, target = _loose_end_targets(boundary, graph, side)
         wanted[side, loose] = label[1 - side, target]
-        own, other = np.r_[own, loose], np.r_[other, target]
+        own, other = np.append(own, loose), np.append(other, target)
         np.minimum.at(span[side, :, 0], own, boundary.first_edges[other])
         np.maximum.at(span[side, :, 1], own, boundary.first_edges[other + 1])
     shift = _shifts(graph, boundary.gaps, overlaps)
@@ -65,6 +65,8 @@ def _loose_end_targets(boundary: Boundary, graph: SectionGraph, side: int) -> np
     isolated = graph.degrees[1 - side] == 0
     reach = np.where(isolated, gaps, length(travel))
     ends = np.flatnonzero((graph.degrees[side] == 0) & (reach > gaps / 4))
+    if not len(ends):
+        return np.empty((2, 0), np.int64)
     own, other = graph.sections.near(ends, 2 * side - 1, reach[ends])
     lines = shapely.get_coordinates(shapely.shortest_line(polygons[own], polygons[other]))
     way = lines[1::2] - lines[::2]

@@ -7,7 +7,7 @@ steps and ends are one case: a wall with no partner is extruded (`extrusion`) an
 
 import numpy as np
 
-from loopdraw.geometry.indexing import enumerate_runs, without_unused
+from loopdraw.geometry.indexing import enumerate_runs, marked, without_unused
 from loopdraw.geometry.meshing.bands import Bands
 from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.caps import triangulate_caps
@@ -44,14 +44,14 @@ def tile_walls(
 ) -> tuple[Boundary, Strips]:
     """The boundary with a vertex wherever a strip ends and at other `places`, and the strips."""
     rings, arcs = matches.rings, matches.arcs
-    boundary, vertices = boundary.split(np.r_[rings.ravel(), arcs.ravel(), places])
+    boundary, vertices = boundary.split(np.concatenate([rings.ravel(), arcs.ravel(), places]))
     rings, arcs, _ = np.split(vertices, [rings.size, rings.size + arcs.size])
     return boundary, tile(boundary, rings.reshape(-1, 2), matches.motions, arcs.reshape(-1, 2, 2))
 
 
 def _even_places(boundary: Boundary, loops: np.ndarray) -> np.ndarray:
     """Places that cut the long edges of `loops` into even pieces."""
-    edges = np.flatnonzero(np.isin(boundary.loop, loops))
+    edges = np.flatnonzero(marked(len(boundary.loop_starts), loops)[boundary.loop])
     pieces = np.round(boundary.lengths[edges] / TWIST_SPACING).astype(int).clip(1)
     edge, piece = enumerate_runs(pieces)
     return boundary.place(edges[edge], piece / pieces[edge])

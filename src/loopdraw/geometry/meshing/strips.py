@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from loopdraw.geometry.indexing import connect
+from loopdraw.geometry.indexing import connect, label_rows, marked
 from loopdraw.geometry.meshing.boundary import Boundary
 from loopdraw.geometry.meshing.vectors import cross
 
@@ -45,18 +45,15 @@ class Strips:
         """The vertex opposite each triangle's base."""
         return np.where(self.base, self.spans[:, 0], self.spans[:, 1])
 
-    def next_spans(self, boundary: Boundary) -> np.ndarray:
-        """(n, 2) the span after each triangle."""
-        return np.where(self.base[:, None] == [0, 1], boundary.after[self.spans], self.spans)
-
     def end_spans(self, boundary: Boundary) -> np.ndarray:
         """(m, 2) the spans at which the arcs stop, in the order of `arc_ends`."""
-        first, last = self.arc_ends.reshape(2, -1)
-        return np.vstack([self.spans[first], self.next_spans(boundary)[last]])
+        spans, last = self.spans[self.arc_ends], self.arc_ends.reshape(2, -1)[1]
+        spans[np.arange(len(last), len(spans)), self.base[last]] = boundary.after[self.edge[last]]
+        return spans
 
     def all_spans(self, boundary: Boundary) -> np.ndarray:
         """The span before each triangle, and then the last span of each arc."""
-        return np.vstack([self.spans, self.next_spans(boundary)[self.following < 0]])
+        return np.vstack([self.spans, self.end_spans(boundary)[len(self.arc_ends) // 2 :]])
 
     @cached_property
     def onward(self) -> np.ndarray:
@@ -80,7 +77,7 @@ class Strips:
         middles = len(boundary.points) + np.arange(len(ends))[:, None]
         faces[self.arc_ends] = np.where(whole == ends[:, :1], middles, whole)
         faces = np.vstack([faces, np.where(whole == ends[:, 1:], middles, whole)])
-        return faces, np.r_[np.arange(len(self.base)), self.arc_ends]
+        return faces, np.append(np.arange(len(self.base)), self.arc_ends)
 
     def runs(self, kind: np.ndarray) -> np.ndarray:
         """A label for each triangle, shared by consecutive ones of the same `kind`."""
@@ -89,21 +86,23 @@ class Strips:
 
     def thickened(self, boundary: Boundary, triangles: np.ndarray) -> "Strips":
         """The strips, with each span beside these `triangles` flipped if that adds to the solid."""
-        later = np.union1d(triangles, self.following[triangles])
-        later = later[(later >= 0) & (self.preceding[later] >= 0)]
+        beside = marked(len(self.base) + 1, np.append(triangles, self.following[triangles]))
+        later = np.flatnonzero(beside[:-1] & (self.preceding >= 0))
         later = later[self.base[later] != self.base[self.preceding[later]]]
         earlier = self.preceding[later]
         lower, upper = boundary.edges[self.spans[earlier].T]
         later = later[cross(lower, upper) * (1 - 2 * self.base[later]) > 1e-12]
-        later = later[~np.isin(self.preceding[later], later)]
+        later = later[~marked(len(self.base), later)[self.preceding[later]]]
         first = self.spans[self.preceding[later]]
         flipped = np.where(self.base[later, None] == [0, 1], boundary.after[first], first)
-        new = ~np.isin(flipped @ [1 << 32, 1], self.spans @ [1 << 32, 1])
+        alike = self.spans[marked(len(boundary.points), flipped[:, 0])[self.spans[:, 0]]]
+        labels, firsts = label_rows(np.vstack([alike, flipped]))
+        new = firsts[labels[len(alike) :]] >= len(alike)
         if not new.any():
             return self
         spans, base, later = self.spans.copy(), self.base.copy(), later[new]
         spans[later] = flipped[new]
-        base[np.r_[later, self.preceding[later]]] ^= 1
+        base[np.append(later, self.preceding[later])] ^= 1
         return replace(self, spans=spans, base=base)
 
     def without(self, triangles: np.ndarray) -> "Strips":
@@ -114,7 +113,7 @@ class Strips:
             run = self.runs(cut)
             upper = np.bincount(run, self.base, len(run))
             one_sided = ((upper == 0) | (upper == np.bincount(run, minlength=len(run))))[run]
-            inner = ~np.isin(run, run[self.arc_ends])
+            inner = ~marked(len(run), run[self.arc_ends])[run]
             narrow = cut & one_sided & inner
             more = ~cut & one_sided
             more[self.following[narrow]] = more[self.preceding[narrow]] = True

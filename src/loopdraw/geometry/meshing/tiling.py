@@ -9,6 +9,8 @@ with the weight w of `_cost`. A large grid is searched only in a band round the 
 one, as in FastDTW (Salvador and Chan 2007).
 """
 
+import math
+
 import numpy as np
 
 from loopdraw.compiling import kernel, subroutine
@@ -43,7 +45,8 @@ def tile(boundary: Boundary, rings: np.ndarray, motions: np.ndarray, arcs: np.nd
         runs,
         motions,
         len(rings),
-        np.empty((2, longest, 7)),
+        np.zeros((2, 7, longest)),
+        np.empty((2, longest)),
         np.empty((3, longest), np.int64),
         np.empty((2, 2 * longest), np.int64),
         np.empty((2, max(FULL_TABLE, COARSEST**2) + 40 * (BAND + 1) * longest)),
@@ -62,6 +65,7 @@ def _tile(
     motions: np.ndarray,
     rings: int,
     tables: np.ndarray,
+    weights: np.ndarray,
     band: np.ndarray,
     path: np.ndarray,
     costs: np.ndarray,
@@ -89,7 +93,7 @@ def _tile(
                     count = columns if side else rows
                     _tabulate(points, runs, motions, strip, side, count, closed, tables)
                 _band(path, coarse_rows, coarse_columns, rows, columns, closed, band)
-                _cheapest(tables, band, rows, costs, path)
+                _cheapest(tables, weights, band, rows, costs, path)
                 stride //= 3
         for step in range(n + m):
             i, j = path[0, step], path[1, step]
@@ -97,8 +101,8 @@ def _tile(
                 along = runs[strip, side, 2] + path[side, step]
                 triangles[side, done] = runs[strip, side, 0] + along % runs[strip, side, 1]
             triangles[2, done] = path[1, step + 1] - j
-            du, dv = tables[0, i, 0] - tables[1, j, 0], tables[0, i, 1] - tables[1, j, 1]
-            spans[done] = (du * du + dv * dv) ** 0.5
+            du, dv = tables[0, 0, i] - tables[1, 0, j], tables[0, 1, i] - tables[1, 1, j]
+            spans[done] = math.sqrt(du * du + dv * dv)
             done += 1
 
 
@@ -135,7 +139,7 @@ def _tabulate(
     closed: bool,
     tables: np.ndarray,
 ) -> None:
-    """A row for `last` + 1 points: itself, the directions in and out, and the length in."""
+    """A column for `last` + 1 points: itself, the directions in and out, and the length in."""
     for i in range(last + 1):
         along = runs[strip, side, 2] + i * runs[strip, side, 3] // last
         vertex = runs[strip, side, 0] + along % runs[strip, side, 1]
@@ -145,15 +149,15 @@ def _tabulate(
                 motions[strip, 0] * u - motions[strip, 1] * v + motions[strip, 2],
                 motions[strip, 1] * u + motions[strip, 0] * v + motions[strip, 3],
             )
-        tables[side, i, 0], tables[side, i, 1] = u, v
+        tables[side, 0, i], tables[side, 1, i] = u, v
         if i:
-            du, dv = u - tables[side, i - 1, 0], v - tables[side, i - 1, 1]
-            tables[side, i, 6] = size = (du * du + dv * dv) ** 0.5 + 1e-300
-            tables[side, i, 2] = tables[side, i - 1, 4] = du / size
-            tables[side, i, 3] = tables[side, i - 1, 5] = dv / size
+            du, dv = u - tables[side, 0, i - 1], v - tables[side, 1, i - 1]
+            tables[side, 6, i] = size = math.sqrt(du * du + dv * dv) + 1e-300
+            tables[side, 2, i] = tables[side, 4, i - 1] = du / size
+            tables[side, 3, i] = tables[side, 5, i - 1] = dv / size
     for k in range(2):
-        tables[side, 0, 2 + k] = tables[side, last if closed else 1, 2 + k]
-        tables[side, last, 4 + k] = tables[side, 1 if closed else last, 2 + k]
+        tables[side, 2 + k, 0] = tables[side, 2 + k, last if closed else 1]
+        tables[side, 4 + k, last] = tables[side, 2 + k, 1 if closed else last]
 
 
 @subroutine
@@ -163,32 +167,38 @@ def _cost(tables: np.ndarray, side: int, i: int, j: int) -> float:
     w = size (reach + TWIST_COST (1 - cos θ) (reach + size)), where size is the edge's length, reach
     is from its middle to the tip, and θ is its least angle to the two edges at the tip.
     """
-    size, x, y, tip = tables[side, i, 6], tables[side, i, 2], tables[side, i, 3], 1 - side
-    dx = tables[side, i, 0] - x * size / 2 - tables[tip, j, 0]
-    dy = tables[side, i, 1] - y * size / 2 - tables[tip, j, 1]
-    reach = (dx * dx + dy * dy) ** 0.5
+    size, x, y, tip = tables[side, 6, i], tables[side, 2, i], tables[side, 3, i], 1 - side
+    dx = tables[side, 0, i] - x * size / 2 - tables[tip, 0, j]
+    dy = tables[side, 1, i] - y * size / 2 - tables[tip, 1, j]
+    reach = math.sqrt(dx * dx + dy * dy)
     agreement = max(
-        x * tables[tip, j, 2] + y * tables[tip, j, 3], x * tables[tip, j, 4] + y * tables[tip, j, 5]
+        x * tables[tip, 2, j] + y * tables[tip, 3, j], x * tables[tip, 4, j] + y * tables[tip, 5, j]
     )
     return size * (reach + TWIST_COST * (1 - agreement) * (reach + size))
 
 
 @subroutine
 def _cheapest(
-    tables: np.ndarray, band: np.ndarray, n: int, costs: np.ndarray, path: np.ndarray
+    tables: np.ndarray,
+    weights: np.ndarray,
+    band: np.ndarray,
+    n: int,
+    costs: np.ndarray,
+    path: np.ndarray,
 ) -> None:
     """Write the cheapest `path`. Each cell of the `band` holds its cost, and its last move."""
     for i in range(n + 1):
-        for j in range(band[0, i], band[1, i] + 1):
-            best, move = (np.inf if i + j else 0.0), 0
-            for side in range(2):
-                row, column = i - 1 + side, j - side
-                if row >= 0 and band[0, row] <= column <= band[1, row]:
-                    cost = costs[0, band[2, row] + column]
-                    cost += _cost(tables, side, j if side else i, i if side else j)
-                    if cost < best:
-                        best, move = cost, side
-            costs[0, band[2, i] + j], costs[1, band[2, i] + j] = best, move
+        low, high, row = band[0, i], band[1, i] + 1, band[2, i]
+        for k in range(np.uint64(low), np.uint64(high)):  # apart and unsigned, to be vectorised
+            weights[0, k], weights[1, k] = _cost(tables, 0, i, k), _cost(tables, 1, k, i)
+        first, last, before = (band[0, i - 1], band[1, i - 1], band[2, i - 1]) if i else (1, 0, 0)
+        best = np.inf
+        for j in range(low, high):
+            across = costs[0, before + j] + weights[0, j] if first <= j <= last else np.inf
+            along = best + weights[1, j]
+            move = along < across
+            best = (along if move else across) if i + j else 0.0
+            costs[0, row + j], costs[1, row + j] = best, move
     i, j = n, band[1, n]
     while i + j:
         path[0, i + j], path[1, i + j] = i, j

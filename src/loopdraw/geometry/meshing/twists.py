@@ -15,6 +15,9 @@ MIN_CHANGE = 0.01  # loops whose harmonics differ by less have not turned
 MAX_RESIDUAL = 0.2  # of the squared difference, what may be left once the turn is undone
 SUDDEN_SLOPE = 0.75  # a turn that moves the walls faster is a step, unless the next slab turns too
 
+_TRIED = np.radians(np.arange(-MAX_TWIST, MAX_TWIST + 1))
+_UNDOING = np.exp(-1j * np.outer(ORDERS, _TRIED))
+
 
 def twist_angles(boundary: Boundary, pairs: np.ndarray) -> np.ndarray:
     """How far, in radians, each of the (n, 2) lower and upper loops turns; 0 if it does not."""
@@ -22,16 +25,16 @@ def twist_angles(boundary: Boundary, pairs: np.ndarray) -> np.ndarray:
     direction = boundary.edges.view(complex)[:, 0] / lengths
     perimeter, term = np.add.reduceat(lengths, starts), lengths * direction
     harmonics = np.empty((len(starts), len(ORDERS)), complex)
-    for k, order in enumerate(ORDERS):
+    for k in range(len(ORDERS)):
         term *= direction
-        harmonics[:, k] = np.add.reduceat(term, starts) / (perimeter * np.sqrt(order))
+        np.add.reduceat(term, starts, out=harmonics[:, k])
+    harmonics /= np.outer(perimeter, np.sqrt(ORDERS))
     below, above = harmonics[pairs.T]
     change = (np.abs(above - below) ** 2).sum(axis=1)
 
     # A symmetric loop fits at several angles, of which the smallest wins.
-    product, tried = above * below.conj(), np.radians(np.arange(-MAX_TWIST, MAX_TWIST + 1))
-    fit = (product @ np.exp(-1j * np.outer(ORDERS, tried))).real * (1 - 0.05 * np.abs(tried))
-    angle = tried[fit.argmax(axis=1)]
+    product = above * below.conj()
+    angle = _TRIED[((product @ _UNDOING).real * (1 - 0.05 * np.abs(_TRIED))).argmax(axis=1)]
     left = product * np.exp(-1j * np.outer(angle, ORDERS))
     angle += left.imag @ ORDERS / (np.abs(left) @ ORDERS**2 + 1e-300)
     residual = (np.abs(above - below * np.exp(1j * np.outer(angle, ORDERS))) ** 2).sum(axis=1)

@@ -25,9 +25,11 @@ def untangle(boundary: Boundary, strips: Strips, moves: np.ndarray) -> tuple[Str
         borders = extrude_walls(boundary, strips, moves)
         tiled, triangle = strips.faces(boundary)
         faces = np.vstack([tiled, borders.walls])
-        slab = np.r_[boundary.plane[strips.spans[triangle, 1]], borders.slab, borders.slab]
+        slab = np.concatenate(
+            [boundary.plane[strips.spans[:, 1][triangle]], borders.slab, borders.slab]
+        )
         asked = np.flatnonzero(suspect[slab])
-        pairs = asked[crossing_faces(borders.vertices, faces[asked], boundary.heights)]
+        pairs = asked[crossing_faces(borders.vertices, faces.take(asked, axis=0), boundary.heights)]
         if not len(pairs):
             return strips, borders
         suspect[:] = False
@@ -56,7 +58,7 @@ def untangle(boundary: Boundary, strips: Strips, moves: np.ndarray) -> tuple[Str
         stuck = ~leaning.any(axis=(1, 2)) & ~waiting[slab[pairs[:, 0]]]
         end = faces[pairs[stuck & wall.all(axis=1)]].ravel() - first_border
         end = end[(end >= 0) & (end < ends)]
-        cut = np.r_[triangle[pairs[stuck[:, None] & ~wall]], strips.arc_ends[end]]
+        cut = np.append(triangle[pairs[stuck[:, None] & ~wall]], strips.arc_ends[end])
         if len(cut):
             # A fault that outlasts small cuts is running along its strip, so the cuts widen.
             for _ in range(int(1.5 ** (attempt - WIDENING_ROUND))):

@@ -20,7 +20,7 @@ def length(a: np.ndarray) -> np.ndarray:
 
 def common_shift(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """How far a box has moved as a whole, given how far its low and high corners have."""
-    return np.clip(0, np.minimum(low, high), np.maximum(low, high))
+    return np.minimum(np.maximum(np.minimum(low, high), 0), np.maximum(low, high))
 
 
 def cubic_offsets(out: np.ndarray, into: np.ndarray, share: np.ndarray) -> np.ndarray:
