@@ -55,7 +55,7 @@ def test_edit_list():
 
 def test_studio_work():
     work = work_from_document(read_json(STORED / "cup.studio.json"))
-    assert (work["model"], work["title"], work["pins"]) == ("vases", "Café cup", [1])
+    assert (work["model"], work["title"], work["pins"]) == ("vases", "Café cup", [1.5])
     assert ld.LoopStack.from_document(work["base"]) == CUP
     ((label, planes, (edit,)),) = (step.values() for step in work["steps"])
     assert (label, planes, edit["edit"], edit["factor"]) == ("Scale", [0], "scale", 1.5)

@@ -5,16 +5,17 @@ import json
 import shlex
 import zipfile
 from pathlib import Path
-from urllib.parse import parse_qsl
 
 import numpy as np
 import pytest
+import torch
 import trimesh
-from PIL import Image
+from PIL import Image, ImageDraw
 from playwright.sync_api import expect
 
 import loopdraw as ld
 from loopdraw.cli.app import main
+from loopdraw.geometry.frames import turn_from_y_up
 from loopdraw.geometry.polygons import centroid, circle, signed_area
 from loopdraw.studio.testing import serving
 
@@ -57,13 +58,18 @@ def test_a_sitting_on_the_users_own_mesh_downloads_and_replays(
 ):
     user = start(column)
     assert min(red_and_blue(user)) > 1000
+    for canvas in "#overlay", "#section":  # at 820 pixels
+        expect(user.page.locator(canvas)).to_be_in_viewport(ratio=0.99)
 
+    user.page.locator("#reach").fill("40")
     user.page.mouse.move(*(grip := user.grip_pixel("scale")))
     user.page.mouse.down()
     user.page.mouse.move(*np.add(grip, (25, 0)))
     user.wait_for("view.draft && !view.field.isEstimate")
     weights = np.array(user.read("[...view.field.influence]"))[::3]
     assert (weights.min(), weights.max()) == pytest.approx((0, 1), abs=1e-3)
+    heights = np.array(user.read("[...view.field.points]"))[2::4]
+    assert np.ptp(heights[weights > 1e-4]) == pytest.approx(0.8, abs=0.1)
     previewed = red_and_blue(user)
     user.page.mouse.up()
     user.settle()
@@ -87,6 +93,9 @@ def test_a_sitting_on_the_users_own_mesh_downloads_and_replays(
     middle = user.read("openTubes()[0].path[2]")
     user.drag(user.stage_pixel(*middle), user.stage_pixel(*np.add(middle, (0, -8, 0))))
     assert user.stack.bounds[0, 0] < middle[1] - 8
+    end = user.read("openTubes()[0].path[4]")
+    user.drag(user.stage_pixel(*end), user.stage_pixel(*np.add(end, (0, 0, -12))))
+    assert user.read("openTubes()[0].path[4][2]") == pytest.approx(end[2] - 12, abs=2.5)
     assert kinds(user) == ["Scale", "Stretch", "Scale", "Draw"]
 
     user.page.click("#print")
@@ -101,6 +110,9 @@ def test_a_sitting_on_the_users_own_mesh_downloads_and_replays(
     user.wait_for("view.print.mesh !== view.shape && view.print.isCut")
     expect(user.page.locator("#print-size")).to_contain_text("60 mm tall")
     assert user.page.inner_text("#overhang-share") != "none"
+    user.page.click("#true-size")
+    pixels_per_mm = user.read("camera.state.focal / camera.state.range / view.print.millimetres")
+    assert pixels_per_mm == pytest.approx(96 / 25.4)
     vessel = trimesh.load(user.download("#download", tmp_path))
     assert (vessel.is_volume, vessel.extents[2]) == (True, pytest.approx(60, abs=0.01))
     assert 1.5 < 2 * vessel.volume / vessel.area < 2.5  # the mean thickness of its wall
@@ -156,6 +168,50 @@ def test_handles_are_added_moved_removed_and_deleted(start, column):
     user.page.click("#section-tools [value=points]")
     user.drag(user.section_pixel((0, 33)), user.section_pixel((0, 38)))
     assert np.array(sides(user, 20)) == pytest.approx(np.array([(0, -38), (0, 38)]), abs=1)
+
+    merged = next(k for k in range(20, 40) if len(user.stack.loops[k]) == 1)
+    user.page.locator("#plane").fill(str(merged))
+    click_section(user, (0, user.stack.loops[merged][0][:, 1].max() - 2))
+    user.press("#delete")
+    areas = [sum(map(signed_area, plane)) for plane in user.stack.loops]
+    assert areas == pytest.approx([areas[0]] * 40, rel=0.03)
+
+
+def test_a_pin_keeps_its_place_when_a_stretch_comes_and_goes(start, column):
+    user = start(column)
+    user.page.click("#drag-tools [value=stretch]")
+    user.drag(pixel := user.loop_pixel(12), np.add(pixel, (0, -60)))
+    user.page.locator("#plane").fill("30")
+    user.press("#pin")
+    depth = user.stack.extent[1] - user.stack.heights[30]
+    user.press("#steps [aria-label^=Remove]")
+    (plane,) = user.read("pinnedPlanes()")
+    assert plane < 30
+    assert user.stack.heights[plane] == pytest.approx(100 - depth, abs=1.3)
+
+    user.page.click("#drag-tools [value=scale]")
+    user.drag(pixel := user.loop_pixel(plane - 4), np.add(pixel, (20, 0)))
+    widths = [np.ptp(loops[0][:, 1]) for loops in user.stack.loops]
+    assert widths[plane - 4] > 55
+    assert widths[plane:] == pytest.approx([50] * (40 - plane))
+
+
+def test_a_chair_gets_its_own_model_and_follows_its_family(start, column, tmp_path):
+    user = start(column)
+    user.page.select_option("#mirror", "v")
+    chair = ld.make_shape("chairs", 1)
+    trimesh.Trimesh(turn_from_y_up(chair.vertices, "z"), chair.faces).export(tmp_path / "a.stl")
+    user.upload(tmp_path / "a.stl")
+    expect(user.page.locator("#model")).to_have_value("chairs")
+    user.settle()
+    expect(user.page.locator("#follow [aria-pressed=true]")).to_have_text("Family")
+    expect(user.page.locator("#mirror")).to_have_value("")
+
+    legs = user.stack.loops[4]
+    front = int(np.argmax([centroid(leg) @ user.read("bearings().front") for leg in legs]))
+    user.drag(user.loop_pixel(4, front))
+    user.drag(grip := user.grip_pixel("scale"), np.add(grip, (14, 0)))
+    assert min(map(signed_area, user.stack.loops[4])) > 1.1 * max(map(signed_area, legs))
 
 
 def test_a_drawn_spout_is_one_piece_with_the_body_and_is_bored(start, column, tmp_path):
@@ -250,7 +306,7 @@ def test_all_kept_work_can_be_reached_and_that_of_version_1_too(start, cup, colu
     user.settle()
     user.page.reload()
     user.settle()
-    assert (user.labels, user.read("current().pins")) == (["Scale"], [1])
+    assert (user.labels, user.read("current().pins")) == (["Scale"], [1.5])
     assert np.ptp(user.stack.loops[0][0]) == 6
     user.press("#undo")
     assert np.ptp(user.stack.loops[0][0]) == 4
@@ -268,11 +324,11 @@ def test_dropped_files_keep_their_size_place_name_and_texture(start, column, tmp
     trimesh.creation.box((10, 20, 60)).export(lying := tmp_path / "<b>box.obj")
     user = start(lying)
     expect(user.page.locator("#title")).to_have_text("<b>box")
-    heights = set()
+    heights = [round(np.ptp(user.stack.extent))]
     for _ in range(3):
         user.press("#stand")
-        heights.add(round(np.ptp(user.stack.extent)))
-    assert heights == {10, 20, 60}
+        heights.append(round(np.ptp(user.stack.extent)))
+    assert (sorted(heights[:2]), heights[2:]) == ([20, 60], [10, heights[0]])
     user.page.click("#print")
     user.page.fill("#height", "77")
     user.page.click("#print-close")
@@ -331,7 +387,10 @@ def test_mixing_and_varying_a_drawn_profile(open_tab):
     user.pick(0)
     user.page.reload()
     user.settle()
-    user.press("#transplant")
+    user.page.select_option("#mirror", "v")
+    with user.page.expect_request("**/api/transplant") as sent:
+        user.press("#transplant")
+    assert sent.value.post_data_json["mirror"] == "x"
     assert user.labels == ["Transplant"]
     mixed = user.stack
     assert mixed != drawn
@@ -362,17 +421,50 @@ def test_mixing_and_varying_a_drawn_profile(open_tab):
         user.press("#undo")
     assert user.stack == mixed
 
+    user.page.click("#new")
+    user.pick(0)
+    expect(user.page.locator("#variations button")).to_have_count(0)
+    expect(user.page.locator("#transplant")).to_be_disabled()
 
-def test_a_click_on_a_photo_names_its_pixel_and_its_kind(open_tab, tmp_path):
-    user = open_tab()
-    Image.new("RGB", (2000, 1000)).save(path := tmp_path / "room.jpg")
-    user.page.route("**/api/photo?*", lambda route: route.fulfill(status=400, json={"error": "no"}))
-    user.page.set_input_files("#photo-file", path)
-    user.page.click("#photo-kinds [value=chair-photo]")
-    user.wait_for("document.getElementById('photo-image').naturalWidth")
-    box = user.page.locator("#photo-image").bounding_box()
-    with user.page.expect_request("**/api/photo?*") as sent:
-        user.page.mouse.click(box["x"] + 0.75 * box["width"], box["y"] + 0.25 * box["height"])
-    query = dict(parse_qsl(sent.value.url.partition("?")[2]))
-    assert query["model"] == "chair-photo"
-    assert (float(query["x"]), float(query["y"])) == pytest.approx((1500, 250), abs=6)
+
+@pytest.fixture
+def offline_vision(monkeypatch, tmp_path):
+    """Stands in for the two downloads: a random encoder, and a flood fill from the click."""
+    transformers = pytest.importorskip("transformers")
+    from loopdraw.vision import model
+
+    def flooded(picture, likeness, device, point, box):
+        ImageDraw.floodfill(grey := picture.convert("L"), tuple(map(int, point)), 1)
+        return grey.point(lambda value: 255 * (value == 1))
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 384, "num_hidden_layers": 1, "num_attention_heads": 6, "image_size": 56}
+    transformers.Dinov2Model(transformers.Dinov2Config(**sizes)).save_pretrained(tmp_path / "dino")
+    encoder = model.load_encoder(str(tmp_path / "dino"))
+    monkeypatch.setattr(model, "load_encoder", lambda name: encoder)
+    monkeypatch.setattr(model, "object_mask", flooded)
+
+
+def test_a_click_on_a_photo_starts_from_that_vase(open_tab, offline_vision, tmp_path):
+    room = Image.new("RGB", (1000, 500), "white")
+    ImageDraw.Draw(room).ellipse((50, 150, 500, 450), "red")
+    ImageDraw.Draw(room).ellipse((690, 50, 810, 450), "blue")
+    room.save(path := tmp_path / "room.png")
+    with serving() as own:  # whose models are loaded with the stand-ins
+        user = open_tab(own.url)
+        user.page.set_input_files("#photo-file", path)
+        user.page.click("#photo-kinds [value=vase-photo]")
+        user.wait_for("document.getElementById('photo-image').naturalWidth")
+        box = user.page.locator("#photo-image").bounding_box()
+        with user.page.expect_response("**/api/photo?*") as answer:
+            user.page.mouse.click(box["x"] + 0.75 * box["width"], box["y"] + 0.5 * box["height"])
+        assert answer.value.ok, answer.value.text()
+        user.settle()
+        assert user.read("[current().title, current().model]") == ["room", "vases"]
+        width, height, _ = np.ptp(user.stack.bounds, axis=0)
+        assert width / height < 0.5
+
+        user.drag(grip := user.grip_pixel("scale"), np.add(grip, (20, 0)))
+        user.page.click("#print")
+        solid = trimesh.load(user.download("#download", tmp_path))
+        assert (solid.is_volume, solid.extents[2]) == (True, pytest.approx(120, abs=0.01))

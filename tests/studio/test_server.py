@@ -9,7 +9,19 @@ import numpy as np
 import pytest
 import trimesh
 
-from loopdraw import InputError, LoopStack, Scale, Stretch, edit, make_shape, render, slice_mesh
+from loopdraw import (
+    InputError,
+    LoopStack,
+    Pin,
+    Scale,
+    Stretch,
+    Transplant,
+    edit,
+    make_shape,
+    render,
+    slice_mesh,
+)
+from loopdraw.geometry.frames import turn_from_y_up
 from loopdraw.geometry.polygons import centroid, circle, signed_area
 from loopdraw.limits import MAX_UPLOAD_BYTES
 from loopdraw.studio import StudioServer
@@ -196,11 +208,44 @@ def test_edits_keep_a_mesh_from_a_model_with_another_axis(server):
     assert (status, "along x" in answer["error"]) == (400, True)
 
 
-def test_a_z_up_file_stands(server):
-    chair = make_shape("chairs", 1)
-    lying = trimesh.Trimesh(chair.vertices[:, [0, 2, 1]] * (1, -1, 1), chair.faces)
-    work = upload(server, "chair.stl", lying.export(file_type="stl"))[1]
-    assert server.workshop.result(work).shape.bounds == pytest.approx(chair.bounds, abs=1e-5)
+@pytest.mark.parametrize("format", ["stl", "obj"])
+@pytest.mark.parametrize("up", ["y", "z"])
+@pytest.mark.parametrize("family", ["vases", "sofas", "chairs"])
+def test_a_file_stands_and_faces_as_its_model_does_but_is_downloaded_as_it_lay(
+    server, family, up, format
+):
+    shape = make_shape(family, 100_001)  # which the recogniser has not seen
+    points = shape.vertices[:, ::-1] * (-1, 1, 1) + (3, 0, 1)
+    lying = trimesh.Trimesh(turn_from_y_up(points, up), shape.faces)
+    work = upload(server, f"a.{format}", lying.export(file_type=format))[1]
+    opened = server.workshop.result(work).shape
+    assert (work["model"], opened.metadata["up"]) == (family, up)
+    if family != "vases":
+        offset = opened.center_mass - opened.bounds.mean(axis=0)
+        assert offset == pytest.approx(shape.center_mass, abs=1e-4)
+    data = send(server, "/api/download", {"work": work, "format": format})[1]
+    assert read_independently(data, format).center_mass == pytest.approx(
+        lying.center_mass, abs=1e-4
+    )
+
+
+def test_variations_of_a_turned_sofa_stay_in_its_place(server):
+    sofa = make_shape("sofas", 100_001)
+    lying = trimesh.Trimesh(sofa.vertices[:, ::-1] * (-1, 1, 1) + (3, 0, 1), sofa.faces)
+    work = upload(server, "a.obj", lying.export(file_type="obj"))[1]
+    request = {"work": work, "donor": work, "share": 0.5}
+    bases = [send(server, "/api/blend", request)[1]]
+    request = {"work": work, "keep": [], "count": 1, "seed": 0, "strength": 0.2}
+    for base in bases + send(server, "/api/variations", request)[1]:
+        data = send(server, "/api/download", {"work": work | {"base": base}, "format": "obj"})[1]
+        assert read_independently(data, "obj").bounds == pytest.approx(lying.bounds, abs=0.08)
+
+
+@pytest.mark.parametrize(("format", "up"), [("stl", "z"), ("obj", "y")])
+def test_a_shape_of_no_family_stands_as_is_usual_in_its_format(server, format, up):
+    table = make_shape("objects", 100_001, "table")
+    work = upload(server, f"a.{format}", table.export(file_type=format))[1]
+    assert (work["model"], server.workshop.result(work).shape.metadata["up"]) == ("general", up)
 
 
 @pytest.mark.parametrize("format", ["stl", "obj", "ply", "glb", "3mf"])
@@ -263,10 +308,46 @@ def test_a_transplant_of_all_loops_brings_sections_as_well_as_handles(server, si
     swelling = {"edit": "scale", "plane": 20, "factor": 1.4, "reach": 20}
     work = work_on(server, solid_base(COLUMN))
     donor = work_on(server, solid_base(COLUMN), swelling, ring)
-    request = {"work": work, "donor": donor, "planes": [19, 20, 21], "sides": sides}
+    request = {"work": work, "donor": donor, "planes": [19, 20, 21], "sides": sides, "keep": []}
     edits = send(server, "/api/transplant", request)[1]
     body, _ = stack_of(server, work | {"steps": [{"edits": edits}]}).loops[20]
     assert (signed_area(body) > 1.5 * np.pi * 25**2) != sides
+
+
+def test_a_mirrored_transplant_brings_a_handle_to_both_sides_and_spares_pins(server):
+    ring = {"edit": "insert", "plane": 20, "outline": circle((0, 48), 3).tolist()}
+    swelling = {"edit": "scale", "plane": 20, "factor": 1.4, "reach": 20}
+    work = work_on(server, solid_base(COLUMN))
+    donor = work_on(server, solid_base(COLUMN), swelling, ring)
+    request = {"work": work, "donor": donor, "planes": [19, 20, 21], "sides": False, "keep": [17]}
+    edits = send(server, "/api/transplant", request | {"mirror": "x"})[1]
+    loops = stack_of(server, work | {"steps": [{"edits": edits}]}).loops
+    left, right = sorted(centroid(loop)[1] for loop in loops[20][1:])
+    assert -left == pytest.approx(right, abs=0.2)
+    assert np.ptp(loops[17][0][:, 0]) == pytest.approx(50, abs=0.2)
+
+
+def test_a_delete_at_a_stump_goes_with_its_handle_and_never_cuts_the_body(server):
+    ring = {"edit": "insert", "plane": 20, "outline": circle((0, 38), 3).tolist()}
+    work = work_on(server, solid_base(COLUMN), ring)
+    loops = stack_of(server, work).loops
+    merged = next(k for k in range(20, 40) if len(loops[k]) == 1)
+    delete = {"edit": "delete", "plane": merged, "at": [0, loops[merged][0][:, 1].max() - 1]}
+    work = work_on(server, solid_base(COLUMN), ring, delete)
+    assert send(server, "/api/remove", {"work": work, "index": 0})[1] == {"steps": [], "lost": [1]}
+
+
+def test_removing_a_stretch_takes_later_pins_and_transplants_along(server):
+    stretch = Stretch((0, 50), 3).to_document()  # plane k is then at 5 k + 2.5
+    scale = Scale(36, 1.2, keep=[Pin(height=162.5)]).to_document()
+    transplant = Transplant(slice_mesh(make_shape("vases", 1)), [24, 25]).to_document()
+    work = work_on(server, solid_base(COLUMN), stretch, scale, transplant)
+    heights = unpack(send(server, "/api/shape", {"work": work})[1])["baseHeights"]
+    assert (heights[9], heights[32]) == (pytest.approx(17, abs=1), pytest.approx(62.5))
+    steps = send(server, "/api/remove", {"work": work, "index": 0})[1]["steps"]
+    (scale,), (transplant,) = (step["edits"] for step in steps)
+    assert scale["keep"][0]["height"] == pytest.approx(62.5, abs=1.3)
+    assert transplant["planes"] == [15, 16]
 
 
 def test_messages_name_no_flags(server, work):
@@ -279,6 +360,8 @@ def test_a_named_model_comes_first_and_hides_no_bundled_one(server, tmp_path):
     server.models.loop_model("vases").save(tmp_path / "vases")
     with StudioServer(tmp_path / "vases", port=0) as named:
         assert named.models.names[:2] == ["./vases", "vases"]
+        shapes = [make_shape(family, 100_001) for family in ("vases", "chairs")]
+        assert [*map(named.models.fitting_as_it_faces, shapes)] == ["./vases", "chairs"]
 
 
 def test_a_port_in_use_is_reported(server):

@@ -7,13 +7,16 @@ import io
 import json
 import zipfile
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from loopdraw import (
+    Delete,
     InputError,
     LoopStack,
+    Pin,
     Transplant,
     edit,
     export_shape,
@@ -24,12 +27,15 @@ from loopdraw import (
     slice_mesh,
 )
 from loopdraw.editing import edits_from_document, edits_to_document
+from loopdraw.editing.rebasing import off_stump, unstretched
+from loopdraw.editing.symmetry import symmetric
 from loopdraw.errors import check_choice, check_count, check_positive
 from loopdraw.limits import MAX_UPLOAD_BYTES
-from loopdraw.studio.bases import folder_of, load_base, mesh_base, solid_base
+from loopdraw.studio.bases import folder_of, load_base, mesh_base, solid_base, turned
 from loopdraw.studio.buffers import Frame, pack_mesh, pack_textures
 from loopdraw.studio.models import TURNED
 from loopdraw.studio.previews import pack_drag
+from loopdraw.studio.recognising import recognise
 from loopdraw.studio.removing import without_step
 from loopdraw.studio.results import Result, Workshop
 from loopdraw.studio.work import (
@@ -44,6 +50,7 @@ from loopdraw.studio.work import (
 Request = Mapping[str, Any]
 MAX_SHAPES = 24  # in one answer
 SOLID_FORMATS = ("stl", "3mf", "obj", "ply", "glb")
+ANY_UP_SUFFIXES = (".obj", ".off", ".ply", ".stl")  # the other formats fix their up axis
 DONOR_POINTS = 48  # in each loop of a donor, which its step holds whole
 
 
@@ -92,8 +99,9 @@ def shape(workshop: Workshop, request: Request) -> bytes:
     result = workshop.result(request["work"])
     header = {
         "stack": result.stack.to_document(),
+        "baseHeights": unstretched(result.stack.heights, result.edits).tolist(),
         "isMesh": result.is_mesh,
-        "isFile": result.is_file,
+        "canStand": result.file_name.endswith(ANY_UP_SUFFIXES),
         "hasFamily": result.axis == result.model.axis and result.model.config.kind != "paper",
         "up": result.shape.metadata.get("up", "y"),
         "units": result.shape.metadata.get("units"),
@@ -118,13 +126,19 @@ def remove(workshop: Workshop, request: Request) -> Any:
     return dict(zip(("steps", "lost"), without_step(workshop, request["work"], index)))
 
 
+def part(workshop: Workshop, request: Request) -> Any:
+    """The `height` and `at` of a loop of its own, for the part of `work` that is at those given."""
+    given = Delete(height=request["height"], at=request["at"])
+    return off_stump(given, workshop.result(request["work"]).stack).to_document()
+
+
 def stand(workshop: Workshop, request: Request) -> Any:
     """The `base` and `model` of `work`, with another axis of its mesh file as `up`."""
-    turned = workshop.base(field_of(request["work"], "base", str))
-    field_of(turned, "mesh", str)
-    turned["up"] = request["up"]
-    model = workshop.models.best_fit(load_base(turned))[0]
-    return {"base": workshop.add_base(turned), "model": model}
+    lying = workshop.base(field_of(request["work"], "base", str))
+    field_of(lying, "mesh", str)
+    standing = lying | {"up": request["up"], "turns": 0}
+    model, turns = workshop.models.fitting(recognise([load_base(standing, appearance=False)]))
+    return {"base": workshop.add_base(standing | {"turns": turns}), "model": model}
 
 
 def change_model(workshop: Workshop, request: Request) -> Any:
@@ -154,18 +168,27 @@ def turn(workshop: Workshop, request: Request) -> Any:
 
 
 def transplant(workshop: Workshop, request: Request) -> Any:
-    """The edits that bring the `donor` work's loops to `planes`; with `sides`, only side parts."""
+    """The edits that bring the `donor` work's loops to `planes`, and `keep` the pinned ones.
+
+    With `sides`, only side parts come. With a `mirror`, what comes is symmetric in that coordinate.
+    """
     result = workshop.result(request["work"])
-    planes = check_planes(request["planes"], len(result.stack.heights))
+    heights = result.stack.heights
+    planes, kept = (check_planes(request[name], len(heights)) for name in ("planes", "keep"))
     donor = _outline_stack(workshop.result(request["donor"]), result.axis)
-    edits = [Transplant(donor, planes, parts_only=True)]
+    if request.get("mirror"):
+        donor = symmetric(donor, request["mirror"])
+    if planes and set(planes) <= set(kept):
+        raise InputError("those planes are pinned")
+    whole = Transplant(donor, set(planes) - set(kept), keep=[Pin(k) for k in kept])
+    edits = [replace(whole, parts_only=True)]
     if not request["sides"]:
         try:
             edit(_outline_stack(result), edits)
             # A plain transplant would bring only those side parts; loop 0 is the body's section.
-            edits.insert(0, Transplant(donor, planes, loop=0))
+            edits.insert(0, replace(whole, loop=0))
         except InputError:
-            edits = [Transplant(donor, planes)]
+            edits = [whole]
     return [each.to_document() for each in edits]
 
 
@@ -177,25 +200,27 @@ def blend(workshop: Workshop, request: Request) -> Any:
     bounds, own = np.array(start.shape.bounds), start.stack
     placed = blended.transformed(np.ptp(bounds, axis=0).max(), bounds.mean(axis=0))
     placed = placed.replace(up=own.up, units=own.units, patient=own.patient)
-    return workshop.add_base(solid_base(placed))
+    return workshop.add_base(solid_base(placed, start.turns))
 
 
 def variations(workshop: Workshop, request: Request) -> Any:
-    """`count` bases that vary `work`, and keep its pinned planes."""
+    """`count` bases that vary `work`, and `keep` some of its planes."""
     work = request["work"]
     result = workshop.result(work)
     options = {
-        "keep": check_planes(field_of(work, "pins", list), len(result.stack.heights)),
+        "keep": check_planes(request["keep"], len(result.stack.heights)),
         "count": check_count("count", request["count"], 1, MAX_SHAPES),
         "seed": request["seed"],
         "strength": check_positive("strength", request["strength"]),
     }
     if not result.is_mesh:
         bases = [stack.to_document() for stack in result.model.vary(result.shape, **options)]
-    elif not work["steps"] and not result.is_file:
-        bases = [*map(solid_base, result.model.vary(_outline_stack(result), **options))]
+    elif not work["steps"] and not result.file_name:
+        stacks = result.model.vary(_outline_stack(result), **options)
+        bases = [solid_base(stack, result.turns) for stack in stacks]
     else:  # its detail, colours and spouts are more than loops can hold
-        bases = [*map(mesh_base, result.model.vary_mesh(result.shape, **options))]
+        meshes = result.model.vary_mesh(result.shape, **options)
+        bases = [mesh_base(mesh, result.turns) for mesh in meshes]
     return [workshop.add_base(each) for each in bases]
 
 
@@ -219,16 +244,19 @@ def download(workshop: Workshop, request: Request) -> bytes:
     if format == "edits":
         return json.dumps(edits_to_document(all_edits(work))).encode()
     if format != "base":
-        return _exported(workshop.result(work), format, _sizes(request))
+        result = workshop.result(work)
+        return _exported(
+            turned(result.shape, -result.turns), format, _sizes(request) | _how(result)
+        )
     if (start := workshop.result(work, 0)).is_mesh:
-        return _exported(start, "ply", {})
+        return _exported(start.shape, "ply", {})
     return json.dumps(start.shape.replace(method="smooth").to_document()).encode()
 
 
-def _exported(result: Result, format: str, sizes: Mapping[str, Any]) -> bytes:
+def _exported(shape: Any, format: str, options: Mapping[str, Any]) -> bytes:
     """A mesh file, or a ZIP archive if its materials and textures are files of their own."""
     with folder_of({}) as folder:
-        export_shape(result.shape, folder / f"shape.{format}", **sizes, **_how(result))
+        export_shape(shape, folder / f"shape.{format}", **options)
         if len(paths := sorted(folder.iterdir())) == 1:
             return paths[0].read_bytes()
         with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
@@ -261,7 +289,7 @@ def _outline_stack(result: Result, axis: str | None = None) -> LoopStack:
 ACTIONS: dict[str, Callable[[Workshop, Request], Any]] = {
     action.__name__: action
     for action in (
-        *(hello, samples, base, migrate, picture, shape, textures, drag, remove, stand, fill),
-        *(change_model, turn, transplant, blend, variations, vessel, download),
+        *(hello, samples, base, migrate, picture, shape, textures, drag, remove, part, stand),
+        *(fill, change_model, turn, transplant, blend, variations, vessel, download),
     )
 }

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from loopdraw import LoopStack
+from loopdraw.geometry.frames import to_planes
+from loopdraw.io.meshes.visuals import base_colour, base_texture
 
 TEXTURE_SIDE = 4_096  # larger pictures are shown smaller, but are downloaded whole
 
@@ -16,17 +18,11 @@ class Frame:
     """Takes (x, y, z) to (u, v, height), centred in `bounds` with their longest side as 1."""
 
     def __init__(self, bounds: np.ndarray, axis: str) -> None:
-        self.axis, self.columns = axis, plane_columns(axis)
-        self.centre = bounds.mean(axis=0)[self.columns]
+        self.axis, self.centre = axis, to_planes(bounds.mean(axis=0), axis)
         self.size = float(np.ptp(bounds, axis=0).max()) or 1.0
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        return (points[:, self.columns] - self.centre) / self.size
-
-
-def plane_columns(axis: str) -> np.ndarray:
-    """The columns of (x, y, z) that hold (u, v, height)."""
-    return (np.arange(1, 4) + "xyz".index(axis)) % 3
+        return (to_planes(points, self.axis) - self.centre) / self.size
 
 
 def pack(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
@@ -52,7 +48,7 @@ def pack_mesh(
     `stack`. `groups` are runs of `triangles`, one for each material.
     """
     vertices, faces, visual = np.asarray(mesh.vertices), np.asarray(mesh.faces), mesh.visual
-    levels = _levels(vertices[:, frame.columns[2]], stack)
+    levels = _levels(vertices[:, "xyz".index(frame.axis)], stack)
     arrays = {"points": np.column_stack([frame(vertices), levels]), **per_vertex}
     if visual.kind == "texture" and visual.uv is not None:
         arrays["uv"] = visual.uv
@@ -70,7 +66,7 @@ def pack_mesh(
         if visual.face_materials is not None:
             numbers = np.asarray(visual.face_materials)
     arrays["triangles"] = faces[np.argsort(numbers, kind="stable")].astype("<u4")
-    colours = [_colour(material) for material in _materials(mesh)] or [None]
+    colours = [_tint(material) for material in _materials(mesh)] or [None]
     counts = np.bincount(numbers, minlength=len(colours)).tolist()
     place = {
         "frame": {"axis": frame.axis, "centre": frame.centre.tolist(), "size": frame.size},
@@ -85,7 +81,7 @@ def pack_textures(mesh: Any) -> bytes:
     """The picture of each material that has one, as a JPEG file under the material's number."""
     arrays = {}
     for number, material in enumerate(_materials(mesh)):
-        if (image := _image(material)) is not None:
+        if (image := base_texture(material)) is not None:
             image = image.convert("RGB")
             image.thumbnail((TEXTURE_SIDE, TEXTURE_SIDE))
             image.save(file := io.BytesIO(), "JPEG", quality=92)
@@ -105,12 +101,7 @@ def _materials(mesh: Any) -> list[Any]:
     return [] if material is None else getattr(material, "materials", [material])
 
 
-def _image(material: Any) -> Any:
-    return getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
-
-
-def _colour(material: Any) -> list[float] | None:
+def _tint(material: Any) -> list[float] | None:
     """A material's RGB from 0 to 1, or None if it is there only to hold UVs."""
-    colour = getattr(material, "baseColorFactor", getattr(material, "diffuse", None))
-    colour = np.array((255, 255, 255) if colour is None else colour[:3]) / 255
-    return None if _image(material) is None and colour.min() == 1 else colour.tolist()
+    colour = base_colour(material)[:3] / 255
+    return None if base_texture(material) is None and colour.min() == 1 else colour.tolist()

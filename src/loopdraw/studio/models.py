@@ -3,25 +3,23 @@
 import gc
 import threading
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import shapely
 
-from loopdraw import Drag, InputError, LoopStack, Scale, edit, load_model, render, slice_mesh
+from loopdraw import Drag, InputError, LoopStack, Scale, edit, load_model, render
 from loopdraw.errors import check_choice
 from loopdraw.files import PathLike
 from loopdraw.loading import bundled_models
 from loopdraw.locating import BUNDLED, find_model
+from loopdraw.studio.recognising import KINDS, Recognition, recognise
 
 GENERAL = "general"  # for shapes of no family
 TURNED = "vases"  # for shapes that are made from a profile
 PHOTO_MODELS = ("vase-photo", "chair-photo")
-# A family that misses a shape by more than this share of its size does not describe it. The
-# vases can draw any lump roughly, so they must do better; and they win where others do as well.
-LARGEST_MISS, LARGEST_VASE_MISS = 0.045, 0.027
-AS_GOOD, CLOSE_MISS = 1.3, 0.013  # as well is within this factor of the best, or within this miss
+OWN_SAMPLES = 6  # of the user's model, to tell what it makes
 
 
 class ModelRegistry:
@@ -81,16 +79,22 @@ class ModelRegistry:
         """The up axis of the first model's files."""
         return self.loop_model(self.names[0]).up
 
-    def best_fit(self, shape: Any) -> tuple[str, float]:
-        """The first model that redraws `shape` well, and the least miss as a share of its size."""
-        mesh = shape.to_mesh("loft") if isinstance(shape, LoopStack) else shape
-        misses = {name: _miss(self.loop_model(name), mesh) for name in self.names}
-        least = min(misses.values())
-        if misses.get("vases", 0) > LARGEST_VASE_MISS:
-            del misses["vases"]
-        good = np.clip(AS_GOOD * min(misses.values()), CLOSE_MISS, LARGEST_MISS)
-        fitting = [name for name, miss in misses.items() if miss <= good]
-        return [*fitting, self.families[-1]][0], least
+    def fitting(self, seen: Recognition) -> tuple[str, int]:
+        """The model for a shape, and the quarter turns that make it face as the model's do."""
+        if self.names[0] not in KINDS and self._own_kind.kind == seen.kind:
+            return self.names[0], (seen.turns - self._own_kind.turns) % 4
+        return seen.kind, seen.turns
+
+    def fitting_as_it_faces(self, mesh: Any) -> str:
+        """The model for a shape that cannot be turned."""
+        name, turns = self.fitting(recognise([mesh]))
+        return GENERAL if turns else name
+
+    @cached_property
+    def _own_kind(self) -> Recognition:
+        """What the model that the user named makes."""
+        stacks = self.loop_model(self.names[0]).sample(OWN_SAMPLES)
+        return recognise(stack.to_mesh("loft") for stack in stacks)
 
     def predict(self, name: Any, photo: Path, point: Any) -> tuple[LoopStack, str]:
         """The shape at a `point` of a photo, and the name of the model that edits it."""
@@ -112,21 +116,3 @@ class ModelRegistry:
             with suppress(InputError):  # the paper's models have no family to follow
                 edit(Drag(mesh, scale, model).shape, scale, model)
         gc.freeze()  # or a full collection of all that was imported would stall an edit
-
-
-def _miss(model: Any, mesh: Any) -> float:
-    """The root mean square distance between the outlines of `mesh` and of the model's drawing."""
-    from scipy.spatial import KDTree
-
-    stack = slice_mesh(mesh, model.axis, model.planes, 32)
-    own, drawn = map(_outline_points, (stack, model.reconstruct(stack, refine=0)))
-    if not len(own) or not len(drawn):
-        return np.inf
-    gaps = np.r_[KDTree(own).query(drawn)[0], KDTree(drawn).query(own)[0]]
-    return float(np.sqrt(np.mean(gaps**2)) / np.ptp(own, axis=0).max())
-
-
-def _outline_points(stack: LoopStack) -> np.ndarray:
-    """Holes are left out, for a solid vase is as much a vase as a hollow one."""
-    planes = [[x for x in loops if shapely.LinearRing(x).is_ccw] for loops in stack.loops]
-    return stack.replace(loops=planes).vertices

@@ -21,7 +21,6 @@ def pack_drag(result: Result, edits: Sequence[Any]) -> bytes:
         raise InputError("a drag is of one edit, or of an edit and its mirror image")
     mesh, drags = result.surface, []
     for edit in edits:
-        edit = _on_surface(edit, result)
         drags.append(Drag(mesh, edit, result.model, result.axis, len(result.stack.heights)))
         mesh = drags[-1].shape
     frame = Frame(result.base_bounds, result.axis)
@@ -32,15 +31,6 @@ def pack_drag(result: Result, edits: Sequence[Any]) -> bytes:
         arrays |= {"familyU": basis[:, 0] / frame.size, "familyV": basis[:, 1] / frame.size}
         header["table"] = _table(drags[0], edits[0], frame.size)
     return pack_mesh(mesh, frame, result.stack, header, **arrays)
-
-
-def _on_surface(edit: Any, result: Result) -> Any:
-    """An edit of a stack, for its surface: that has other planes, so pins need their heights."""
-    if result.is_mesh or not hasattr(edit, "keep"):
-        return edit
-    heights = result.stack.heights
-    kept = [pin for pin in edit.keep if pin.plane in range(len(heights))]
-    return replace(edit, keep=[replace(pin, plane=None, height=heights[pin.plane]) for pin in kept])
 
 
 def _influence(drag: Drag, mesh: Any, frame: Frame) -> np.ndarray:

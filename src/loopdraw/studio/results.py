@@ -14,7 +14,7 @@ import numpy as np
 from loopdraw import InputError, LoopStack, edit, slice_mesh
 from loopdraw.editing import Edit, edits_from_document
 from loopdraw.limits import MAX_UPLOAD_BYTES
-from loopdraw.studio.bases import Base, load_base
+from loopdraw.studio.bases import Base, load_base, turns_of
 from loopdraw.studio.models import ModelRegistry
 from loopdraw.studio.work import field_of
 
@@ -34,7 +34,9 @@ class Result:
     shape: Any
     model: Any
     base_bounds: np.ndarray
-    is_file: bool  # whether its base is a mesh file, which may lie on its side
+    file_name: str  # of its base, if that is a mesh file
+    turns: int  # of its base
+    edits: tuple[Edit, ...] = ()  # that made it from its base
 
     @property
     def is_mesh(self) -> bool:
@@ -68,7 +70,7 @@ class Result:
         shape = edit(self.shape, edits, self.model, self.axis, self.model.planes)
         if not len(shape.vertices):
             raise InputError("nothing would be left of the shape")
-        return replace(self, shape=shape)
+        return replace(self, shape=shape, edits=(*self.edits, *edits))
 
 
 class _Cache:
@@ -134,7 +136,9 @@ class Workshop:
             done -= 1
         if result is None:
             model, shape = self.models.loop_model(name), load_base(base := self.base(digest))
-            result = Result(shape, model, np.array(shape.bounds), "mesh" in base)
+            result = Result(
+                shape, model, np.array(shape.bounds), base.get("mesh", ""), turns_of(base)
+            )
             self._kept(keys[0], result)
         for key, step in zip(keys[done + 1 :], steps[done:]):
             result = self._kept(key, result.after(edits_from_document(step)))

@@ -51,10 +51,11 @@ class User:
     def read(self, expression: str) -> Any:
         """A JavaScript expression, with the exports of the modules below in scope."""
         return self.page.evaluate(f"""async () => {{
-            const {{view, isSettled}} = await import("/view.js");
+            const {{view, isSettled, pinnedPlanes}} = await import("/view.js");
             const history = await import("/history.js"), {{current}} = history;
             const {{bearings, grips, onScreen}} = await import("/picking.js");
             const {{openTubes, tubePixel}} = await import("/tubes.js");
+            const {{camera}} = await import("/camera.js");
             const {{toPixel}} = await import("/section.js");
             return {expression};
         }}""")

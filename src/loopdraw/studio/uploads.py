@@ -22,13 +22,13 @@ from loopdraw.studio.bases import (
     mesh_base,
     solid_base,
 )
-from loopdraw.studio.models import TURNED
+from loopdraw.studio.models import GENERAL, TURNED
+from loopdraw.studio.recognising import Recognition, recognise
 from loopdraw.studio.results import Workshop
-from loopdraw.studio.work import FORMAT, check_planes, new_work, work_from_document
+from loopdraw.studio.work import FORMAT, new_work, work_from_document
 
-# A file that states no up axis is taken as Z up if the models then miss it by less than this share
-# of what they otherwise do.
-Z_UP_MISS = {".stl": 0.95, ".off": 0.95, ".obj": 0.7, ".ply": 0.7}
+Z_UP_SUFFIXES = (".stl", ".off")  # as most such files are
+OTHER_UP_LEAD = 1.0  # the log likelihood by which another up axis must beat the usual one
 
 
 def open_file(workshop: Workshop, data: bytes, request: Request) -> Any:
@@ -42,15 +42,18 @@ def open_file(workshop: Workshop, data: bytes, request: Request) -> Any:
         if path.suffix == ".json" and _is_work(document := read_json(path)):
             work = work_from_document(document)
         elif path.suffix in MESH_SUFFIXES:
-            model, up = _model_and_up(workshop, path)
-            work = new_work(model, title, files_base(path.name, {path.name: data, **beside}, up))
+            up, seen = _stood_up(path, workshop.models.usual_up)
+            model, turns = workshop.models.fitting(seen)
+            base = files_base(path.name, {path.name: data, **beside}, up, turns)
+            work = new_work(model, title, base)
         else:
             shape = load_shape(path, name=request.get("structure"))
             if not len(shape.vertices):
                 raise InputError("it has no loops")
             own = getattr(shape, "name", None) or ""
             title = f"{title} {own}".strip() if own.isdecimal() or not own else own
-            work = new_work(workshop.models.best_fit(shape)[0], title, _base_of(shape))
+            mesh = shape.to_mesh("loft") if isinstance(shape, LoopStack) else shape
+            work = new_work(workshop.models.fitting_as_it_faces(mesh), title, _base_of(shape))
         return _tried(workshop, work)
 
 
@@ -88,23 +91,26 @@ def _base_of(shape: Any) -> Base:
     return shape.to_document() if isinstance(shape, LoopStack) else mesh_base(shape)
 
 
-def _model_and_up(workshop: Workshop, path: Path) -> tuple[str, str]:
-    """The model that fits a mesh file best, and the file's up axis."""
-    models = workshop.models
-    fits: dict[str, tuple[float, str, str]] = {}
-    for guess in dict.fromkeys([models.usual_up, *"z" * (path.suffix in Z_UP_MISS)]):
+def _stood_up(path: Path, usual: str) -> tuple[str, Recognition]:
+    """A mesh file's up axis, and what it then shows. One that shows nothing known is as `usual`."""
+    usual = "z" if path.suffix in Z_UP_SUFFIXES else usual
+    readings: dict[str, Recognition] = {}
+    for guess in usual, "z" if usual == "y" else "y":
         with collecting_warnings():  # they are given when the base is loaded
             mesh = load_mesh(path, appearance=False, assume_up=guess)
-        if (up := mesh.metadata["up"]) not in fits:
-            model, miss = models.best_fit(mesh)
-            fits[up] = miss / (Z_UP_MISS[path.suffix] if fits else 1), model, up
-    return min(fits.values())[1:]
+        readings[up := mesh.metadata["up"]] = recognise([mesh])
+        if up != guess:  # the file states it
+            return up, readings[up]
+    other = readings[up]
+    if other.kind == GENERAL or other.score < readings[usual].score + OTHER_UP_LEAD:
+        up = usual
+    return up, readings[up]
 
 
 def _tried(workshop: Workshop, work: Mapping[str, Any]) -> dict[str, Any]:
     """`work` as the page holds it. One that cannot be made is refused now."""
     named = {**work, "base": workshop.add_base(work["base"])}
-    check_planes(work["pins"], len(workshop.result(named).stack.heights))
+    _ = workshop.result(named).stack
     return named
 
 

@@ -1,5 +1,9 @@
-"""The studio's file: a base, the steps that edit it, and the pinned planes."""
+"""The studio's file: a base, the steps that edit it, and the pinned heights.
 
+Pins are heights on the base, so no edit has to renumber them.
+"""
+
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,6 +28,8 @@ def work_from_document(document: Any) -> dict[str, Any]:
     if document["version"] == 1:
         with about("its base"):
             base = LoopStack.from_document(work["base"])
+        planes = check_planes(work["pins"], len(base.heights))
+        work["pins"] = base.heights[planes].tolist()
         migrated = iter(from_version_1(all_edits(work)))
         for step in work["steps"]:
             edits = [next(migrated) for _ in step["edits"]]
@@ -70,5 +76,7 @@ def _checked(work: Any) -> dict[str, Any]:
                 }
             )
     model, title = field_of(work, "model", str), field_of(work, "title", str)
-    pins = check_planes(field_of(work, "pins", list))
+    pins = field_of(work, "pins", list)
+    if not all(type(pin) in (int, float) and abs(pin) < math.inf for pin in pins):
+        raise InputError("its pins must be numbers")
     return new_work(model, title, field_of(work, "base", dict)) | {"steps": steps, "pins": pins}

@@ -1,11 +1,12 @@
-// What concerns the shape as a whole: its family, which way is up, and gaps between its contours.
+// What concerns the shape as a whole: its model, which way is up, and gaps between its contours.
 
 import { ask, server } from "./api.js";
 import { $, element, report, whileBusy } from "./dom.js";
-import { commit, current, onWork } from "./history.js";
+import { commit, current, onStart, onWork } from "./history.js";
 import { onView, view } from "./view.js";
 
-const NEXT_UP = { y: "z", z: "x", x: "y" };
+const UPS = ["y", "z", "x"]; // the likeliest first
+let tried = []; // the up axes that this shape has had
 
 /** Whether some plane between drawn ones is empty, or the planes are far apart. */
 function isSparse({ loops, heights }) {
@@ -27,23 +28,27 @@ function onClickChange(button, make) {
 
 onWork(({ model }) => {
   const names = new Set([...server.families, model]);
-  $("family").replaceChildren(...[...names].map((value) => element("option", { value }, value)));
-  $("family").value = model;
+  $("model").replaceChildren(...[...names].map((value) => element("option", { value }, value)));
+  $("model").value = model;
 });
 
 let shown;
 onView(() => {
   if (!view.shape || view.shape === shown) return;
   shown = view.shape;
-  $("stand").hidden = !shown.isFile || view.work.steps.length > 0;
+  $("stand").hidden = !shown.canStand || view.work.steps.length > 0;
   $("fill").hidden = shown.isMesh || !isSparse(shown.stack);
 });
-$("family").onchange = async () => {
+$("model").onchange = async () => {
   const work = current();
-  $("family").blur(); // or it would take the keys
-  const changed = await ask("change_model", { work, model: $("family").value }).catch(report);
+  $("model").blur(); // or it would take the keys
+  const changed = await ask("change_model", { work, model: $("model").value }).catch(report);
   if (changed && work === current()) commit(changed);
-  $("family").value = current().model;
+  $("model").value = current().model;
 };
-onClickChange($("stand"), (work) => ask("stand", { work, up: NEXT_UP[view.shape.up] }));
+onStart(() => (tried = []));
+onClickChange($("stand"), (work) => {
+  tried = [...tried, view.shape.up].slice(1 - UPS.length);
+  return ask("stand", { work, up: UPS.find((up) => !tried.includes(up)) });
+});
 onClickChange($("fill"), async (work) => ({ base: await ask("fill", { work }) }));

@@ -4,6 +4,7 @@ import { $ } from "./dom.js";
 import { clamp, dot, minus, plus, times } from "./vectors.js";
 
 const HALF_VIEW = Math.tan((13 * Math.PI) / 180);
+const TOOLS_PIXELS = 110; // of the stage's width, which the shape keeps out of
 
 /** `state` is replaced at every change, so a drawing can tell whether it is out of date. */
 export const camera = { state: null };
@@ -29,7 +30,7 @@ export function frameBox({ middle, sides }) {
   const { clientWidth: width, clientHeight: height } = $("stage");
   const across = Math.hypot(sides[0], sides[2]);
   const tall = 0.64 * sides[1] + 0.22 * across + 0.02;
-  const wide = (0.58 * across + 0.1) * (height / width || 1);
+  const wide = (0.56 * across + 0.04) * (height / Math.max(width - TOOLS_PIXELS, 100));
   aim({ range: Math.max(tall, wide, 0.5) / HALF_VIEW, target: middle, width, height });
 }
 
@@ -38,8 +39,6 @@ export const lookFrom = (elevation = 0.4, azimuth = Math.PI / 6) => aim({ elevat
 /** Come so near that a length of 1 at the target covers this many pixels. */
 export const magnify = (pixels) => aim({ range: Math.max(camera.state.focal / pixels, 0.9) });
 
-export const resizeCamera = () =>
-  aim({ width: $("stage").clientWidth, height: $("stage").clientHeight });
 export const zoom = (factor) => aim({ range: clamp(camera.state.range * factor, 0.9, 60) });
 
 export function orbit(from, [dx, dy]) {

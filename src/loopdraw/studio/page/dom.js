@@ -1,9 +1,14 @@
 // Small helpers for the page. Text from files and users only ever becomes text nodes.
 
-export const SLACK = 3; // pixels: a pointer that is no farther from its start has not moved
+import { distance, minus } from "./vectors.js";
+
+const SLACK = 3; // pixels: a pointer that is no farther from its start has not moved
 const DOUBLE_CLICK_MS = 500;
 
 export const $ = (id) => document.getElementById(id);
+
+/** Whether two lists hold the very same things, so that what was made of one serves for both. */
+export const areSame = (a, b) => a.every((item, i) => item === b[i]);
 
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -34,7 +39,7 @@ export function choice(group, onChange = () => {}) {
 
 let messageTimer;
 
-/** Show a passing message: plain, a "warning", an "error", or "busy" until the next. No text clears it. */
+/** Show a message: plain, a "warning", an "error", or "busy", which stays. No text clears it. */
 export function say(text, kind = "") {
   const box = $("message");
   clearTimeout(messageTimer);
@@ -110,15 +115,18 @@ export function freshPen(canvas) {
   return Object.assign(pen, { lineJoin: "round", lineCap: "round" });
 }
 
+/** The pointer's travel from `origin`, which is none if it has come back there. */
+export const travelled = (origin, pixel) =>
+  distance(pixel, origin) > SLACK ? minus(pixel, origin) : [0, 0];
+
 /**
  * Follow drags on a canvas. `start(point, event, isSecondClick)` may return {move(point),
  * end(moved), cancel()}, all optional; `hover(point)` gets null when the pointer leaves. Escape
  * cancels a drag.
  */
-export function onDrags(canvas, start, hover) {
+export function onDrags(canvas, start, hover = () => {}) {
   const at = (event) => [event.offsetX, event.offsetY];
-  const isNear = (event) =>
-    Math.hypot(event.offsetX - origin[0], event.offsetY - origin[1]) <= SLACK;
+  const isNear = (event) => distance(at(event), origin) <= SLACK;
   let drag, origin, moved;
   let pressedAt = -Infinity;
   const cancel = () => {

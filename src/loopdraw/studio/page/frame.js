@@ -1,4 +1,4 @@
-// Between a shape's (u, v, height), its (x, y, z), and the scene, where it is upright and of size 1.
+// Between a shape's (u, v, height), its (x, y, z), and the scene, where it stands at size 1.
 
 import { boxAround, dot, minus, plus, times } from "./vectors.js";
 

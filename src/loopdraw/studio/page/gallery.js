@@ -82,4 +82,5 @@ $("more").onclick = () => {
   showSamples();
 };
 $("new").onclick = chooseStart;
-dialog.addEventListener("close", () => current() || chooseStart()); // there is nothing to go back to
+// Before the first shape, there is nothing to go back to.
+dialog.addEventListener("close", () => current() || chooseStart());

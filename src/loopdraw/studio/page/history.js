@@ -1,5 +1,6 @@
 // The work, with undo and redo. A work is {model, title, base, steps, pins} and never changes;
 // its base is a digest, and a step is {label, planes, edits}, one entry in the list of edits.
+// Its pins are heights on the base.
 
 import { ask, askBytes } from "./api.js";
 import { say } from "./dom.js";
@@ -20,7 +21,6 @@ export const canRedo = () => index < works.length - 1;
 export const onWork = (listener) => workListeners.push(listener);
 /** Call `listener` whenever another piece of work is taken up. */
 export const onStart = (listener) => startListeners.push(listener);
-export const withStep = (work, step) => ({ ...work, steps: [...work.steps, step] });
 export const plainWork = (model, title, base) => ({ model, title, base, steps: [], pins: [] });
 
 function keep() {
@@ -89,7 +89,7 @@ export const undo = () => canUndo() && goTo(index - 1);
 export const redo = () => canRedo() && goTo(index + 1);
 
 /** Note that `work` could be made. If a later refusal says otherwise, it is kept all the same. */
-export const confirm = (work) => untried.delete(work);
+export const markMade = (work) => untried.delete(work);
 
 /** Forget a new work that cannot be made, and all that was built on it. */
 export function retract(work) {

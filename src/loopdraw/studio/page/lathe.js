@@ -56,7 +56,7 @@ const useResult = (button, making) =>
     dialog.close();
   });
 
-onDrags(canvas, startStroke, () => {});
+onDrags(canvas, startStroke);
 $("from-profile").onclick = () => {
   dialog.showModal();
   draw();

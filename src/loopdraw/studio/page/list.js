@@ -1,28 +1,25 @@
 // The list of edits, from which any can be removed.
 
 import { ask } from "./api.js";
-import { $, element, report, say } from "./dom.js";
+import { $, element, say } from "./dom.js";
 import { current, onWork } from "./history.js";
-import { acceptDraft, dropDraft, preview, selectPlane, update, whenReady } from "./view.js";
+import { makeDraft, selectPlane, update, whenReady } from "./view.js";
 
 const origins = new WeakMap(); // of a step that a removal carried over: the step that it first was
 const originOf = (step) => origins.get(step) ?? step;
 
-async function remove(step) {
-  const work = current();
-  const index = work.steps.map(originOf).indexOf(originOf(step));
+function remove(step) {
+  const index = current().steps.map(originOf).indexOf(originOf(step));
   if (index < 0) return;
-  preview({ label: `Remove: ${step.label}`, isAccepted: true });
-  const answer = await ask("remove", { work, index }).catch(report);
-  if (!answer || work !== current()) return dropDraft();
-  const { steps, lost } = answer;
-  const left = work.steps.filter((_, i) => i !== index && !lost.includes(i));
-  steps.forEach((carried, i) => origins.set(carried, originOf(left[i])));
-  acceptDraft({ label: `Remove: ${step.label}`, work: { ...work, steps } });
-  if (lost.length) {
+  makeDraft(`Remove: ${step.label}`, async (work) => {
+    const { steps, lost } = await ask("remove", { work, index });
+    const left = work.steps.filter((_, i) => i !== index && !lost.includes(i));
+    steps.forEach((carried, i) => origins.set(carried, originOf(left[i])));
     const labels = lost.map((i) => work.steps[i].label).join(", ");
-    say(`Also removed, since its part is gone: ${labels}. Undo brings it back.`, "warning");
-  }
+    if (labels)
+      say(`Also removed, since its part is gone: ${labels}. Undo brings it back.`, "warning");
+    return { work: { ...work, steps } };
+  });
 }
 
 function stepRow(step) {

@@ -31,7 +31,7 @@ export const contains = (loop, [u, v]) =>
   crossings(loop, v).filter((at) => at > u).length % 2 === 1;
 
 /** How far from `origin` a loop lies at most, in a unit `direction`. */
-export function reachFrom(origin, direction, loop) {
+export function rayLength(origin, direction, loop) {
   const across = [-direction[1], direction[0]];
   const local = loop.map((point) =>
     [direction, across].map((way) => dot(minus(point, origin), way)),

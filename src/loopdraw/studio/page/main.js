@@ -52,7 +52,8 @@ const EDITING_KEYS = {
 
 addEventListener("keydown", (event) => {
   const { ctrlKey, metaKey, shiftKey, altKey, key, target } = event;
-  const name = `${ctrlKey || metaKey ? "ctrl+" : ""}${shiftKey ? "shift+" : ""}${key.toLowerCase()}`;
+  const held = [(ctrlKey || metaKey) && "ctrl", shiftKey && "shift"].filter(Boolean);
+  const name = [...held, key.toLowerCase()].join("+");
   const action = KEYS[name] ?? (view.print ? null : EDITING_KEYS[name]);
   const isTaken =
     target.matches('select, [type="number"]') ||

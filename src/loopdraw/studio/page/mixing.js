@@ -1,10 +1,13 @@
 // A second shape, the donor: blend towards it, or transplant a range of its loops.
 
 import { ask, newestOnly, paintThumbnail } from "./api.js";
-import { $, report, write } from "./dom.js";
+import { $, write } from "./dom.js";
+import { toPlane } from "./frame.js";
 import { chooseShape } from "./gallery.js";
 import { changeSettings, current, onStart, onWork, settings } from "./history.js";
-import { acceptDraft, dropDraft, onView, preview, update, view, whenReady } from "./view.js";
+import { mirror } from "./mirror.js";
+import { acceptDraft, dropDraft, makeDraft, onView, pinnedPlanes } from "./view.js";
+import { preview, update, view, whenReady } from "./view.js";
 
 const image = $("donor").querySelector("img");
 const [first, last] = [$("first"), $("last")];
@@ -61,16 +64,19 @@ const blend = newestOnly(async (isReleased) => {
   if (isReleased && view.draft?.isShown) acceptDraft();
 });
 
-async function transplant() {
-  const [work, planes, label] = [current(), range(), "Transplant"];
-  const sides = $("parts").value === "sides";
-  preview({ label, isAccepted: true });
-  const edits = await ask("transplant", { work, donor: settings.donor, planes, sides }).catch(
-    report,
-  );
-  if (edits && work === current()) acceptDraft({ label, planes, edits });
-  else dropDraft();
-}
+const transplant = () =>
+  makeDraft("Transplant", async (work) => {
+    const planes = range();
+    const edits = await ask("transplant", {
+      work,
+      planes,
+      donor: settings.donor,
+      keep: pinnedPlanes(),
+      sides: $("parts").value === "sides",
+      mirror: mirror() && toPlane(view.frame.axis, "xyz")[mirror().normal],
+    });
+    return { planes, edits };
+  });
 
 onStart(showDonor);
 onWork((work) => {

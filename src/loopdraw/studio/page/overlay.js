@@ -9,9 +9,9 @@ import { facesCamera, grips, onScreen, profilePixel, profileSides } from "./pick
 import { falloff } from "./reach.js";
 import { reachLength, selection } from "./selection.js";
 import { hasWebGL } from "./solid.js";
-import { openTubes, tubePixel } from "./tubes.js";
+import { isDrawing, openTubes, tubePixel } from "./tubes.js";
 import { minus, plus } from "./vectors.js";
-import { selectedLoops, view } from "./view.js";
+import { pinnedPlanes, selectedLoops, view } from "./view.js";
 
 export const COLOURS = { loop: "#17405e", live: "#1c7fae", chosen: "#ff5a2a", pin: "#f0b400" };
 
@@ -83,16 +83,10 @@ function drawProfile(pen) {
     Object.assign(pen, { strokeStyle: COLOURS.chosen, lineWidth: 2 });
     pen.stroke(new Path2D(`M${pixels.join("L")}`));
     const every = Math.ceil(pixels.length / 20);
-    drawDots(
-      pen,
-      pixels.filter((_, i) => i % every === 0),
-      3.5,
-    );
-    drawDots(
-      pen,
-      pixels.filter((_, i) => side[i].plane === selected.plane),
-      6.5,
-    );
+    const spaced = pixels.filter((_, i) => i % every === 0);
+    const chosen = pixels.filter((_, i) => side[i].plane === selected.plane);
+    drawDots(pen, spaced, 3.5);
+    drawDots(pen, chosen, 6.5);
   }
 }
 
@@ -112,7 +106,7 @@ function drawTubes(pen) {
 }
 
 function drawSelection(pen) {
-  const { selected, draft, work } = view;
+  const { selected, draft } = view;
   const { plane } = selected;
   const loops = selectedLoops();
   const { targets } = selection();
@@ -122,7 +116,7 @@ function drawSelection(pen) {
     (i) => loops[i] && (draft || i === selected.loop || !isHole(loops[i])),
   );
   const lines = [[plane, shown.map((i) => loops[i])]];
-  if (work.pins.includes(plane)) strokePlanes(pen, lines, COLOURS.pin, 7, 0.1);
+  if (pinnedPlanes().includes(plane)) strokePlanes(pen, lines, COLOURS.pin, 7, 0.1);
   strokePlanes(pen, lines, COLOURS.chosen, 3, draft ? 0.6 : 0.25, draft?.rise);
   for (const grip of grips()) drawGrip(pen, grip);
 }
@@ -131,7 +125,10 @@ function drawSelection(pen) {
 function drawHeight(pen, { mesh, millimetres }) {
   const { middle, sides } = sceneBox(mesh);
   const beside = plus(middle, camera.state.right, Math.hypot(sides[0], sides[2]) * 0.42 + 0.06);
-  const [top, foot] = [0.5, -0.5].map((share) => project(plus(beside, [0, sides[1], 0], share)));
+  const ends = [0.5, -0.5].map((share) => project(plus(beside, [0, sides[1], 0], share)));
+  // It keeps far enough from the edge for its text.
+  const x = Math.min(Math.max(ends[0][0], ends[1][0]), camera.state.width - 36);
+  const [top, foot] = ends.map(([, y]) => [x, y]);
   Object.assign(pen, { strokeStyle: COLOURS.loop, fillStyle: COLOURS.loop, lineWidth: 1 });
   pen.stroke(new Path2D(`M${top}L${foot}M${top}m-5 0h10M${foot}m-5 0h10`));
   Object.assign(pen, { font: "600 13px sans-serif", textAlign: "center" });
@@ -142,15 +139,15 @@ export function drawOverlay() {
   const pen = freshPen($("overlay"));
   if (!view.shape) return;
   if (view.print) return drawHeight(pen, view.print);
-  const { stack, hovered, marked, draft, work, tool } = view;
+  const { stack, hovered, marked, draft, tool } = view;
   const outlines = (planes) =>
     planes.map((plane) => [plane, (stack.loops[plane] ?? []).filter((loop) => !isHole(loop))]);
   // A hairline is many times cheaper to stroke than any wider line.
   if (!hasWebGL) strokePlanes(pen, outlines([...stack.loops.keys()]), COLOURS.live, 1, 0.3);
-  if (!draft?.stretch) strokePlanes(pen, outlines(work.pins), COLOURS.pin, 3.5);
+  if (!draft?.stretch) strokePlanes(pen, outlines(pinnedPlanes()), COLOURS.pin, 3.5);
   strokePlanes(pen, outlines(marked), COLOURS.chosen, 1.5, 0.1);
   if (hovered) strokePlanes(pen, [[hovered.plane, [hovered.points]]], "white", 3);
-  if (tool === "handle" || tool === "spout") drawTubes(pen);
+  if (isDrawing()) drawTubes(pen);
   else if (tool === "profile") drawProfile(pen);
   else if (!draft?.isShown) drawSelection(pen);
 }

@@ -1,19 +1,17 @@
 // Which loop or grip is under the pointer.
 
 import { camera, project, rayThrough } from "./camera.js";
-import { distanceToLoop, isHole, largest, measure, reachFrom } from "./loops.js";
+import { areSame } from "./dom.js";
+import { distanceToLoop, isHole, largest, measure, rayLength } from "./loops.js";
 import { jointCentre } from "./selection.js";
 import { distance, dot, least, length, minus, plus, times, unit } from "./vectors.js";
 import { WHOLE_PLANE, selectedLoops, view } from "./view.js";
 
-export const REACH = 12; // pixels, from a grip
-const MISS = 4; // pixels, from the surface
+export const GRIP_PIXELS = 12; // how far a press may miss a grip
+const SURFACE_PIXELS = 4; // and the surface
 
 export const onScreen = (point, plane, rise = 0) =>
   project(view.frame.place(point, view.stack.heights[plane] + rise));
-
-export const nearestPlane = (height) =>
-  least(view.stack.heights.keys(), (k) => Math.abs(view.stack.heights[k] - height));
 
 /** The nearest (u, v, height) of the surface under a pixel, if there is any. */
 function spotUnder(pixel) {
@@ -50,13 +48,13 @@ let last = { asked: [] }; // a press asks again what the hover before it did
 /** The same, but a thin leg or the very edge may be missed by a little. */
 export function spotAt([x, y]) {
   const asked = [x, y, view.shape, camera.state];
-  if (asked.some((part, i) => part !== last.asked[i])) {
+  if (!areSame(asked, last.asked)) {
     const nearby = [
       [x, y],
-      [x - MISS, y],
-      [x + MISS, y],
-      [x, y - MISS],
-      [x, y + MISS],
+      [x - SURFACE_PIXELS, y],
+      [x + SURFACE_PIXELS, y],
+      [x, y - SURFACE_PIXELS],
+      [x, y + SURFACE_PIXELS],
     ];
     last = { asked, spot: nearby.reduce((found, pixel) => found ?? spotUnder(pixel), null) };
   }
@@ -95,11 +93,18 @@ export function selectedOutlines() {
     : { outlines: [loops[loop]], centre: measure(loops[loop]).centre };
 }
 
+const farthest = (direction, outlines) => least(outlines.flat(), (point) => -dot(point, direction));
+
 /** How far `outlines` go from `centre` in a direction. */
 export const extentFrom = (centre, direction, outlines) =>
-  outlines.length === 1
-    ? reachFrom(centre, direction, outlines[0])
-    : outlines.flat().reduce((most, p) => Math.max(most, dot(minus(p, centre), direction)), 0);
+  dot(minus(farthest(direction, outlines), centre), direction);
+
+/** Where `outlines` end in a direction: straight out from `centre`, unless they are thin there. */
+function tipOf(centre, direction, outlines) {
+  const straight = Math.max(...outlines.map((loop) => rayLength(centre, direction, loop)));
+  const isThin = straight < 0.6 * extentFrom(centre, direction, outlines);
+  return isThin ? farthest(direction, outlines) : plus(centre, direction, straight);
+}
 
 /** The grips of the selection: {tool, pixel, anchor}, the anchor being on its outline. */
 export function grips() {
@@ -108,19 +113,20 @@ export function grips() {
   const { centre, outlines } = chosen;
   const { plane } = view.selected;
   const { front, side } = bearings();
-  const middle = onScreen(centre, plane);
+  const grip = (tool, way, point, gap) => {
+    const anchor = onScreen(point, plane);
+    const outwards = minus(onScreen(plus(point, way, view.frame.size / 100), plane), anchor);
+    return { tool, anchor, pixel: plus(anchor, unit(outwards), gap) };
+  };
+  const ahead = Math.max(...outlines.map((loop) => rayLength(centre, front, loop)));
   return [
-    ["scale", side],
-    ["scale", times(side, -1)],
-    ["rotate", front],
-  ].map(([tool, way]) => {
-    const anchor = onScreen(plus(centre, way, extentFrom(centre, way, outlines)), plane);
-    const outwards = unit(minus(anchor, middle));
-    return { tool, anchor, pixel: plus(anchor, outwards, tool === "scale" ? 20 : 26) };
-  });
+    ...[side, times(side, -1)].map((way) => grip("scale", way, tipOf(centre, way, outlines), 20)),
+    grip("rotate", front, plus(centre, front, ahead), 26),
+  ];
 }
 
-export const gripAt = (pixel) => least(grips(), (grip) => distance(grip.pixel, pixel), REACH + 2);
+export const gripAt = (pixel) =>
+  least(grips(), (grip) => distance(grip.pixel, pixel), GRIP_PIXELS + 2);
 
 let profile = {};
 
@@ -133,7 +139,7 @@ export function profileSides() {
       const [loop, way] = [largest(loops), times(bearings().side, sign)];
       if (loop === undefined) return [];
       const { centre } = measure(loops[loop]);
-      return [{ plane, loop, centre, arm: times(way, reachFrom(centre, way, loops[loop])) }];
+      return [{ plane, loop, centre, arm: times(way, rayLength(centre, way, loops[loop])) }];
     }),
   );
   profile = { stack, camera: camera.state, sides };
@@ -144,7 +150,7 @@ export const profilePixel = ({ plane, centre, arm }, factor = 1) =>
   onScreen(plus(centre, arm, factor), plane);
 
 export const profilePointAt = (pixel) =>
-  least(profileSides().flat(), (point) => distance(profilePixel(point), pixel), 2 * REACH);
+  least(profileSides().flat(), (point) => distance(profilePixel(point), pixel), 2 * GRIP_PIXELS);
 
 /** Whether the solid's side at an edge of a loop looks towards the camera. */
 export function facesCamera([a, b], plane) {

@@ -45,10 +45,11 @@ function show(mesh) {
   const millimetres = printSizes().height_mm / sides[1] || own; // in a length of 1 in the scene
   const [wide, tall, deep] = sides.map((side) => Number((side * millimetres).toPrecision(3)));
   const share = 100 * overhangShare(mesh, millimetres);
-  write("print-size", `${wide} × ${deep} × ${tall} mm tall. The grid's squares are 10 mm.`);
+  const gridMm = 10 ** Math.round(Math.log10(Math.max(wide, tall, deep) / 10));
+  write("print-size", `${wide} × ${deep} × ${tall} mm tall. The grid's squares are ${gridMm} mm.`);
   write("overhang-share", share < 0.05 ? "none" : `${share.toFixed(1)}%`);
   const [isCut, showsOverhangs] = [$("cutaway").checked, $("overhangs").checked];
-  update({ print: { mesh, millimetres, isCut, showsOverhangs } });
+  update({ print: { mesh, millimetres, gridMm, isCut, showsOverhangs } });
 }
 
 let made = null; // the {shape} and {sizes} that the preview is of
@@ -96,18 +97,14 @@ onView(() => {
 });
 $("print").onclick = () => (view.print ? $("download").click() : whenReady(open));
 $("print-close").onclick = closePrint;
-$("height").onchange =
-  $("wall").onchange =
-  $("hollow").onchange =
-    ({ target }) => {
-      if (target === $("hollow")) $("cutaway").checked = target.checked;
-      changeSettings({
-        height: $("height").value,
-        wall: $("wall").value,
-        isHollow: $("hollow").checked,
-      });
-      update();
-    };
+for (const input of [$("height"), $("wall"), $("hollow")]) {
+  input.onchange = () => {
+    const isHollow = $("hollow").checked;
+    if (input === $("hollow")) $("cutaway").checked = isHollow;
+    changeSettings({ height: $("height").value, wall: $("wall").value, isHollow });
+    update();
+  };
+}
 $("cutaway").onchange = $("overhangs").onchange = () => show(view.print.mesh);
 $("true-size").onclick = () => {
   magnify(view.print.millimetres * PIXELS_PER_MM);

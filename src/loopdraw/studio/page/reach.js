@@ -3,11 +3,12 @@
 // for the mirror image, and for a family `familyU`, `familyV` and a `table`; see previews.py.
 
 import { askArrays, newestOnly } from "./api.js";
-import { $, choice, press, write } from "./dom.js";
+import { $, areSame, choice, press, write } from "./dom.js";
 import { changeSettings, current, settings } from "./history.js";
 import { radiusOf } from "./loops.js";
 import { following, moveEdits, reachLength, reachShare, selection } from "./selection.js";
-import { onView, update, view } from "./view.js";
+import { clamp } from "./vectors.js";
+import { acceptDraft, dropDraft, onView, update, view } from "./view.js";
 
 const MIRROR_NAMES = ["Left–right", "Top–bottom", "Front–back"];
 const MOVES = { move: "move", scale: "scale", profile: "scale", rotate: "rotate" }; // by tool
@@ -45,12 +46,18 @@ function estimate({ plane, loops, targets }) {
 }
 
 let wanted = []; // what the field is to be of
-let gripped = null;
+let dragged = null; // the kind of move that is under way, which need not be the tool's
 
-/** Have the field be that of a move of this `kind`, whatever the tool; null goes back to it. */
-export function gripFor(kind) {
-  gripped = kind;
+/** A drag for `onDrags` that previews a draft as it moves, with the field of a `kind` of move. */
+export function draftDrag(kind, move) {
+  const finishing = (finish) => () => {
+    finish();
+    dragged = null;
+    update();
+  };
+  dragged = kind;
   update();
+  return { move, end: finishing(acceptDraft), cancel: finishing(dropDraft) };
 }
 
 const fetchField = newestOnly(async (asked, work, edits) => {
@@ -60,18 +67,22 @@ const fetchField = newestOnly(async (asked, work, edits) => {
 });
 
 function refreshField() {
-  const kind = gripped ?? MOVES[view.tool];
+  const kind = dragged ?? MOVES[view.tool];
   const { shape, selected, draft, work } = view;
   if (draft?.isAccepted || draft?.isShown || work !== current()) return;
   const place = [shape, selected.plane, selected.loop, settings.mirror, reachShare()];
   const now = [...place, following(), work.pins, kind];
-  if (now.every((part, i) => part === wanted[i])) return;
-  const isSamePlace = view.field && place.every((part, i) => part === wanted[i]);
+  if (areSame(now, wanted)) return;
+  const isSamePlace = view.field && areSame(place, wanted);
   const held = selection();
   wanted = now;
-  if (!kind || !held.targets.length) return void (view.field = null);
+  if (!kind || !held.targets.length) {
+    view.field = null;
+    return;
+  }
   view.field = isSamePlace ? { ...view.field, isEstimate: true } : estimate(held);
   const step = view.frame.size / 12;
+  // The server splits triangles to suit an amount, so it gets one that a drag may well reach.
   const typical = {
     move: { offset: [step, step] },
     scale: { factor: 1.3 },
@@ -81,23 +92,18 @@ function refreshField() {
   fetchField(wanted, work, moveEdits(held, amounts));
 }
 
+/** The [index, weight] of the `marks` that interpolate, or extrapolate, linearly to `x`. */
+function between(marks, x) {
+  if (marks.length === 1) return [[0, 1]];
+  const below = marks.findLastIndex((mark) => mark <= x);
+  const i = clamp(below, 0, marks.length - 2);
+  const share = (x - marks[i]) / (marks[i + 1] - marks[i]);
+  return [1 - share, share].map((weight, k) => [i + k, weight]);
+}
+
 /** What the family's basis is multiplied by at an amount (u, v, log factor, radians). */
 export function familyCoefficients({ table, kind }, [u, v, logFactor]) {
   if (!table) return [0, 0, 0, 0];
-  const between = (marks, x) => {
-    const i = Math.max(
-      0,
-      Math.min(
-        marks.findLastIndex((mark) => mark <= x),
-        marks.length - 2,
-      ),
-    );
-    const share = marks.length > 1 ? (x - marks[i]) / (marks[i + 1] - marks[i]) : 0;
-    return [
-      [i, 1 - share],
-      [i + 1, share],
-    ].filter(([, weight]) => weight);
-  };
   const sum = [0, 0, 0, 0];
   for (const [i, a] of between(table.rows, kind === "scale" ? logFactor : u)) {
     for (const [j, b] of between(table.columns, v)) {
@@ -111,7 +117,7 @@ let shownControls = [];
 
 function showControls() {
   const now = [settings, view.shape, view.work];
-  if (now.every((part, i) => part === shownControls[i])) return;
+  if (areSame(now, shownControls)) return;
   shownControls = now;
   press($("follow"), following());
   $("follow").lastElementChild.disabled = !view.shape.hasFamily;

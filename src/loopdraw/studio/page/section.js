@@ -1,20 +1,20 @@
 // The 2D view of the selected plane: reshape loops, draw new ones, or bring in a drawing.
 
 import { upload } from "./api.js";
-import { $, SLACK, choice, freshPen, oncePerFrame, onDrags, onFiles } from "./dom.js";
-import { report, say, write } from "./dom.js";
+import { $, choice, freshPen, oncePerFrame, onDrags, onFiles } from "./dom.js";
+import { report, say, travelled, write } from "./dom.js";
 import { contains, distanceToLoop, isHole, measure, radiusOf } from "./loops.js";
 import { mirror } from "./mirror.js";
 import { COLOURS } from "./overlay.js";
-import { gripFor } from "./reach.js";
+import { draftDrag } from "./reach.js";
 import { selection } from "./selection.js";
 import { deleteLoop, insertLoop, move, pulling, replaceWithDrawing, togglePin } from "./steps.js";
 import { boxAround, distance, dot, least, minus, plus, times } from "./vectors.js";
-import { WHOLE_PLANE, acceptDraft, dragWhenReady, dropDraft, onView } from "./view.js";
-import { select, selectPlane, selectedLoops, view, whenReady } from "./view.js";
+import { WHOLE_PLANE, dragWhenReady, onView } from "./view.js";
+import { pinnedPlanes, select, selectPlane, selectedLoops, view, whenReady } from "./view.js";
 
 const canvas = $("section");
-const REACH = 9; // pixels
+const POINT_PIXELS = 9; // how far a press may miss a point
 const RING_RADIUS = 0.03; // of the shape's longest side
 const HINTS = {
   points: "Drag a point, or drag inside to move the loop",
@@ -74,7 +74,7 @@ function stroke(pen, shape, strokeStyle, lineWidth, dashes = []) {
 function spacedOut(loop) {
   const kept = [loop[0]];
   for (const point of loop) {
-    if (distance(point, kept.at(-1)) * paper.scale > 1.4 * REACH) kept.push(point);
+    if (distance(point, kept.at(-1)) * paper.scale > 1.4 * POINT_PIXELS) kept.push(point);
   }
   return kept;
 }
@@ -118,7 +118,7 @@ function draw() {
   $("soft").parentElement.hidden = tool() !== "points";
   $("delete").disabled = loop === null;
   $("whole").ariaPressed = loop === WHOLE_PLANE;
-  $("pin").ariaPressed = view.work.pins.includes(plane);
+  $("pin").ariaPressed = pinnedPlanes().includes(plane);
 }
 
 const redraw = oncePerFrame(draw);
@@ -129,7 +129,7 @@ function pointAt(pixel) {
   const all = selectedLoops().flatMap((points, loop) => points.map((point) => ({ loop, point })));
   const gap = ({ loop, point }) =>
     distance(toPixel(point), pixel) - (loop === view.selected.loop ? 2 : 0);
-  const found = least(all, gap, REACH);
+  const found = least(all, gap, POINT_PIXELS);
   // The middle of a small loop is left for moving it.
   return found && gap(found) < 0.3 * radiusOf(selectedLoops()[found.loop]) * paper.scale
     ? found
@@ -140,7 +140,7 @@ function loopUnder(pixel) {
   const [loops, point] = [selectedLoops(), toPoint(pixel)];
   const around = [...loops.keys()].filter((i) => contains(loops[i], point) && !isHole(loops[i]));
   return (
-    least(loops.keys(), (i) => distanceToLoop(point, loops[i]), REACH / paper.scale) ??
+    least(loops.keys(), (i) => distanceToLoop(point, loops[i]), POINT_PIXELS / paper.scale) ??
     least(around, (i) => measure(loops[i]).area)
   );
 }
@@ -155,18 +155,10 @@ function dragLoopOrPoint(origin) {
   const shift = found
     ? pulling(held, found.point, $("soft").checked)
     : (offset) => move(held, { offset });
-  const finishing = (finish) => () => {
-    finish();
-    gripFor(null);
-  };
   pointed = null;
-  if (!found) gripFor("move");
-  return {
-    move: (pixel) =>
-      shift(distance(pixel, origin) > SLACK ? minus(toPoint(pixel), toPoint(origin)) : [0, 0]),
-    end: finishing(acceptDraft),
-    cancel: finishing(dropDraft),
-  };
+  return draftDrag(found ? null : "move", (pixel) =>
+    shift(times(fromScreenAxes(travelled(origin, pixel)), 1 / paper.scale)),
+  );
 }
 
 function ringAround(centre) {

@@ -4,7 +4,7 @@ import { current, settings } from "./history.js";
 import { isHole, measure, pointIn, withHoles } from "./loops.js";
 import { mirror } from "./mirror.js";
 import { plus, times } from "./vectors.js";
-import { WHOLE_PLANE, view } from "./view.js";
+import { WHOLE_PLANE, pinnedPlanes, view } from "./view.js";
 
 const USUAL_REACH = 0.25; // of the shape's length
 const FURNITURE = /chair|sofa/;
@@ -19,8 +19,9 @@ export const reachLength = () => reachShare() * (view.stack.extent[1] - view.sta
 
 /** The fields that put an edit on a plane, and keep it from the pinned ones. */
 export function placeOn(plane) {
-  const pins = current().pins.filter((k) => k < view.stack.heights.length);
-  return { height: view.stack.heights[plane], keep: pins.map((k) => ({ edit: "pin", plane: k })) };
+  const { heights } = view.stack;
+  const keep = pinnedPlanes().map((k) => ({ edit: "pin", height: heights[k] }));
+  return { height: heights[plane], keep };
 }
 
 /** The centre of area of several loops, less their holes. */
@@ -32,15 +33,17 @@ export function jointCentre(loops) {
 }
 
 function target(loops, loop) {
-  if (loop === WHOLE_PLANE)
+  if (loop === WHOLE_PLANE) {
     return { name: {}, group: [...loops.keys()], centre: jointCentre(loops) };
+  }
   const name = isHole(loops[loop]) ? { loop } : { at: pointIn(loops, loop) };
   return { name, group: withHoles(loops, loop), centre: measure(loops[loop]).centre };
 }
 
 /**
- * The selected {plane, loops, targets, isOwnTwin}. The targets are the selection and any twin of
- * it in the mirror, each as the `name` that edits know it by, its `group` of loops, and `centre`.
+ * The selected {plane, loops, targets, isOwnTwin, lacksTwin}. The targets are the selection and any
+ * twin of it in the mirror, each as the `name` that edits know it by, its `group` of loops, and its
+ * `centre`.
  */
 export function selection() {
   const { plane, loop } = view.selected;
@@ -48,7 +51,7 @@ export function selection() {
   if (loop !== WHOLE_PLANE && !loops[loop]) return { plane, loops, targets: [] };
   const twin = mirror() && (loop === WHOLE_PLANE ? loop : mirror().twin(loops, loop));
   const targets = [...new Set([loop, twin ?? loop])].map((each) => target(loops, each));
-  return { plane, loops, targets, isOwnTwin: twin === loop };
+  return { plane, loops, targets, isOwnTwin: twin === loop, lacksTwin: twin === undefined };
 }
 
 /** The `amount` of a move for each target: any of {offset, factor, degrees}. */
@@ -66,6 +69,10 @@ export function moveEdits({ plane, targets }, amounts) {
   const follow = following() === "family" && targets.length > 1 ? "part" : following();
   return amounts.map((amount, i) => ({
     edit: amount.offset ? "shift" : amount.factor ? "scale" : "rotate",
-    ...{ ...placeOn(plane), ...targets[i].name, ...amount, follow, reach: reachLength() },
+    ...placeOn(plane),
+    ...targets[i].name,
+    ...amount,
+    follow,
+    reach: reachLength(),
   }));
 }

@@ -86,7 +86,8 @@ void main() {${body}}`,
 
 export const PROGRAMS = {
   solid: program(
-    "uniform vec3 material; uniform sampler2D picture; uniform vec2 band; uniform float lines, tint;",
+    `uniform vec3 material; uniform sampler2D picture;
+    uniform vec2 band; uniform float lines, tint;`,
     `vec3 surface = paint * material * texture(picture, marks.xy).rgb;
     float follows = max(marks.w, step(band.x, height) * step(height, band.y));
     surface = mix(surface, vec3(1.0, 0.76, 0.56), tint * follows);
@@ -116,6 +117,7 @@ export const PROGRAMS = {
     vec2 cells = spot.xz / max(spacing, 1e-6);
     vec2 gaps = abs(fract(cells + 0.5) - 0.5) / fwidth(cells);
     float line = max(1.0 - min(gaps.x, gaps.y), 0.0);
-    colour = vec4(0.17, 0.18, 0.24, 1.0) * (spacing > 0.0 ? 0.6 * line * fade : 0.36 * fade * fade);`,
+    float opacity = spacing > 0.0 ? 0.6 * line * fade : 0.36 * fade * fade;
+    colour = vec4(0.17, 0.18, 0.24, 1.0) * opacity;`,
   ),
 };

@@ -1,7 +1,7 @@
 // Draws the shape as a draft deforms it, or the print, and only when something has changed.
 
 import { camera } from "./camera.js";
-import { $, say } from "./dom.js";
+import { $, areSame, say } from "./dom.js";
 import { frameOf, sceneBox } from "./frame.js";
 import { settings } from "./history.js";
 import { familyCoefficients } from "./reach.js";
@@ -16,14 +16,14 @@ export const FIRST_LAYER_MM = 0.3;
 
 const CLAY = [0.6, 0.78, 0.87];
 const NONE = [0, 0, 0, 0];
-let drawn = [];
+const NO_STRETCH = [0, 1, 1];
+let drawn = []; // what the canvas shows
 
 function common(mesh) {
   const { right, up, back, eye, focal, width, height } = camera.state;
-  return {
-    ...{ axes: frameOf(mesh).axes, turn: [right, up, back], eye, lift: 0 },
-    ...{ lens: [(2 * focal) / width, (2 * focal) / height], stretch: [0, 1, 1] },
-  };
+  const lens = [(2 * focal) / width, (2 * focal) / height];
+  const turn = [right, up, back];
+  return { axes: frameOf(mesh).axes, turn, eye, lens, lift: 0, stretch: NO_STRETCH };
 }
 
 const floors = new WeakMap();
@@ -49,7 +49,7 @@ const paintFloor = (mesh, spacing) =>
   paint("floor", floorOf(mesh), { ...common(mesh), lift: -0.002, spacing }, { isClear: true });
 
 /** The uniforms that deform a `field` as the draft will. */
-export function deformation(field) {
+function deformation(field) {
   const { draft, frame, tool, selected } = view;
   const [amount = NONE, twinAmount = NONE] = (draft?.amounts ?? []).map(
     ({ offset = [0, 0], factor = 1, degrees = 0 }) => [
@@ -63,7 +63,7 @@ export function deformation(field) {
   const band = isStretching ? inFrame(stretchedRange(selected.plane)) : [1, 0];
   const stretch = draft?.stretch
     ? [...inFrame(draft.stretch.slice(0, 2)), draft.stretch[2]]
-    : [0, 1, 1];
+    : NO_STRETCH;
   return { amount, twinAmount, coefficients: familyCoefficients(field, amount), band, stretch };
 }
 
@@ -82,7 +82,7 @@ function paintShape(field, ghost) {
   if (ghost) paint("ghost", ghost, { ...common(shape), lift: -0.012 }, { isClear: true });
 }
 
-function paintPrint({ mesh, millimetres, isCut, showsOverhangs }) {
+function paintPrint({ mesh, millimetres, gridMm, isCut, showsOverhangs }) {
   const { middle, sides } = sceneBox(mesh);
   // The cut is square to the shape, where handles and spouts mostly are.
   const angle = (Math.PI / 2) * Math.round(camera.state.azimuth / (Math.PI / 2));
@@ -90,7 +90,7 @@ function paintPrint({ mesh, millimetres, isCut, showsOverhangs }) {
   const cut = [...front, isCut ? dot(middle, front) : 1000];
   const bed = middle[1] - sides[1] / 2 + FIRST_LAYER_MM / millimetres;
   paint("print", mesh, { ...common(mesh), cut, bed, steepest: showsOverhangs ? STEEPEST : 2 });
-  paintFloor(mesh, 10 / millimetres);
+  paintFloor(mesh, gridMm / millimetres);
 }
 
 export function drawSolid() {
@@ -102,7 +102,7 @@ export function drawSolid() {
   const moves = draft?.amounts ?? draft?.stretch;
   const band = tool === "stretch" && [selected.plane, selected.loop, settings.reach].join();
   const wanted = [shape, field, ghost, moves, band, textures, print, camera.state];
-  if (wanted.every((part, i) => part === drawn[i])) return;
+  if (areSame(wanted, drawn)) return;
   drawn = wanted;
   drawFrame(() => shape && (print ? paintPrint(print) : paintShape(field, ghost)));
 }

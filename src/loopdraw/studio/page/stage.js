@@ -1,22 +1,21 @@
 // The 3D view: pointing at loops, dragging them, and looking around.
 
-import { camera, frameBox, lookFrom, orbit, pan, resizeCamera, zoom } from "./camera.js";
-import { $, SLACK, choice, oncePerFrame, onDrags, press, write } from "./dom.js";
+import { camera, frameBox, lookFrom, orbit, pan, zoom } from "./camera.js";
+import { $, choice, oncePerFrame, onDrags, press, travelled, write } from "./dom.js";
 import { sceneBox } from "./frame.js";
 import { onStart } from "./history.js";
 import { drawOverlay } from "./overlay.js";
-import * as picking from "./picking.js";
-import { gripFor } from "./reach.js";
+import { bearings, extentFrom, gripAt, loopAt, onScreen } from "./picking.js";
+import { profilePointAt, selectedOutlines, spotAt } from "./picking.js";
+import { draftDrag } from "./reach.js";
 import { selection } from "./selection.js";
 import { drawSolid } from "./solid.js";
 import { move, stretch } from "./steps.js";
-import { dragTube, tubeGripAt } from "./tubes.js";
+import { dragTube, isDrawing, tubeGripAt } from "./tubes.js";
 import { clamp, distance, dot, length, minus, plus, times, unit } from "./vectors.js";
-import { WHOLE_PLANE, acceptDraft, dragWhenReady, dropDraft } from "./view.js";
-import { isReady, onView, select, update, view } from "./view.js";
+import { WHOLE_PLANE, dragWhenReady, isReady, onView, select, update, view } from "./view.js";
 
 const canvas = $("overlay");
-const { bearings, gripAt, loopAt, onScreen, profilePointAt, spotAt } = picking;
 const TOOLS = {
   move: { cursor: "move", hint: "Drag a loop to move it, or a grip to scale or turn it." },
   scale: { cursor: "ew-resize", hint: "Drag a loop outwards to widen it, inwards to narrow it." },
@@ -26,24 +25,25 @@ const TOOLS = {
   handle: { cursor: "crosshair", hint: "Draw from the shape out and back, then drag the dots." },
   spout: { cursor: "crosshair", hint: "Draw from the shape outwards, then drag the dots." },
 };
-const isDrawing = () => view.tool === "handle" || view.tool === "spout";
 
-export const redraw = oncePerFrame(() => {
+const redraw = oncePerFrame(() => {
   drawSolid();
   drawOverlay();
   const isWaiting = !isReady() && (!view.draft || view.draft.isAccepted);
   $("stage").classList.toggle("waiting", Boolean(isWaiting));
-  write("hint", view.print ? "" : (view.draft?.label ?? TOOLS[view.tool].hint));
+  write("hint", view.print ? "" : hint());
 });
 
-/** The pointer's travel from `origin`, which is none if it has come back there. */
-const travelled = (origin, pixel) =>
-  distance(pixel, origin) > SLACK ? minus(pixel, origin) : [0, 0];
+function hint() {
+  if (view.draft) return view.draft.label;
+  const isUnmatched = view.shape && !isDrawing() && selection().lacksTwin;
+  return isUnmatched ? "Nothing mirrors this loop, so it is edited alone." : TOOLS[view.tool].hint;
+}
 
 /** Turn the pointer's travel from `origin` into a move of the selection. */
 function dragSelection(kind, origin) {
   const held = selection();
-  const { centre, outlines } = picking.selectedOutlines();
+  const { centre, outlines } = selectedOutlines();
   const middle = onScreen(centre, held.plane);
   const { front, side } = bearings();
   const small = view.frame.size / 100;
@@ -51,7 +51,7 @@ function dragSelection(kind, origin) {
     times(minus(onScreen(plus(centre, way, small), held.plane), middle), 1 / small);
   const [across, towards] = [side, front].map(perUnit);
   const outwards = Math.sign(dot(minus(origin, middle), across)) || 1;
-  const extent = picking.extentFrom(centre, times(side, outwards), outlines);
+  const extent = extentFrom(centre, times(side, outwards), outlines);
   const radius = Math.max(extent * length(across), 24);
 
   const amountAt = (travel) => {
@@ -66,16 +66,7 @@ function dragSelection(kind, origin) {
     const depth = dot(travel, unit(towards)) / Math.max(length(towards), 0.35 * length(across));
     return { offset: plus(times(side, sideways / length(across)), front, depth) };
   };
-  const finishing = (finish) => () => {
-    finish();
-    gripFor(null);
-  };
-  gripFor(kind);
-  return {
-    move: (pixel) => move(held, amountAt(travelled(origin, pixel))),
-    end: finishing(acceptDraft),
-    cancel: finishing(dropDraft),
-  };
+  return draftDrag(kind, (pixel) => move(held, amountAt(travelled(origin, pixel))));
 }
 
 function dragAlongAxis({ plane, at }, origin) {
@@ -85,11 +76,9 @@ function dragAlongAxis({ plane, at }, origin) {
     length(along),
     camera.state.focal / camera.state.range / view.frame.size / 3,
   );
-  return {
-    move: (pixel) => stretch(plane, dot(travelled(origin, pixel), unit(along)) / perUnit),
-    end: () => acceptDraft(),
-    cancel: dropDraft,
-  };
+  return draftDrag(null, (pixel) =>
+    stretch(plane, dot(travelled(origin, pixel), unit(along)) / perUnit),
+  );
 }
 
 function dragCamera(change, origin, onClick) {
@@ -115,23 +104,24 @@ function edit(pixel) {
   return dragSelection(view.tool === "profile" ? "scale" : view.tool, pixel);
 }
 
-const handleAt = (pixel) =>
+const anyGripAt = (pixel) =>
   gripAt(pixel) ?? tubeGripAt(pixel) ?? (view.tool === "profile" ? profilePointAt(pixel) : null);
 
 function start(pixel, { button, shiftKey }) {
   if (!view.shape) return null;
   if (button === 1 || shiftKey) return dragCamera(pan, pixel);
   if (button === 2 || view.print) return dragCamera(orbit, pixel);
-  if (handleAt(pixel) || spotAt(pixel)) return dragWhenReady(() => edit(pixel));
+  if (anyGripAt(pixel) || spotAt(pixel)) return dragWhenReady(() => edit(pixel));
   return dragCamera(orbit, pixel, () => isReady() && select(view.selected.plane, null));
 }
 
 function hover(pixel) {
-  if (!isReady() || view.print) return void (canvas.style.cursor = "");
-  const handle = pixel && handleAt(pixel);
-  const found = pixel && !handle ? loopAt(pixel) : null;
-  const cursor = handle?.tube ? "move" : TOOLS[handle?.tool ?? view.tool].cursor;
-  canvas.style.cursor = handle || found ? cursor : "";
+  canvas.style.cursor = "";
+  if (!isReady() || view.print) return;
+  const grip = pixel && anyGripAt(pixel);
+  const found = pixel && !grip ? loopAt(pixel) : null;
+  const cursor = grip?.tube ? "move" : TOOLS[grip?.tool ?? view.tool].cursor;
+  if (grip || found) canvas.style.cursor = cursor;
   const hovered = isDrawing() ? null : found;
   if (hovered?.points !== view.hovered?.points) update({ hovered });
 }
@@ -185,6 +175,5 @@ $("ghost").onclick = () => {
   redraw();
 };
 new ResizeObserver(() => {
-  resizeCamera();
-  redraw();
+  if (view.shape) fit();
 }).observe($("stage"));

@@ -1,13 +1,14 @@
 // What the user does to the selected plane, as steps of edits.
 
-import { say } from "./dom.js";
-import { commit, current, withStep } from "./history.js";
+import { ask } from "./api.js";
+import { commit, current } from "./history.js";
 import { contains, isHole, isSolidAt, measure, radiusOf } from "./loops.js";
 import { mirror } from "./mirror.js";
 import { influenceAround } from "./reach.js";
 import { amountsFor, moveEdits, placeOn, reachLength, selection } from "./selection.js";
-import { boxAround, clamp, distance, length, minus, plus, times } from "./vectors.js";
-import { WHOLE_PLANE, acceptDraft, preview, view, whenReady } from "./view.js";
+import { boxAround, clamp, distance, least, length, minus, plus, times } from "./vectors.js";
+import { WHOLE_PLANE, acceptDraft, makeDraft, nearestPlane, planeOfPin } from "./view.js";
+import { preview, select, view, whenReady } from "./view.js";
 
 const SOFT_REACH = 0.5; // of the loop's radius
 const percent = (share) => `${Math.round(100 * share)}%`;
@@ -74,20 +75,16 @@ export function stretchedRange(plane) {
 
 /** Preview a stretch that takes `plane` farther along the axis by `travel`. */
 export function stretch(plane, travel) {
-  const { heights, extent } = view.stack;
+  const { heights } = view.stack;
   const [low, high] = stretchedRange(plane);
   const factor = clamp(Math.round(100 * (1 + travel / (high - low))) / 100, 0.2, 8);
-  const gain = (height) => (factor - 1) * (clamp(height, low, high) - low);
-  // A mesh's planes are spread anew, so the pinned heights get other numbers.
-  const slab = (extent[1] - extent[0] + gain(high)) / heights.length;
-  const renumbered = (k) =>
-    view.shape.isMesh ? Math.floor((heights[k] + gain(heights[k]) - extent[0]) / slab) : k;
-  const label = `Stretch to ${percent(factor)}`;
-  const planes = [...heights.keys()].filter((k) => heights[k] >= low && heights[k] <= high);
-  const step = { label, planes, edits: [{ edit: "stretch", height: [low, high], factor }] };
-  const pins = [...new Set(current().pins.map(renumbered))];
-  const work = factor === 1 ? null : { ...withStep(current(), step), pins };
-  preview({ label, work, stretch: [low, high, factor], rise: gain(heights[plane]) });
+  preview({
+    label: `Stretch to ${percent(factor)}`,
+    planes: [...heights.keys()].filter((k) => heights[k] >= low && heights[k] <= high),
+    edits: factor === 1 ? [] : [{ edit: "stretch", height: [low, high], factor }],
+    stretch: [low, high, factor],
+    rise: (factor - 1) * (heights[plane] - low),
+  });
 }
 
 export function insertLoop(label, drawn) {
@@ -101,21 +98,34 @@ export function insertLoop(label, drawn) {
   acceptDraft({ label, planes: [plane], edits, loops: [...loops, ...outlines] });
 }
 
+/** Where a handle has merged with the body, only the spot that was clicked tells them apart. */
+async function selectClickedPart() {
+  const { work, selected, stack } = view;
+  if (!selected.at || selected.loop === WHOLE_PLANE) return;
+  const part = await ask("part", { work, height: stack.heights[selected.plane], at: selected.at });
+  if (!distance(part.at, selected.at)) return;
+  const plane = nearestPlane(part.height);
+  const loops = stack.loops[plane];
+  const gap = (i) => distance(measure(loops[i]).centre, part.at);
+  select(plane, least(loops.keys(), gap));
+}
+
 /** Delete the selected loop with its part. Nothing is then selected, so nothing more goes. */
 export const deleteLoop = () =>
-  whenReady(() => {
-    const { plane, targets, isOwnTwin } = selection();
-    if (!targets.length) return;
-    // Where a handle has merged with the body, only the spot that was clicked tells them apart.
-    const { at, loop } = view.selected;
-    const names = targets.map(({ name }) => name);
-    if (at && names[0].at) names[0] = { at };
-    if (at && isOwnTwin && loop !== WHOLE_PLANE) say("Only the side that you clicked was deleted.");
-    const edits = names.reverse().map((name) => ({ edit: "delete", ...placeOn(plane), ...name }));
-    edits.sort((a, b) => (b.loop ?? 0) - (a.loop ?? 0)); // deleting a hole renumbers later ones
-    view.selected = { plane, loop: null };
-    acceptDraft({ label: "Delete", planes: [plane], edits });
-  });
+  whenReady(
+    () =>
+      selection().targets.length &&
+      makeDraft("Delete", async () => {
+        await selectClickedPart();
+        const { plane, targets } = selection();
+        const { at } = view.selected;
+        const names = targets.map(({ name }, i) => (at && name.at && i === 0 ? { at } : name));
+        const edits = names.map((name) => ({ edit: "delete", ...placeOn(plane), ...name }));
+        edits.sort((a, b) => (b.loop ?? 0) - (a.loop ?? 0)); // deleting a hole renumbers later ones
+        view.selected = { plane, loop: null };
+        return { planes: [plane], edits };
+      }),
+  );
 
 /** Put a drawing where the selected loop is. One outline is given to its holes too. */
 export function replaceWithDrawing(label, drawing) {
@@ -145,6 +155,7 @@ export const togglePin = () =>
   whenReady(() => {
     const { pins } = current();
     const { plane } = view.selected;
-    const changed = pins.includes(plane) ? pins.filter((k) => k !== plane) : [...pins, plane];
-    commit({ ...current(), pins: changed.sort((a, b) => a - b) });
+    const others = pins.filter((pin) => planeOfPin(pin) !== plane);
+    const wasPinned = others.length < pins.length;
+    commit({ ...current(), pins: wasPinned ? others : [...pins, view.shape.baseHeights[plane]] });
   });

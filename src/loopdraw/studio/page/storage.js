@@ -37,7 +37,7 @@ async function put(store, key, record) {
 let ownKey;
 let release = () => {};
 
-/** Have this tab write under `key`. If another tab does so, which a lock shows, it takes a new one. */
+/** Have this tab write under `key`. If another tab holds that key's lock, it takes a new one. */
 export function adopt(key = crypto.randomUUID()) {
   release();
   ownKey = new Promise((resolve) =>

@@ -21,7 +21,7 @@ export async function showTiles(grid, count, works, choose) {
       if (!tiles[i].clientWidth) return; // replaced or hidden: the server has better things to do
       const image = element("img", { alt: "" });
       await paintThumbnail(image, work, tiles[i].clientWidth);
-      Object.assign(tiles[i], { disabled: false, onclick: () => choose(work, i) }).append(image);
+      Object.assign(tiles[i], { disabled: false, onclick: () => choose(work) }).append(image);
     }
   };
   await Promise.all([paintNext(), paintNext()]);

@@ -6,15 +6,17 @@ import { toPlane, toSpace } from "./frame.js";
 import { current } from "./history.js";
 import { contains, distanceToLoop, isHole, largest, measure } from "./loops.js";
 import { middleOf, mirror } from "./mirror.js";
-import { REACH, bearings, nearestPlane } from "./picking.js";
+import { GRIP_PIXELS, bearings } from "./picking.js";
 import { clamp, distance, dot, least, length, minus, plus, times, unit } from "./vectors.js";
-import { acceptDraft, dropDraft, onView, preview, view, whenReady } from "./view.js";
+import { acceptDraft, dropDraft, nearestPlane, onView, preview, view, whenReady } from "./view.js";
 
 const POINTS = 5; // of a path, each with a grip
 const SPOUT_TAPER = [1.6, 1.25, 1]; // its radius from root to tip, against a handle's
 
+export const isDrawing = () => view.tool === "handle" || view.tool === "spout";
+const labelOf = (hollow) => (hollow ? "Draw a spout" : "Draw a handle");
 export const tubePixel = ([u, v, height]) => project(view.frame.place([u, v], height));
-const chosenRadius = () => ($("thickness").valueAsNumber / 200) * view.frame.size;
+const chosenRadius = () => ($("width").valueAsNumber / 200) * view.frame.size;
 
 /** The point under `pixel` on the upright sheet through `anchor` that faces the camera. */
 function onSheet(anchor, pixel) {
@@ -60,10 +62,8 @@ function evenly(line) {
   for (let i = 1; i < line.length; i++) along.push(along[i - 1] + distance(line[i], line[i - 1]));
   return Array.from({ length: POINTS }, (_, n) => {
     const goal = (along.at(-1) * n) / (POINTS - 1);
-    const i = Math.max(
-      1,
-      along.findIndex((gone) => gone >= goal * (1 - 1e-9)),
-    );
+    const reached = along.findIndex((gone) => gone >= goal * (1 - 1e-9));
+    const i = Math.max(reached, 1);
     const share = (goal - along[i - 1]) / (along[i] - along[i - 1] || 1);
     return plus(line[i - 1], minus(line[i], line[i - 1]), share);
   });
@@ -95,12 +95,12 @@ function stepOf({ path, radius, hollow }) {
     hollow,
   }));
   const planes = [...new Set(path.map((point) => nearestPlane(point[2])))].sort((a, b) => a - b);
-  return { label: hollow ? "Draw a spout" : "Draw a handle", planes, edits };
+  return { label: labelOf(hollow), planes, edits };
 }
 
-/** The tubes that can still be changed, each with its step's `index`: no other edit follows them. */
+/** The tubes that no other edit follows, so they can be changed; each with its step's `index`. */
 export function openTubes() {
-  if (!["handle", "spout"].includes(view.tool)) return [];
+  if (!isDrawing()) return [];
   const { steps } = view.work;
   const first = steps.findLastIndex(({ edits }) => edits[0]?.edit !== "tube") + 1;
   return steps.slice(first).map(({ edits: [{ path, radius, hollow = false }] }, i) => ({
@@ -115,7 +115,7 @@ export function tubeGripAt(pixel) {
   const all = openTubes().flatMap((tube) =>
     tube.path.map((point, grip) => ({ tube, point, grip })),
   );
-  return least(all, ({ point }) => distance(tubePixel(point), pixel), REACH);
+  return least(all, ({ point }) => distance(tubePixel(point), pixel), GRIP_PIXELS);
 }
 
 function revision(tube) {
@@ -149,7 +149,6 @@ function draw(origin, hollow) {
   const middle = outlines.length ? measure(outlines[largest(outlines)]).centre : rough.slice(0, 2);
   const anchor = [...middle, rough[2]];
   const stroke = [onSheet(anchor, origin)];
-  const label = hollow ? "Draw a spout" : "Draw a handle";
   let last = origin;
   const move = (pixel) => {
     // Points close together, so that the wall is found even in a quick stroke.
@@ -158,7 +157,7 @@ function draw(origin, hollow) {
       stroke.push(onSheet(anchor, plus(last, times(minus(pixel, last), i / count))));
     }
     last = pixel;
-    preview({ label, tube: { path: stroke, radius: chosenRadius(), hollow } });
+    preview({ label: labelOf(hollow), tube: { path: stroke, radius: chosenRadius(), hollow } });
   };
   const end = (hasMoved) => {
     const tube = hasMoved && fitted(stroke, hollow);
@@ -175,9 +174,9 @@ export function dragTube(pixel) {
   return found ? dragGrip(found, pixel) : draw(pixel, view.tool === "spout");
 }
 
-onView(() => ($("thickness").parentElement.hidden = !["handle", "spout"].includes(view.tool)));
-$("thickness").oninput = () => write("thickness-value", `${$("thickness").value}%`);
-$("thickness").onchange = () =>
+onView(() => ($("width").parentElement.hidden = !isDrawing()));
+$("width").oninput = () => write("width-value", `${$("width").value}%`);
+$("width").onchange = () =>
   whenReady(() => {
     const newest = openTubes().at(-1);
     if (newest) acceptDraft(revision({ ...newest, radius: chosenRadius() }));

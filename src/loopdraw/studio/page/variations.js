@@ -4,18 +4,21 @@ import { ask, randomSeed } from "./api.js";
 import { $, whileBusy, write } from "./dom.js";
 import { commit, current, onStart, onWork } from "./history.js";
 import { showTiles } from "./tiles.js";
+import { onView, pinnedPlanes, view, whenReady } from "./view.js";
 
 const COUNT = 6;
-let family = new Set(); // the work that was varied, and its variations
+let related = new Set(); // the work that was varied, and its variations
 
 async function vary() {
-  const work = current();
+  await new Promise(whenReady);
+  const [work, keep] = [current(), pinnedPlanes()];
   const strength = $("strength").valueAsNumber / 100;
-  const own = (family = new Set([work]));
-  const works = ask("variations", { work, strength, count: COUNT, seed: randomSeed() }).then(
-    (bases) => bases.map((base) => ({ ...work, base, steps: [] })),
+  const pins = keep.map((plane) => view.stack.heights[plane]); // each variation is a new base
+  const own = (related = new Set([work]));
+  const works = ask("variations", { work, keep, strength, count: COUNT, seed: randomSeed() }).then(
+    (bases) => bases.map((base) => ({ ...work, base, steps: [], pins })),
   );
-  showState(work);
+  showState();
   await showTiles($("variations"), COUNT, works, (chosen) => {
     own.add(chosen);
     if (chosen !== current()) commit(chosen);
@@ -23,9 +26,9 @@ async function vary() {
 }
 
 /** Tiles of an earlier shape are switched off, for taking one would lose the newer work. */
-function showState(work) {
-  const { pins } = work;
-  const isStale = family.size > 0 && !family.has(work);
+function showState() {
+  const pins = view.shape ? pinnedPlanes() : [];
+  const isStale = related.size > 0 && !related.has(current());
   $("variations").inert = isStale;
   $("stale").hidden = !isStale;
   const kept =
@@ -37,9 +40,10 @@ function showState(work) {
 }
 
 onStart(() => {
-  family = new Set();
+  related = new Set();
   $("variations").replaceChildren();
 });
 onWork(showState);
+onView(showState);
 $("strength").oninput = () => write("strength-value", `${$("strength").value}%`);
 $("vary").onclick = () => whileBusy($("vary"), vary);

@@ -1,22 +1,24 @@
 // What is on show, and the requests that keep it up with the work.
 
 import { Refusal, askArrays, newestOnly } from "./api.js";
+import { report } from "./dom.js";
 import { frameOf } from "./frame.js";
-import { commit, confirm, current, onStart, onWork, retract, withStep } from "./history.js";
+import { commit, current, markMade, onStart, onWork, retract } from "./history.js";
 import { mostLike } from "./loops.js";
-import { clamp } from "./vectors.js";
+import { clamp, least } from "./vectors.js";
 
 export const WHOLE_PLANE = "plane";
 
 export const view = {
   work: null, // the work that is shown: the current one, unless the next is still being made
-  shape: null, // its mesh: {points, triangles, groups, box, stack, isMesh, hasFamily, up, units}
+  shape: null, // its mesh: {points, triangles, groups, box, stack, isMesh, ...}; see actions.py
   stack: null,
   frame: null,
   ghost: null, // the mesh of the base
   textures: [], // by group
   tool: "move",
-  selected: { plane: 0, loop: null }, // a loop's index, WHOLE_PLANE or null; maybe the spot it is `at`
+  // Its `loop` is an index, WHOLE_PLANE or null. After a click, it has the spot that this was `at`.
+  selected: { plane: 0, loop: null },
   field: null, // a mesh with how far each vertex follows the selection; see reach.js
   hovered: null,
   marked: [], // planes that a control is pointing at
@@ -69,6 +71,13 @@ export function dragWhenReady(begin) {
 
 export const selectedLoops = () => view.draft?.loops ?? view.stack.loops[view.selected.plane];
 
+const nearestOf = (heights, height) => least(heights.keys(), (k) => Math.abs(heights[k] - height));
+export const nearestPlane = (height) => nearestOf(view.stack.heights, height);
+/** The plane that a pin, which is a height on the base, is on now. */
+export const planeOfPin = (pin) => nearestOf(view.shape.baseHeights, pin);
+export const pinnedPlanes = () =>
+  [...new Set(view.work.pins.map(planeOfPin))].sort((a, b) => a - b);
+
 export function select(plane, loop = 0, at = undefined) {
   plane = clamp(plane, 0, view.stack.loops.length - 1);
   const count = view.stack.loops[plane].length;
@@ -99,7 +108,7 @@ function selectionOn(stack) {
 /** Show a draft of the next work. */
 export function preview(draft) {
   update({ draft, hovered: null });
-  if (draft.isShown) follow(draft.work);
+  if (draft.isShown) showWork(draft.work);
 }
 
 /** Make the draft the next work. One that changes nothing is dropped. */
@@ -108,25 +117,34 @@ export function acceptDraft(draft = view.draft) {
   const { label, planes, edits, work } = draft;
   if (!work && !edits?.length) return dropDraft();
   update({ draft: { ...draft, isAccepted: true } });
-  commit(work ?? withStep(current(), { label, planes, edits }));
+  commit(work ?? { ...current(), steps: [...current().steps, { label, planes, edits }] });
+}
+
+/** Accept the draft that `make` gets from the server. Other edits wait their turn meanwhile. */
+export async function makeDraft(label, make) {
+  const work = current();
+  preview({ label, isAccepted: true });
+  const draft = await make(work).catch(report);
+  if (draft && work === current()) acceptDraft({ label, ...draft });
+  else dropDraft();
 }
 
 export function dropDraft() {
   update({ draft: null });
-  follow(current());
+  showWork(current());
 }
 
-const makeSame = (a, b) => a?.base === b.base && a.model === b.model && a.steps === b.steps;
+const haveOneShape = (a, b) => a?.base === b.base && a.model === b.model && a.steps === b.steps;
 
-const follow = newestOnly(async (work) => {
+const showWork = newestOnly(async (work) => {
   let { shape } = view;
   try {
-    if (!shape || !makeSame(view.work, work)) shape = await askArrays("shape", { work });
+    if (!shape || !haveOneShape(view.work, work)) shape = await askArrays("shape", { work });
   } catch (error) {
     if (error instanceof Refusal) retract(work);
     throw error;
   }
-  confirm(work);
+  markMade(work);
   if (work !== current() && !view.draft?.isShown) return;
   const changes = { work, shape, stack: shape.stack, hovered: null };
   if (shape !== view.shape) changes.selected = selectionOn(shape.stack);
@@ -154,4 +172,4 @@ onStart(() => {
   waiting.length = 0;
   update({ work: null, shape: null, field: null, draft: null, hovered: null, print: null });
 });
-onWork(follow);
+onWork(showWork);
