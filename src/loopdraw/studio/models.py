@@ -94,7 +94,8 @@ class ModelRegistry:
     def _own_kind(self) -> Recognition:
         """What the model that the user named makes."""
         stacks = self.loop_model(self.names[0]).sample(OWN_SAMPLES)
-        return recognise(stack.to_mesh("loft") for stack in stacks)
+        meshes = [stack.to_mesh("loft") for stack in stacks if len(stack.vertices)]
+        return recognise(meshes) if meshes else Recognition(GENERAL, 0, 0.0)
 
     def predict(self, name: Any, photo: Path, point: Any) -> tuple[LoopStack, str]:
         """The shape at a `point` of a photo, and the name of the model that edits it."""

@@ -5,7 +5,7 @@ a chair that faces +z, or as something else. scripts/train_recogniser.py trains 
 shapes.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,7 +32,7 @@ class Recognition(NamedTuple):
     score: float  # a log likelihood, to compare with those of the same mesh in other poses
 
 
-def recognise(meshes: Iterable[Any]) -> Recognition:
+def recognise(meshes: Sequence[Any]) -> Recognition:
     """The likeliest kind for Y-up `meshes`, which are all of one kind and face one way."""
     rows = np.array([features(surface_points(mesh)) for mesh in meshes])
     with torch.no_grad():
@@ -43,10 +43,9 @@ def recognise(meshes: Iterable[Any]) -> Recognition:
 
 @cache
 def _network() -> nn.Module:
-    with torch.device("meta"):  # which draws no random numbers
-        network = make_network()
-    network.load_state_dict(load_file(WEIGHTS), assign=True)
-    return network.float()
+    network = make_network()
+    network.load_state_dict(load_file(WEIGHTS))
+    return network
 
 
 def make_network() -> nn.Module:

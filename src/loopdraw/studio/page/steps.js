@@ -11,7 +11,7 @@ import { WHOLE_PLANE, acceptDraft, makeDraft, nearestPlane, planeOfPin } from ".
 import { preview, select, view, whenReady } from "./view.js";
 
 const SOFT_REACH = 0.5; // of the loop's radius
-const percent = (share) => `${Math.round(100 * share)}%`;
+const percent = (share) => `${(100 * share).toFixed(share < 0.01 ? 1 : 0)}%`;
 
 function moved(point, centre, { offset = [0, 0], factor = 1, degrees = 0 }) {
   const [cos, sin] = [Math.cos, Math.sin].map((f) => factor * f((degrees * Math.PI) / 180));
