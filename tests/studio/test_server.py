@@ -1,7 +1,11 @@
+import ast
+import inspect
 import io
 import json
+import re
 import zipfile
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlencode
 from xml.etree import ElementTree
 
@@ -26,6 +30,7 @@ from loopdraw.geometry.polygons import centroid, circle, signed_area
 from loopdraw.limits import MAX_UPLOAD_BYTES
 from loopdraw.studio import StudioServer
 from loopdraw.studio.bases import mesh_base, solid_base
+from loopdraw.studio.messages import reworded
 
 SQUARE = np.array([[-1.0, -1], [1, -1], [1, 1], [-1, 1]])
 TOWER = LoopStack("y", np.arange(8.0), [[SQUARE]] * 8)
@@ -354,6 +359,12 @@ def test_messages_name_no_flags(server, work):
     status, answer = send(server, "/api/vessel", {"work": work, "height_mm": 5, "wall_mm": 40})
     assert (status, "thinner walls" in answer["error"]) == (400, True)
     assert "--" not in answer["error"]
+
+    package = Path(inspect.getfile(InputError)).parent
+    for path in (each for name in ("geometry", "io") for each in (package / name).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Call) and ast.unparse(node.func) in ("InputError", "warn"):
+                assert not re.search("--[a-z]", reworded(ast.unparse(node))), path
 
 
 def test_a_named_model_comes_first_and_hides_no_bundled_one(server, tmp_path):
