@@ -4,7 +4,8 @@
 
 DATA has the folders `vases` (with `val` in it), `chairs/val` (Z up) and `scans`. Shapes are
 centred, with longest side 1. The parts are laws, vases, planted (which trains two models), chairs
-and speed (which needs libigl).
+and speed (which needs libigl). Laws, vases and chairs are measured on the meshes, and on their
+stacks of 40 planes; `--kind` chooses one of the two.
 """
 
 import tempfile
@@ -12,20 +13,21 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
 import cyclopts
 import numpy as np
 import trimesh
 
 import loopdraw as ld
-from loopdraw.editing.places import loop_at
+from loopdraw.editing.places import loop_at, plane_at
 from loopdraw.geometry.frames import Frame
 from loopdraw.geometry.polygons import centroid, circle, equivalent_radius, is_hole, signed_area
 from loopdraw.geometry.section_graph import SectionGraph, Sections
 from loopdraw.io.shapes import shape_files
 from loopdraw.metrics import genus, is_single_solid
 
+Kind = Literal["meshes", "stacks"]
 Report = Iterator[tuple[str, str]]
 RADIUS, GAP = 0.025, 0.08  # of a ring, and from the wall to its centre
 pictured: list[Any] = []
@@ -39,7 +41,17 @@ def meshes(folder: Path, limit: int, up: str = "y") -> Iterator[trimesh.Trimesh]
         )
 
 
+def as_kind(mesh: trimesh.Trimesh, kind: Kind) -> Any:
+    return mesh if kind == "meshes" else ld.slice_mesh(mesh)
+
+
+def as_mesh(shape: Any) -> trimesh.Trimesh:
+    return shape.to_mesh() if isinstance(shape, ld.LoopStack) else shape
+
+
 def section(mesh: Any, height: float) -> tuple[np.ndarray, ...]:
+    if isinstance(mesh, ld.LoopStack):
+        return mesh.loops[plane_at(mesh, height)]
     return ld.slice_mesh(mesh, heights=[height], points=None).loops[0]
 
 
@@ -79,17 +91,19 @@ def loose_ends(mesh: Any) -> int:
         links = links[:, ~peeled]
 
 
-def is_whole(mesh: Any, handles: int) -> bool:
+def is_whole(shape: Any, handles: int) -> bool:
+    mesh = as_mesh(shape)
     return is_single_solid(mesh) and genus(mesh) == handles and not loose_ends(mesh)
 
 
-def laws(data: Path, limit: int) -> Report:
+def laws(data: Path, limit: int, kind: Kind) -> Report:
     kept, same, grooves = [], [], []
     for mesh in [*meshes(data / "scans", limit), *meshes(data / "vases/val", limit)]:
-        height = plane_height(mesh, 14)
+        mesh = as_kind(mesh, kind)
+        height, length = plane_height(mesh, 14), np.ptp(mesh.bounds[:, 1])
         edits = [ld.Scale(14, 1.35), ld.Rotate(19, 3)]
         scaled = ld.edit(mesh, edits[0])
-        far = np.abs(mesh.vertices[:, 1] - height) >= 0.25 * mesh.extents[1]
+        far = np.abs(mesh.vertices[:, 1] - height) >= 0.25 * length
         kept.append(np.array_equal(scaled.vertices[: len(far)][far], mesh.vertices[far]))
         turned, level = ld.edit(scaled, edits[1]), plane_height(mesh, 19)
         grooves.append(abs(girth(turned, level) / girth(scaled, level) - 1))
@@ -102,11 +116,10 @@ def laws(data: Path, limit: int) -> Report:
     yield "Change of girth from a 3° turn beside a 35% scale, most", f"{max(grooves):.3%}"
 
 
-def vases(data: Path, limit: int) -> Report:
+def vases(data: Path, limit: int, kind: Kind) -> Report:
     rng, added, deleted = np.random.default_rng(0), [], []
-    for mesh in islice(
-        (mesh for mesh in meshes(data / "vases", 10_000) if is_whole(mesh, 0)), limit
-    ):
+    shapes = (as_kind(mesh, kind) for mesh in meshes(data / "vases", 10_000))
+    for mesh in islice((shape for shape in shapes if is_whole(shape, 0)), limit):
         angle, plane = rng.uniform(0, 2 * np.pi), int(rng.integers(14, 27))
         outwards = np.array([np.cos(angle), np.sin(angle)])
         moves = [ld.Scale(14, 1.34), ld.Rotate(19, 10), ld.Shift(28, rng.uniform(-0.04, 0.04, 2))]
@@ -157,10 +170,11 @@ def planted(data: Path, limit: int, minutes: float = 1.0) -> Report:
         )
 
 
-def chairs(data: Path, limit: int) -> Report:
+def chairs(data: Path, limit: int, kind: Kind) -> Report:
     model, rng = ld.load_model("chairs"), np.random.default_rng(0)
     own, others, wrecked = [], [], []
     for mesh in meshes(data / "chairs/val", limit, up="z"):
+        mesh = as_kind(mesh, kind)
         foot, knee = plane_height(mesh, 1), plane_height(mesh, 11)
         feet, knees = section(mesh, foot), section(mesh, knee)
         if len(feet) == len(knees) == 4 and not any(map(is_hole, feet + knees)):
@@ -179,7 +193,8 @@ def chairs(data: Path, limit: int) -> Report:
             )
             edited = ld.edit(mesh, ld.Shift(plane, offset, at=at, follow="family"), model)
             moves = np.linalg.norm(edited.vertices[: len(mesh.vertices)] - mesh.vertices, axis=1)
-            wrecked.append(moves.max() > 0.125 or not 0.8 < edited.area / mesh.area < 1.35)
+            growth = as_mesh(edited).area / as_mesh(mesh).area
+            wrecked.append(moves.max() > 0.125 or not 0.8 < growth < 1.35)
             pictured.append(edited)
     for name, shares in ("part: that leg", own), ("family: the other three", others):
         spread = f"{np.median(shares):.0%} / {np.mean(shares):.0%} / {min(shares):.0%}"
@@ -227,15 +242,22 @@ def speed(data: Path, limit: int) -> Report:
 
 
 def main(
-    data: Path, only: list[str] | None = None, limit: int = 100, sheet: Path | None = None
+    data: Path,
+    only: list[str] | None = None,
+    kind: Kind | None = None,
+    limit: int = 100,
+    sheet: Path | None = None,
 ) -> None:
-    for part in (laws, vases, planted, chairs, speed):
+    kinds = [kind] if kind else get_args(Kind)
+    runs: list[Any] = [(part, [each]) for part in (laws, vases, chairs) for each in kinds]
+    for part, options in [*runs, (planted, []), (speed, [])]:
         if only is None or part.__name__ in only:
-            for name, value in part(data, limit):
-                print(f"{name:80}{value}", flush=True)
+            title = "-".join([part.__name__, *options])
+            for name, value in part(data, limit, *options):
+                print(f"{title:15}{name:90}{value}", flush=True)
             if sheet and pictured:
                 tiles = ld.contact_sheet(pictured[:40], 8, 240, shading="flat", shadow=False)
-                tiles.save(sheet / f"{part.__name__}.png")
+                tiles.save(sheet / f"{title}.png")
             pictured.clear()
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from loopdraw.editing.outlines import (
-    Loops,
+    PlaneLoops,
     joint_centroid,
     surrounds,
     turn_matrix,
@@ -61,12 +61,12 @@ def edits_by_plane(edits: Iterable[Edit], stack: LoopStack) -> dict[int, list[Pl
     return dict(sorted(found.items()))
 
 
-def apply_edits(loops: Loops, edits: Iterable[PlaneEdit]) -> list[np.ndarray]:
+def apply_edits(loops: PlaneLoops, edits: Iterable[PlaneEdit]) -> list[np.ndarray]:
     """One plane's loops after its edits. A `Switch` changes nothing here."""
     return edit_plane(loops, edits).loops
 
 
-def edit_plane(loops: Loops, edits: Iterable[PlaneEdit]) -> EditedPlane:
+def edit_plane(loops: PlaneLoops, edits: Iterable[PlaneEdit]) -> EditedPlane:
     """Like `apply_edits`, and tell where each loop came from.
 
     An edit's `loop` counts the loops as the edits before it have left them.

@@ -1,12 +1,12 @@
 """Add a solid to a surface, or cut one out of it, keeping the surface's order and appearance."""
 
-from contextlib import suppress
 
 import numpy as np
 from manifold3d import Manifold, ManifoldError, Mesh64
 
+from loopdraw.editing.patching import rims
 from loopdraw.editing.shapes import Solid
-from loopdraw.editing.surface import Cuts, Surface, halves, meets, pieces
+from loopdraw.editing.surface import Surface, mutual_twins, pieces
 from loopdraw.errors import InputError
 from loopdraw.geometry.indexing import label_rows
 from loopdraw.geometry.spatial.nearest import nearest
@@ -15,16 +15,20 @@ from loopdraw.geometry.surface.welding import keep_apart
 
 SCRAP = 0.02  # of the solid's volume, or of the shape's if that is less
 FLAT = 1e-5  # a volume below this times area^1.5 is none
-SOUP_HALVINGS = 10  # of the edges of a soup that a cut passes through
+ROOT_POINTS = 24  # of a new part that are nearest to the surface, and choose its colour
+MAX_GAPS = 0.25  # of a sheet's area: with no more missing, it still bounds a solid
+SOUP_DETAIL = 12  # a soup's edges across the solid that is cut from it
 
 
 def combined(surface: Surface, solid: Solid, subtract: bool) -> Surface:
     """The union of a surface and a closed `solid`, or their difference.
 
-    A soup has no inside to join, so it gets the solid as one more overlapping piece.
+    A scan with gaps is joined as if it were closed. A soup has no inside to join, so it gets the
+    solid as one more overlapping piece.
     """
-    tool = _manifold(*solid, len(surface.faces) + np.arange(len(solid[1])))
-    if (found := _as_solid(surface)) is None:
+    count = len(surface.faces)
+    tool = _manifold(*solid, count + np.arange(len(solid[1])))
+    if (found := _as_solid(surface, lids := count + len(solid[1]))) is None:
         return _cut_soup(surface, solid, tool) if subtract else _beside(surface, *solid)
     body, turn = found
     result = (body - tool if subtract else body + tool).to_mesh64()
@@ -32,12 +36,11 @@ def combined(surface: Surface, solid: Solid, subtract: bool) -> Surface:
     if not len(faces):
         raise InputError("the edit would leave nothing of the shape")
     parents = np.array(result.face_id, np.int64)
-    made = np.unique(faces[parents >= len(surface.faces)])
-    if len(made):
+    new = (parents >= count) & (parents < lids)
+    if len(made := np.unique(faces[new])):
         vertices[made] = keep_apart(vertices[made])
-    kept = ~_scraps(
-        vertices, faces, parents >= len(surface.faces), SCRAP * min(tool.volume(), body.volume())
-    )
+    scraps = _scraps(vertices, faces, new, SCRAP * min(tool.volume(), body.volume()))
+    kept = ~scraps & (parents < lids)
     return _restored(surface, vertices, faces[kept], parents[kept])
 
 
@@ -54,20 +57,38 @@ def _shell_volumes(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray,
     return shells, np.bincount(shells, (arms * area_vectors(vertices, faces)).sum(axis=1) / 3)
 
 
-def _as_solid(surface: Surface) -> tuple[Manifold, int] | None:
-    """The solid that a surface bounds, if any, and -1 if its faces had to be turned over."""
-    welded, firsts = surface.welded_faces()
-    for vertices, faces in (surface.vertices[firsts], welded), (surface.vertices, surface.faces):
-        rows = np.flatnonzero((faces != np.roll(faces, 1, axis=1)).all(axis=1))
-        with suppress(ManifoldError):
-            volumes = _shell_volumes(vertices, faces[rows])[1]
-            turn = 1 if volumes.sum() > 0 else -1
-            body = _manifold(vertices, faces[rows, ::turn], rows)
-            # Two-sided faces pair up like a solid's, but enclose nothing, and manifold drops them.
-            area = norms(area_vectors(vertices, faces)).sum()
-            if body.surface_area() > 0.999 * area and body.volume() > FLAT * area**1.5:
-                return body, turn
-    return None
+def _as_solid(surface: Surface, lids: int) -> tuple[Manifold, int] | None:
+    """The solid that a surface bounds, if any, and -1 if its faces had to be turned over.
+
+    The faces that close any gaps in it are numbered from `lids`.
+    """
+    faces, firsts = surface.welded_faces()
+    rows = np.flatnonzero((faces != np.roll(faces, 1, axis=1)).all(axis=1))
+    vertices, faces = _with_lids(surface.vertices[firsts], faces[rows])
+    numbers = np.r_[rows, lids : lids + len(faces) - len(rows)]
+    turn = 1 if _shell_volumes(vertices, faces)[1].sum() > 0 else -1
+    try:
+        body = _manifold(vertices, faces[:, ::turn], numbers)
+    except ManifoldError:
+        return None
+    # Two-sided faces pair up like a solid's, but enclose nothing, and manifold drops them.
+    area = norms(area_vectors(vertices, faces)).sum()
+    is_solid = body.surface_area() > 0.999 * area and body.volume() > FLAT * area**1.5
+    return (body, turn) if is_solid else None
+
+
+def _with_lids(vertices: np.ndarray, faces: np.ndarray) -> Solid:
+    """One sheet with a fan of triangles over each small gap; any other mesh as it is."""
+    border = mutual_twins(faces).reshape(-1, 3) < 0
+    if not border.any() or np.ptp(pieces(faces, len(vertices))[faces[:, 0]]):
+        return vertices, faces
+    points, fans = [vertices], [faces]
+    for number, rim in enumerate(rims(faces, border), len(vertices)):
+        points.append(vertices[ring := faces[rim]].mean(axis=0, keepdims=True))
+        fans.append(np.column_stack([np.roll(ring, -1), ring, np.full(len(ring), number)]))
+    areas = norms(area_vectors(*(lidded := (np.vstack(points), np.vstack(fans)))))
+    small = areas[len(faces) :].sum() < MAX_GAPS * areas[: len(faces)].sum()
+    return lidded if small else (vertices, faces)
 
 
 def _manifold(vertices: np.ndarray, faces: np.ndarray, numbers: np.ndarray) -> Manifold:
@@ -121,58 +142,40 @@ def _beside(surface: Surface, vertices: np.ndarray, faces: np.ndarray) -> Surfac
 def _with_faces(
     surface: Surface, vertices: np.ndarray, faces: np.ndarray, shared: np.ndarray, seamed: bool
 ) -> Surface:
-    """With more faces, which look like the surface near them.
+    """With more faces, which all look as the surface does where they meet it.
 
     Args:
         shared: For each of their `vertices`, the same one of the surface, or -1.
-        seamed: Whether the surface's looks jump. Then the faces all take those of one place, as
-            stripes would lie between texture coordinates from either side of a seam.
+        seamed: Whether the surface's looks jump. Then no vertex is shared, as stripes would lie
+            between texture coordinates from either side of a seam.
     """
     if not len(faces):
         return surface
     used = np.unique(faces)
     origin = vertices[used[0]]
-    beside = nearest(vertices[used] - origin, surface.vertices - origin)[1]
-    if seamed:
-        beside[:], shared = beside[np.argmax(shared[used] >= 0)], np.full(len(vertices), -1)
-    faces_at = np.zeros(len(surface.vertices), np.int64)
-    faces_at[surface.faces] = surface.sources[:, None]
-    new = shared[used] < 0
-    shared[used[new]] = len(surface.vertices) + np.arange(new.sum())
-    sources = faces_at[beside[used.searchsorted(faces[:, 0])]]
-    return surface.extended(
-        vertices[used[new]], shared[faces], surface.attributes[beside[new]], sources
-    )
+    gaps, beside = nearest(vertices[used] - origin, surface.vertices - origin)
+    roots = beside[gaps <= np.sort(gaps)[min(len(gaps) - 1, ROOT_POINTS)]]
+    looks = surface.attributes[roots]
+    root = roots[np.abs(looks - np.median(looks, axis=0)).sum(axis=1).argmin()]
+    shared = np.full(len(vertices), -1) if seamed else shared
+    new = used[shared[used] < 0]
+    shared[new] = len(surface.vertices) + np.arange(len(new))
+    source = surface.sources[(surface.faces == root).any(axis=1).argmax()]
+    attributes = surface.attributes[np.full(len(new), root)]
+    return surface.extended(vertices[new], shared[faces], attributes, source)
 
 
-def _cut_soup(surface: Surface, solid: Solid, tool: Manifold) -> Surface:
-    """Drop what is in the solid, and line the gap with those of its faces that are in the soup."""
-    from loopdraw.editing.sweeping import is_inside
-    from loopdraw.geometry.slicing import slice_mesh
-
-    def within(points: np.ndarray) -> np.ndarray:
-        return np.array(tool.winding_number(np.array(points, order="C"))) > 0
-
-    def rim(a: np.ndarray, b: np.ndarray) -> Cuts:
-        """Where an edge enters the solid, by bisection."""
-        edges = np.flatnonzero((starts_in := within(a)) != within(b))
-        a, b, t = a[edges], b[edges], np.full(len(edges), 0.5)
-        for step in 0.5 ** np.arange(2, 16) if len(edges) else ():
-            t += np.where(within(a + t[:, None] * (b - a)) == starts_in[edges], step, -step)
-        return edges, t
-
-    def too_long(a: np.ndarray, b: np.ndarray) -> Cuts:
-        return halves(meets(box, a, b) & (norms(b - a) > np.median(box[1] - box[0]) / 12))
-
+def _cut_soup(soup: Surface, solid: Solid, tool: Manifold) -> Surface:
+    """Drop what is in the solid, and line the gap with what it would leave in a solid like it."""
     box = np.array([solid[0].min(axis=0), solid[0].max(axis=0)])
-    sections = slice_mesh((surface.vertices, surface.faces), "z", 256, points=None)
-    for _ in range(SOUP_HALVINGS):
-        surface = surface.split(surface.faces_in(box), too_long)[0]
-    if len(rows := surface.faces_in(box)):
-        surface, rows = surface.split(rows, rim)
-        gone = rows[within(surface.vertices[surface.faces[rows]].mean(axis=1))]
-        surface = surface.pick(np.setdiff1d(np.arange(len(surface.faces)), gone))
-    vertices, faces = solid
-    lining = is_inside(sections, vertices[faces].mean(axis=1), cavities=False)
-    lining &= norms(area_vectors(vertices, faces)) > 0
-    return _beside(surface, vertices, faces[lining, ::-1])
+    like, detail = soup.solidified(), np.median(box[1] - box[0]) / SOUP_DETAIL
+    trimmed, gone = soup.subdivided(box, detail).parted(
+        lambda points: np.array(tool.winding_number(np.array(points, order="C"))) > 0,
+        box,
+        min(detail, (box[1] - box[0]).min() / 2),
+    )
+    if gone.all():
+        raise InputError("the edit would leave nothing of the shape")
+    cut = (_manifold(like.vertices, like.faces, np.zeros(len(like.faces))) - tool).to_mesh64()
+    lining = cut.tri_verts.astype(np.int64)[np.array(cut.face_id) > 0]
+    return _beside(trimmed.pick(np.flatnonzero(~gone)), np.array(cut.vert_properties), lining)

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from loopdraw.compiling import kernel, subroutine
-from loopdraw.editing.outlines import Loops
+from loopdraw.editing.outlines import PlaneLoops
 from loopdraw.geometry.indexing import offsets
 from loopdraw.geometry.polygons import signed_distance
 
@@ -22,7 +22,7 @@ class Slabs:
     plane_starts: np.ndarray
 
     @classmethod
-    def of(cls, heights: np.ndarray, planes: Mapping[int, Loops], tolerance: float) -> "Slabs":
+    def of(cls, heights: np.ndarray, planes: Mapping[int, PlaneLoops], tolerance: float) -> "Slabs":
         """The slabs of some `planes`, whose loops are simplified to within `tolerance`."""
         rings = [
             shapely.linestrings(np.vstack([x, x[0]])) for k in sorted(planes) for x in planes[k]

@@ -8,7 +8,7 @@ import numpy as np
 from loopdraw.editing.deformations import Amount
 from loopdraw.editing.family import FamilyMotion, Model
 from loopdraw.editing.moving import motion_of
-from loopdraw.editing.operations import axis_for, closed, opened
+from loopdraw.editing.operations import as_editable, as_given, axis_for
 from loopdraw.editing.shapes import EditableMesh
 from loopdraw.editing.values import Move, Rotate, Shift
 from loopdraw.errors import InputError
@@ -49,11 +49,11 @@ class Drag:
         axis = axis_for(shape, model, axis)
         if axis != getattr(shape, "axis", axis):
             raise InputError(f"a stack is dragged along its own axis, {shape.axis}")
-        editable = opened(shape, axis, planes)
+        editable = as_editable(shape, axis, planes)
         self._motion = motion = motion_of(editable, edit, model, forward=False)
         if isinstance(editable, EditableMesh):
             editable = editable.refined(motion)
-        self.shape = closed(editable, shape, axis)
+        self.shape = as_given(editable, shape, axis)
         self._vertices, self._columns = np.array(self.shape.vertices), AXIS_COLUMNS[axis][:2]
         points = np.ascontiguousarray(to_planes(self._vertices, axis))
         self.weights = motion.influence.weights(points)

@@ -14,8 +14,8 @@ from scipy.spatial import KDTree
 from loopdraw.compiling import kernel
 from loopdraw.editing.deformations import Amount, Falloff, Influence
 from loopdraw.editing.distances import spline_weight
-from loopdraw.editing.outlines import Loops, main_outline
-from loopdraw.editing.parts import Parts, Proportions
+from loopdraw.editing.outlines import PlaneLoops, main_outline
+from loopdraw.editing.parts import PartFinder, Proportions
 from loopdraw.geometry.frames import Frame
 from loopdraw.geometry.polygons import centroid, is_hole, points_along, signed_distance
 from loopdraw.geometry.stack import LoopStack
@@ -84,17 +84,29 @@ class Response:
         return moves / max(1, farthest / (limit + 1e-300), *excess)
 
 
-def response(model: Model, stack: LoopStack, observed: dict[int, Loops], edited: Loops) -> Response:
+_remembered: list[Any] = [None, None, None]
+
+
+def modes_for(model: Model, stack: LoopStack) -> Modes:
+    """The model's modes. The last are kept, since a drag and then its edit ask for the same."""
+    last_model, last_stack, modes = _remembered
+    if last_model is not model or last_stack != stack:
+        _remembered[:] = model, stack, (modes := model.modes(stack))
+    return modes
+
+
+def response(
+    modes: Modes, stack: LoopStack, observed: dict[int, PlaneLoops], edited: PlaneLoops
+) -> Response:
     """How `stack` answers when all its `observed` outlines move as the `edited` ones do."""
     frame = Frame.around(stack.replace(axis="z").bounds)
     unit = stack.replace(axis="z").to_unit(frame)
-    sections, links = Parts(unit).chain_links()
+    sections, links = PartFinder(unit).chain_links()
     low, high = np.hsplit(sections.boxes, 2)
     centres, halves = (low + high) / 2, (high - low) / 2 + 1e-9
     heights = unit.heights[sections.planes]
 
     # Each section varies as the likest decoded loop does, and its sides by shares of themselves.
-    modes = model.modes(stack.replace(axis=model.axis))
     tree = KDTree(np.c_[modes.boxes, MATCH_HEIGHT * modes.heights])
     nearest = tree.query(np.c_[centres, halves, MATCH_HEIGHT * heights])[1]
     changes = modes.changes[nearest].astype(np.float64)
@@ -249,7 +261,7 @@ def handle_proportions(model: Model) -> Proportions:
         ]
         gap, plane, loop = max(beside, key=lambda row: row[0], default=(0, 0, None))
         if loop is not None and gap > 0:
-            parts = Parts(stack)
-            if (part := parts.through(plane, loop)).stumps:
+            parts = PartFinder(stack)
+            if (part := parts.through(plane, loop)).is_handle:
                 found.append(parts.proportions(part, plane, plane))
     return Proportions(*np.median(found, axis=0)) if len(found) > 2 else Proportions()

@@ -7,10 +7,10 @@ import numpy as np
 import shapely
 from scipy.interpolate import PchipInterpolator
 
-from loopdraw.editing.outlines import enclosed, filled
-from loopdraw.editing.parts import Part, Parts, Proportions, thickness
+from loopdraw.editing.outlines import enclosed, footprint
+from loopdraw.editing.parts import Part, PartFinder, Proportions, thickness
 from loopdraw.editing.shapes import Editable, Place, Solid
-from loopdraw.editing.sweeping import LANDING, RING_POINTS, carried, closed, fillet
+from loopdraw.editing.sweeping import LANDING, RING_POINTS, carried, fillet, swept_solid
 from loopdraw.geometry.polygons import (
     centroid,
     circle,
@@ -22,7 +22,7 @@ from loopdraw.geometry.polygons import (
 from loopdraw.geometry.regions import plane_region, polygons_of, region_loops
 from loopdraw.geometry.stack import LoopStack
 
-Rings = dict[float, np.ndarray]
+LoopsByHeight = dict[float, np.ndarray]
 HANDLE_GAP = 0.3  # of the shape's length: a ring farther from the wall is a leg, if it can be
 OTHER_LENGTHS = (1, 1), (0.5, 1), (1, 0.5), (0.1, 0.1), (1.8, 1.8), (0.1, 2.5), (2.5, 0.1)
 ARC_RINGS = 20
@@ -34,32 +34,40 @@ JOIN_ANGLE = np.radians(35)  # round the body, between a ring and a handle that 
 JOIN_RISE = 0.12  # of the shape's length, between the two
 
 
-def grown(shape: Editable, place: Place, rings: Rings, proportions: Proportions) -> Editable:
+def grown(
+    shape: Editable, place: Place, rings: LoopsByHeight, proportions: Proportions
+) -> Editable:
     """`shape` with a part through `rings`, one of which is at the `place`."""
     parts, plane = shape.parts(place.height)
-    ring, (low, high) = rings[place.height], shape.planes.extent
-    limits = (
-        max((pin for pin in place.barriers if pin < min(rings)), default=low - shape.length),
-        min((pin for pin in place.barriers if pin > max(rings)), default=high + shape.length),
-    )
+    ring, limits = rings[place.height], place.limits(min(rings), max(rings))
     if is_hole(ring):
         return shape.joined(_cavity(parts.stack, plane, rings, limits), subtract=True)
     middle = _through(rings)
     radius, wall = thickness(enclosed(ring)), _wall_beside(parts, plane, ring)
-    posts = [_post_end(shape, _last(middle, way), way, radius, limits) for way in (-1, 1)]
-    if wall is not None:
-        gap = signed_distance(np.array(wall), *centroid(ring))[0]
-        stands_apart = gap > HANDLE_GAP * shape.length or not parts.is_body(plane, wall)
-        if gap > -radius and not (stands_apart and any(met for _, met in posts)):
-            body = parts.body_beside(plane, wall)
-            outlines = {parts.stack.heights[k]: body[k] for k in sorted(body)}
-            return _with_handle(shape, outlines, middle, radius, limits, proportions)
-    return shape.joined(_solid(posts[0][0], middle, posts[1][0]))
+    gap = np.inf if wall is None else signed_distance(np.array(wall), *centroid(ring))[0]
+
+    def handle(wall: np.ndarray) -> Editable:
+        body = parts.body_beside(plane, wall)
+        outlines = {parts.stack.heights[k]: body[k] for k in sorted(body)}
+        return _with_handle(shape, outlines, middle, radius, limits, proportions)
+
+    if (
+        wall is not None
+        and -radius < gap <= HANDLE_GAP * shape.length
+        and parts.is_body(plane, wall)
+    ):
+        return handle(wall)
+    (below, stands), (above, carries) = (
+        _post_end(shape, _last(middle, way), way, radius, limits) for way in (-1, 1)
+    )
+    if wall is not None and gap > -radius and not (stands or carries):
+        return handle(wall)
+    return shape.joined(_solid(below, middle, above))
 
 
 def _with_handle(
     shape: Editable,
-    body: Rings,
+    body: LoopsByHeight,
     middle: np.ndarray,
     radius: float,
     limits: tuple[float, float],
@@ -89,16 +97,16 @@ def _last(middle: np.ndarray, way: int) -> np.ndarray:
 
 
 def _solid(below: np.ndarray, middle: np.ndarray, above: np.ndarray) -> Solid:
-    return closed(np.concatenate([below[::-1, ::-1], middle, above]))
+    return swept_solid(np.concatenate([below[::-1, ::-1], middle, above]))
 
 
-def _wall_beside(parts: Parts, plane: int, ring: np.ndarray) -> np.ndarray | None:
+def _wall_beside(parts: PartFinder, plane: int, ring: np.ndarray) -> np.ndarray | None:
     outlines = [loop for loop in parts.stack.loops[plane] if not is_hole(loop)]
     bodies = [loop for loop in outlines if parts.is_body(plane, loop)]
     return min(bodies or outlines, key=lambda x: enclosed(x).distance(enclosed(ring)), default=None)
 
 
-def _through(rings: Rings) -> np.ndarray:
+def _through(rings: LoopsByHeight) -> np.ndarray:
     """(r, n, 3) level rings that pass through the given ones, by monotone cubics."""
     heights = np.array(sorted(rings))
     loops = [oriented(rings[height], hole=False) for height in heights]
@@ -143,7 +151,7 @@ def _post_end(
 
 def _handle_end(
     shape: Editable,
-    body: Rings,
+    body: LoopsByHeight,
     middle: np.ndarray,
     way: int,
     radius: float,
@@ -229,7 +237,9 @@ def _landing(
     return k, tilts[k], leads[k], trails[k]
 
 
-def _cavity(stack: LoopStack, plane: int, rings: Rings, limits: tuple[float, float]) -> Solid:
+def _cavity(
+    stack: LoopStack, plane: int, rings: LoopsByHeight, limits: tuple[float, float]
+) -> Solid:
     """A bore through `rings` that keeps a wall round it, leaves a floor, and opens at the top."""
     from loopdraw.geometry.meshing import mesh_triangles
 
@@ -246,7 +256,7 @@ def _cavity(stack: LoopStack, plane: int, rings: Rings, limits: tuple[float, flo
             near = np.flatnonzero(np.abs(heights - heights[k]) <= max(wall, 1.01 * gap))
             room = shapely.intersection_all([plane_region(stack.loops[j]) for j in near])
             pieces = polygons_of(
-                room.buffer(-wall, quad_segs=4) & drawn[k] & filled(stack.loops[k])
+                room.buffer(-wall, quad_segs=4) & drawn[k] & footprint(stack.loops[k])
             )
             bore = max(pieces, key=shapely.area, default=shapely.Polygon())
             if not bore.intersects(bores[k - way]) or heights[k] - gap < stack.extent[0] + wall:
@@ -260,7 +270,7 @@ def _cavity(stack: LoopStack, plane: int, rings: Rings, limits: tuple[float, flo
 
 
 def handle_near(
-    parts: Parts, plane: int, point: np.ndarray, radius: float | None = None
+    parts: PartFinder, plane: int, point: np.ndarray, radius: float | None = None
 ) -> Part | None:
     """The handle in line with a (u, v) `point`, on or near a plane; if given, of about `radius`."""
     stack, wall = parts.stack, _wall_beside(parts, plane, circle(point, 1e-9))
@@ -281,12 +291,14 @@ def handle_near(
             in_line = abs(np.angle(place)) < JOIN_ANGLE
             in_line &= abs(place.imag * way) < 2.5 * own + 0.3 * rise
             alike = 0.4 < own / (radius or own) < 2.5
-            if in_line and alike and (part := parts.through(k, loop)).stumps:
-                return part
+            if in_line and alike:
+                part = parts.through(k, loop)
+                if part.is_handle if radius else part.is_rooted:  # a ring takes up no spout
+                    return part
     return None
 
 
-def outermost(parts: Parts, part: Part, place: Place) -> Rings:
+def outermost(parts: PartFinder, part: Part, place: Place) -> LoopsByHeight:
     """The loops of a handle that stand farthest from the body, and any that are pinned."""
     stack, wall = parts.stack, _wall_beside(parts, part.plane, part.loop)
     body = parts.body_beside(part.plane, part.loop if wall is None else wall)

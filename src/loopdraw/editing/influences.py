@@ -1,6 +1,8 @@
 """Which points follow an edited loop, and how much: `follow="near"` and `follow="part"`."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
@@ -11,14 +13,20 @@ from loopdraw.editing.distances import Slabs
 from loopdraw.editing.outlines import enclosed
 from loopdraw.editing.parts import Part, thickness
 from loopdraw.editing.shapes import Editable, Place
+from loopdraw.editing.surface import meets
 from loopdraw.geometry.polygons import centroid, is_hole
 from loopdraw.geometry.stack import LoopStack
+
+if TYPE_CHECKING:
+    from loopdraw.editing.roots import Depths
 
 # Shares of the shape's length along the axis.
 REACH = 0.25  # the default
 PAST_PART = 0.12  # how far beyond its ends a whole body's edit fades out
 CARRIED = 0.25  # the farthest from a shifted part that what is attached to it comes along
 
+Membership = Callable[[np.ndarray], np.ndarray]
+ARM = 1.8  # times a part's usual reach from its spine: how much of it is scaled in full
 WALL_CLEARANCE = 0.15  # of a handle's gap: what is nearer to the wall counts as the wall
 
 
@@ -49,9 +57,11 @@ def of_part(
     """
     centre, height = centroid(part.loop), place.height
     falloff = near(shape, place, centre, reach).falloff
-    if whole:
+    if whole and part.is_rooted:  # it fades towards its roots instead
+        falloff = over(shape, place, *shape.planes.extent, reach)
+    elif whole:
         gap = shape.length / len(stack.heights)
-        if not (part.is_body or shifts or part.stumps):  # it ends at the seat, and leaves that be
+        if not (part.is_body or shifts):  # it ends at the seat, and leaves that be
             reach = reach or gap
         # A free tip lies somewhere before the next plane.
         low, high = (
@@ -64,8 +74,31 @@ def of_part(
     spine = _spine(stack, part, smoothing=0.15 if part.is_body else 0.015)
     if part.is_body:
         return Influence(height, falloff, spine)
-    farthest = CARRIED * shape.length if shifts else 0.0
-    return Influence(height, falloff, spine, _membership(stack, part, height, farthest))
+    if part.is_rooted and (depths := shape.depths(stack, part)):
+        membership = _from_roots(depths, part, height, shifts)
+    elif is_hole(part.loop):
+        membership = _within_walls(stack, part, height)
+    else:
+        membership = _around(stack, part, CARRIED * shape.length if shifts else 0.0)
+    influence = Influence(height, falloff, spine, membership)
+    return influence if shifts or is_hole(part.loop) else _thickening(influence, part)
+
+
+def _thickening(influence: Influence, part: Part) -> Influence:
+    """So that a rail or an arch, which is far from the spine, moves no more than the part does."""
+    arms = [
+        np.hypot(*(x - centroid(x)).T).max()
+        for own in [[part.loop], *part.loops.values()]
+        for x in own
+    ]
+    reach, within = ARM * np.clip(np.median(arms), arms[0], 2.5 * arms[0]), influence.membership
+    assert within is not None
+
+    def membership(points: np.ndarray) -> np.ndarray:
+        away = np.hypot(*(points[:, :2] - influence.centres(points)).T)
+        return within(points) * reach / np.maximum(away, reach)
+
+    return replace(influence, membership=membership)
 
 
 def over(shape: Editable, place: Place, low: float, high: float, reach: float | None) -> Falloff:
@@ -78,13 +111,12 @@ def over(shape: Editable, place: Place, low: float, high: float, reach: float | 
 
 def ends_of(part: Part) -> list[tuple[int, int]]:
     """A part's lowest and highest plane, each with the way that leads out of it."""
-    planes = {*part.loops, *part.stumps}
-    return [(min(planes), -1), (max(planes), 1)]
+    return [(min(part.loops), -1), (max(part.loops), 1)]
 
 
 def is_met(stack: LoopStack, part: Part, plane: int, way: int) -> bool:
     """Whether the part runs into something at one of its ends."""
-    shape = enclosed((part.loops.get(plane) or part.stumps[plane])[0])
+    shape = enclosed(part.loops[plane][0])
     ahead = stack.loops[plane + way] if 0 <= plane + way < len(stack.loops) else ()
     return any(shape.intersects(enclosed(loop)) for loop in ahead)
 
@@ -107,10 +139,9 @@ def _spine(stack: LoopStack, part: Part, smoothing: float) -> np.ndarray:
     return np.column_stack([spine, stack.heights[planes]])
 
 
-def slabs_of(stack: LoopStack, part: Part, crossings: bool = True) -> Slabs:
-    """The space that a part takes up, with its stumps."""
-    groups = [part.loops, part.stumps, *([part.crossings] if crossings else [])]
-    planes = {k: [x for group in groups for x in group.get(k, ())] for g in groups for k in g}
+def slabs_of(stack: LoopStack, part: Part) -> Slabs:
+    """The space that a part takes up."""
+    planes = {**part.crossings, **part.loops}
     return Slabs.of(stack.heights, planes, 0.03 * thickness(enclosed(part.loop)))
 
 
@@ -121,35 +152,49 @@ def walls_of(stack: LoopStack, part: Part, tolerance: float) -> Slabs:
     return Slabs.of(stack.heights, outlines, tolerance)
 
 
-def _membership(
-    stack: LoopStack, part: Part, height: float, farthest: float
-) -> Callable[[np.ndarray], np.ndarray]:
-    """1 on the edited loop and in its part, fading to 0 before the plane's other loops.
-
-    A handle or a cavity also fades towards the wall, so that it stays rooted in it.
-    """
+def _around(stack: LoopStack, part: Part, farthest: float) -> Membership:
+    """1 in a part, fading to 0 before the other loops of its plane, or `farthest` from it."""
     shape, own = enclosed(part.loop), slabs_of(stack, part)
-    radius, hole = thickness(shape), is_hole(part.loop)
+    radius = thickness(shape)
     full = 0.5 * radius + own.gap
-    if not (part.stumps or hole):
-        others = [enclosed(x) for x in part.rest.get(part.plane, ()) if not is_hole(x)]
-        gaps = shapely.distance(shape.boundary, shapely.boundary(others)) if others else [np.inf]
-        limit = min(max(farthest, full + 2 * radius), max(0.9 * min(gaps), 0.2 * radius))
-        full = min(full, 0.4 * limit)
-        return lambda points: ease((limit - own.distance(points, limit)) / (limit - full))
+    others = [enclosed(x) for x in part.rest.get(part.plane, ()) if not is_hole(x)]
+    gaps = shapely.distance(shape.boundary, shapely.boundary(others)) if others else [np.inf]
+    limit = min(max(farthest, full + 2 * radius), max(0.9 * min(gaps), 0.2 * radius))
+    full = min(full, 0.4 * limit)
+    return lambda points: ease((limit - own.distance(points, limit)) / (limit - full))
 
-    side, limit = -1 if hole else 1, full + 2 * radius
-    size = float(np.ptp(stack.packed.points, axis=0).max())
-    walls = walls_of(stack, part, 1e-3 * size)
+
+def _from_roots(depths: "Depths", part: Part, height: float, shifts: bool) -> Membership:
+    """1 on the edited loop, fading along the part to 0 at the wall, so that it stays rooted."""
+    radius = thickness(enclosed(part.loop))
     edited = np.column_stack([part.loop, np.full(len(part.loop), height)])
-    clear = max((side * walls.level_distance(edited, size)).min(), 1e-3 * size)
-    clear = clear if farthest or hole else min(clear, 1.5 * radius)
+    clear = max(depths(edited).min(), 0.05 * radius)
+    clear, box = clear if shifts else min(clear, 1.5 * radius), depths.box + np.c_[[-1, 1]] * radius
 
     def membership(points: np.ndarray) -> np.ndarray:
-        shares = ease((limit - own.distance(points, limit)) / (limit - full))
-        near = np.flatnonzero(shares)
-        gaps = side * walls.level_distance(points[near], 0.0 if hole else size) / clear
-        shares[near] *= ease((gaps - WALL_CLEARANCE) / (1 - WALL_CLEARANCE))
+        shares, near = np.zeros(len(points)), meets(box, points, points)
+        shares[near] = _off_wall(depths(points[near]) / clear)
         return shares
 
     return membership
+
+
+def _within_walls(stack: LoopStack, part: Part, height: float) -> Membership:
+    """1 on a cavity, fading to 0 at the outlines round it."""
+    own, radius = slabs_of(stack, part), thickness(enclosed(part.loop))
+    size, limit = float(np.ptp(stack.packed.points, axis=0).max()), 2.5 * radius + own.gap
+    walls = walls_of(stack, part, 1e-3 * size)
+    edited = np.column_stack([part.loop, np.full(len(part.loop), height)])
+    clear = max(-walls.level_distance(edited, size).max(), 1e-3 * size)
+
+    def membership(points: np.ndarray) -> np.ndarray:
+        shares = ease((limit - own.distance(points, limit)) / (2 * radius))
+        near = np.flatnonzero(shares)
+        shares[near] *= _off_wall(-walls.level_distance(points[near], 0.0) / clear)
+        return shares
+
+    return membership
+
+
+def _off_wall(gaps: np.ndarray) -> np.ndarray:
+    return ease((gaps - WALL_CLEARANCE) / (1 - WALL_CLEARANCE))

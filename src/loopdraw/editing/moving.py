@@ -6,8 +6,8 @@ import numpy as np
 
 from loopdraw.editing import influences
 from loopdraw.editing.deformations import Amount, Falloff, Motion
-from loopdraw.editing.family import FamilyMotion, Model, response
-from loopdraw.editing.outlines import Loops, enclosed, joint_centroid, surrounds
+from loopdraw.editing.family import FamilyMotion, Model, modes_for, response
+from loopdraw.editing.outlines import PlaneLoops, enclosed, joint_centroid, surrounds
 from loopdraw.editing.places import named_loop
 from loopdraw.editing.shapes import Editable, Place
 from loopdraw.editing.values import Move, Rotate, Shift
@@ -58,7 +58,7 @@ def motion_of(
     if follow == "near" and alone:
         return Motion(influence, amount)
     parts, plane = shape.parts(place.height)
-    observed: dict[int, Loops] = {plane: chosen}
+    observed: dict[int, PlaneLoops] = {plane: chosen}
     if loop is not None:
         part = parts.through(plane, loop)
         whole = follow == "part" or (follow == "family" and not part.is_body)
@@ -75,11 +75,11 @@ def motion_of(
     if follow != "family":
         return Motion(influence, amount)
     assert model is not None
-    answer = response(model, parts.stack, observed, chosen)
+    answer = response(modes_for(model, shape.sliced()), parts.stack, observed, chosen)
     return FamilyMotion(influence, amount, answer, _between_pins(shape, place))
 
 
-def _hole_or_wall(hole: np.ndarray, outlines: Loops, amount: Amount) -> np.ndarray:
+def _hole_or_wall(hole: np.ndarray, outlines: PlaneLoops, amount: Amount) -> np.ndarray:
     """A hole moves by itself, unless it would go more than half way through its wall."""
     moved = hole + amount.displacements(hole - centroid(hole), np.ones(len(hole)))
     for wall in outlines:

@@ -72,10 +72,12 @@ def edit(
         mesh = edit(shape.to_mesh(), edits, model, axis, planes, direction=direction)
         return loops_of(mesh, shape.axis, len(shape.heights), None)
     if not (edits := as_edits(edits)):
-        return closed(opened(shape, axis, planes), shape, axis)
+        return as_given(as_editable(shape, axis, planes), shape, axis)
     # Going through the user's own type at every step is what makes the two ways the same.
     for each in edits:
-        shape = closed(_applied(opened(shape, axis, planes), each, model, forward), shape, axis)
+        shape = as_given(
+            _applied(as_editable(shape, axis, planes), each, model, forward), shape, axis
+        )
     return shape
 
 
@@ -106,7 +108,7 @@ def _pins_of(shape: Any) -> dict[str, list[float]]:
     return getattr(shape, "metadata", {}).get(PINS, {})
 
 
-def opened(shape: Any, axis: str, planes: int) -> Editable:
+def as_editable(shape: Any, axis: str, planes: int) -> Editable:
     """A user's mesh or stack, ready to be edited along `axis`."""
     editable: Editable
     if isinstance(shape, LoopStack):
@@ -120,8 +122,8 @@ def opened(shape: Any, axis: str, planes: int) -> Editable:
     return replace(editable, pins=tuple(low + share * editable.length for share in shares))
 
 
-def closed(editable: Editable, original: Any, axis: str) -> Any:
-    """The inverse of `opened`, which was given `original`."""
+def as_given(editable: Editable, original: Any, axis: str) -> Any:
+    """The inverse of `as_editable`, which was given `original`."""
     pins = {**_pins_of(original), **({axis: editable.pin_shares} if editable.pins else {})}
     if isinstance(editable, EditableStack):
         return PinnedStack.of(editable.stack, pins) if pins else editable.stack
@@ -153,7 +155,7 @@ def _applied(shape: Editable, edit: Edit, model: Model | None, forward: bool) ->
         )
         return inserted(shape, place, edit.outline, style)
     if isinstance(edit, Replace):
-        return replaced(shape, place, wound_as_drawn(edit.loops), edit.reach)
+        return replaced(shape, {place: wound_as_drawn(edit.loops)}, edit.reach)
     if isinstance(edit, Delete):
         index = named_loop(loops := shape.section(place.height), edit)
         doomed = loops if index is None else [loops[index]]
@@ -182,8 +184,7 @@ def _stretched(shape: Editable, edit: Stretch) -> Editable:
 
 
 def _transplanted(shape: Editable, edit: Transplant, forward: bool) -> Editable:
-    stack = shape.planes
-    stack = stack.replace(loops=[shape.section(height) for height in stack.heights])
+    stack = shape.sliced()
     fitted, heights = fit_transplant(edit, stack), stack.heights.tolist()
     planes = sorted({*fitted.sections, *(k for rings, _ in fitted.parts for k in rings)})
     first = shape.place(Replace(planes[0], [], keep=edit.keep), forward)
@@ -191,11 +192,8 @@ def _transplanted(shape: Editable, edit: Transplant, forward: bool) -> Editable:
         k: shape.place(Pin(k), False)._replace(pins=first.pins, barriers=first.barriers)
         for k in planes
     }
-    for k, loops in fitted.sections.items():
-        done = [heights[j] for j in fitted.sections if j < k]
-        shape = replaced(
-            shape, places[k]._replace(pins=(*first.pins, *done)), wound_as_drawn(loops), None
-        )
+    sections = sorted(fitted.sections.items())
+    shape = replaced(shape, {places[k]: wound_as_drawn(loops) for k, loops in sections})
     for rings, proportions in (part for part in fitted.parts if part[0]):
         before = {k: shape.section(heights[k]) for k in rings}
         middle = places[sorted(rings)[len(rings) // 2]]

@@ -17,10 +17,10 @@ from loopdraw.geometry.polygons import (
     signed_area,
 )
 
-Loops = Sequence[np.ndarray]
+PlaneLoops = Sequence[np.ndarray]
 
 
-def placed(drawing: Loops, centre: Any = None, width: float | None = None) -> list[np.ndarray]:
+def placed(drawing: PlaneLoops, centre: Any = None, width: float | None = None) -> list[np.ndarray]:
     """A drawing with the middle of its box at `centre`, and `width` along u; None keeps either."""
     points = np.concatenate(drawing)
     middle = (points.min(axis=0) + points.max(axis=0)) / 2
@@ -33,14 +33,14 @@ def turn_matrix(radians: float) -> np.ndarray:
     return np.array([[cos, -sin], [sin, cos]])
 
 
-def main_outline(loops: Loops) -> int | None:
+def main_outline(loops: PlaneLoops) -> int | None:
     """The body's loop: the outline that is clearly larger than any other."""
     areas = np.array([0, 0, *(signed_area(loop) for loop in loops)])
     second, first = np.sort(areas)[-2:]
     return int(areas.argmax()) - 2 if first > 1.6 * second else None
 
 
-def joint_centroid(loops: Loops) -> np.ndarray:
+def joint_centroid(loops: PlaneLoops) -> np.ndarray:
     """The centre of all that the outlines enclose; of the holes, if there are only holes."""
     areas = np.array([signed_area(loop) for loop in loops])
     weights = areas.clip(min=0) if (areas > 0).any() else np.ones(len(loops))
@@ -57,27 +57,21 @@ def _enclosed(points: bytes) -> Any:
     return as_polygon(np.frombuffer(points).reshape(-1, 2))
 
 
-def filled(loops: Loops) -> Any:
+def footprint(loops: PlaneLoops) -> Any:
     """All that a plane's outlines enclose, cavities included."""
     return shapely.union_all([enclosed(loop) for loop in loops if not is_hole(loop)])
 
 
 def offset(region: Any, distance: float) -> Any:
-    """`region` grown or shrunk with its corners kept. Mitres can cross, which is mended."""
-    return mended(region.buffer(distance, join_style="mitre"))
-
-
-def mended(polygon: Any) -> Any:
-    if polygon.is_valid:
-        return polygon
-    return shapely.make_valid(polygon, method="structure", keep_collapsed=False)
+    """`region` grown or shrunk with its corners kept. Where mitres cross, they are united."""
+    return region.buffer(distance, join_style="mitre").buffer(0)
 
 
 def surrounds(outer: np.ndarray, inner: np.ndarray) -> bool:
     return bool(lies_inside(enclosed(inner), enclosed(outer)))
 
 
-def outermost_loops(loops: Loops) -> list[np.ndarray]:
+def outermost_loops(loops: PlaneLoops) -> list[np.ndarray]:
     """Those of `loops` that no other surrounds."""
     shapes = np.array([enclosed(loop) for loop in loops], dtype=object)
     pairs = shapely.STRtree(shapes).query(shapes)
@@ -85,13 +79,13 @@ def outermost_loops(loops: Loops) -> list[np.ndarray]:
     return [loop for i, loop in enumerate(loops) if i not in inner]
 
 
-def wound_among(loop: np.ndarray, others: Loops) -> np.ndarray:
+def wound_among(loop: np.ndarray, others: PlaneLoops) -> np.ndarray:
     """`loop` as a hole if it lies in the solid that the `others` bound, or else as an outline."""
     depth = sum(np.sign(signed_area(other)) for other in others if surrounds(other, loop))
     return oriented(loop, hole=depth > 0)
 
 
-def wound_as_drawn(loops: Loops) -> list[np.ndarray]:
+def wound_as_drawn(loops: PlaneLoops) -> list[np.ndarray]:
     """Loops as outlines and holes. Unless their winding tells them apart, their nesting does."""
     areas = np.array([signed_area(loop) for loop in loops])
     shapes = np.array([enclosed(loop) for loop in loops], dtype=object)

@@ -1,6 +1,7 @@
 """Find the part that a loop belongs to, such as a handle, a leg or a cavity."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,8 +10,8 @@ import numpy as np
 import shapely
 
 from loopdraw.editing.outlines import enclosed
-from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole, winding_number
-from loopdraw.geometry.regions import plane_region, region_loops
+from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole
+from loopdraw.geometry.regions import plane_region
 from loopdraw.geometry.section_graph import SectionGraph, Sections
 from loopdraw.geometry.stack import LoopStack
 
@@ -18,13 +19,12 @@ MAX_GROWTH = 2.2  # a section this many times as wide as the last one is somethi
 MAX_FORK_GROWTH = 1.35  # the same where the graph forks
 RAIL_LENGTH = 0.14  # of the planes: the most that a rail or an arch takes up
 RAIL_THICKNESS = 3.0  # times the part's own; more is a seat or a body
+SLANT_PLANES = 4  # over which a part's slant is measured
 BODY_SHARE = 2.0  # off the trunk, a body has this many times the area of the rest of its plane
 CENTRAL = 0.7  # a thin body is this many times as far from the middle as any other section
-ROOT_WIDTH = 1.7  # times the part's: how wide it may be where it meets the wall
-FAINT = 0.15  # of the part's radius: a lower stump is the wall
-RAYS = np.radians(np.arange(-90, 91, 1.5))  # from the body's middle, about the way to a part
+POST_GAP = 3.0  # of a part's radius: two that merge from farther apart are joined by a third
 
-PlaneLoops = dict[int, list[np.ndarray]]
+Planes = dict[int, list[np.ndarray]]
 
 
 class Proportions(NamedTuple):
@@ -41,15 +41,20 @@ class Part:
     plane: int  # where it was asked for
     loop: np.ndarray  # its loop there
     is_body: bool  # whether all else hangs on it
-    loops: PlaneLoops = field(default_factory=lambda: defaultdict(list))
-    crossings: PlaneLoops = field(default_factory=dict)  # where it passes through a rail
-    stumps: PlaneLoops = field(default_factory=lambda: defaultdict(list))  # where it is in a wall
-    rest: PlaneLoops = field(default_factory=dict)  # the planes that it is on, without it
-    wall_radius: float = np.inf  # the least of the body where its stumps are
+    loops: Planes = field(default_factory=lambda: defaultdict(list))
+    crossings: Planes = field(default_factory=dict)  # where it passes through a rail
+    rest: Planes = field(default_factory=dict)  # the planes that it is on, without it
+    is_rooted: bool = False  # whether it grows from the side of the body, or of another part
+    is_free: bool = False  # whether it has an end that meets nothing
+
+    @property
+    def is_handle(self) -> bool:
+        """Whether it leaves a wall and comes back."""
+        return self.is_rooted and not self.is_free
 
 
 def merged(parts: list[Part]) -> Part:
-    """Several parts of one stack, none of which has stumps, as one."""
+    """Several parts of one stack as one."""
     first, *others = parts
     planes = sorted({k for part in parts for k in part.loops})
     loops = {k: [x for part in parts for x in part.loops.get(k, ())] for k in planes}
@@ -64,7 +69,7 @@ def thickness(region: shapely.Geometry) -> float:
     return 2 * region.area / max(region.length, 1e-300)
 
 
-class Parts:
+class PartFinder:
     """The parts of a stack: chains of its section graph, continued through minor forks.
 
     Outlines and holes have a graph each, so that a cavity is a part too.
@@ -97,9 +102,12 @@ class Parts:
             for k in range(below + 1, above):
                 share = (k - below) / (above - below)
                 part.crossings[k] = [first + share * (centroid(last) - centroid(first))]
-        for node, way in ends if not (part.is_body or is_hole(loop)) else ():
-            if (wall := chains.wall_ahead(node, way)) is not None:
-                self._cut_stumps(part, chains.planes[node], way, *chains.pick(node, wall))
+        if not (part.is_body or is_hole(loop)):
+            part.is_free = not all(chains.linked[end] for end in ends)
+            part.is_rooted = any(
+                chains.meets_body(*end) or (not part.is_free and chains.meets_post(*end))
+                for end in ends
+            )
         return part
 
     def body_beside(self, plane: int, loop: np.ndarray) -> dict[int, np.ndarray]:
@@ -130,80 +138,6 @@ class Parts:
         links = [pair for pair in ahead if pair[1] is not None]
         return chains.graph.sections, np.array(links, np.int64).reshape(-1, 2).T
 
-    def _cut_stumps(
-        self, part: Part, plane: int, way: int, last: np.ndarray, wall: np.ndarray
-    ) -> None:
-        """Follow a part into the body from its `last` free loop, which stands beside `wall`."""
-        centre, heights = _middle(wall), self.stack.heights
-        outwards = (centroid(last) - centre) @ [1, 1j]
-        turn = outwards / abs(outwards)
-        width = np.ptp((((last - centre) @ [1, 1j]) / turn).imag) / 2
-        radius, tallest = thickness(enclosed(last)), np.inf
-        # The wall may swell towards the root while the part is still free, so it is read earlier.
-        span = max(radius, width)
-        start = plane
-        while abs(heights[start] - heights[plane]) < 2.5 * span and start - 3 * way in part.loops:
-            start -= way
-        clean = None
-        for k in range(start, len(heights) if way > 0 else -1, way):
-            rest = part.rest.get(k, self.stack.loops[k])
-            around = [i for i, x in enumerate(rest) if winding_number(np.array(x), *centre) > 0]
-            if not around or clean is None:
-                if not around and way * (k - plane) > 0:
-                    return
-                clean = _polar(rest[around[0]], centre, turn) if around else None
-                continue
-            outline = rest[index := around[0]]
-            drift, step = _middle(outline) - centre, abs(heights[k] - heights[k - way])
-            centre = centre + drift * min(1, 0.7 * step / (np.hypot(*drift) + 1e-300))
-            radii = _polar(outline, centre, turn)
-            bare, behind = _beneath(radii, clean, ROOT_WIDTH * width)
-            height = (radii - bare).max()
-            fading = height < 0.97 * tallest or abs(heights[k] - heights[plane]) < 4 * span
-            if way * (k - plane) <= 0 and height < FAINT * radius:
-                continue
-            if height < FAINT * radius or not fading:
-                return
-            tallest, rays = height, turn * np.exp(1j * RAYS[behind])
-            far = 2 * np.ptp(outline, axis=0).max()
-            sector = np.r_[bare[behind] * rays, far * rays[::-1]]
-            window = enclosed(centre + np.column_stack([sector.real, sector.imag]))
-            body = enclosed(outline)
-            stump, cleaned = region_loops(body & window), region_loops(body - window)
-            if not stump or not cleaned:
-                return
-            part.rest[k] = [*rest[:index], cleaned[0], *rest[index + 1 :]]
-            part.stumps[k].append(stump[0])
-            part.wall_radius = min(part.wall_radius, bare[behind].min())
-
-
-def _middle(outline: np.ndarray) -> np.ndarray:
-    """The centre of the largest circle in an outline, which stumps hardly move."""
-    circle = shapely.maximum_inscribed_circle(enclosed(outline), equivalent_radius(outline) / 30)
-    return shapely.get_coordinates(circle)[0]
-
-
-def _polar(loop: np.ndarray, centre: np.ndarray, turn: complex) -> np.ndarray:
-    """How far from `centre` each of the `RAYS`, turned by `turn`, last crosses `loop`."""
-    a = ((loop - centre) @ [1, 1j]) / (turn * np.exp(1j * RAYS[:, None]))
-    b = np.roll(a, -1, axis=1)
-    with np.errstate(all="ignore"):
-        hits = a.real + (b - a).real * a.imag / (a - b).imag
-    return np.where((a.imag > 0) != (b.imag > 0), hits, 0).max(axis=1).clip(1e-100)
-
-
-def _beneath(radii: np.ndarray, clean: np.ndarray, width: float) -> tuple[np.ndarray, slice]:
-    """The wall under a stump that lies within `width` of the middle ray, and the rays of that.
-
-    It has the shape of the `clean` wall, scaled to meet the wall on either side of the stump.
-    """
-    beside, middle = np.abs(radii * np.sin(RAYS)) >= width, len(RAYS) // 2
-    beside[[0, -1]] = True
-    first, last = middle - beside[middle::-1].argmax(), middle + beside[middle:].argmax()
-    ends, rays, bare = [first, last], slice(first, last + 1), radii.copy()
-    bare[rays] = clean[rays] * np.interp(RAYS[rays], RAYS[ends], (radii / clean)[ends])
-    return np.minimum(bare, radii), rays
-
 
 class _Chains:
     """The section graph of a stack's outlines, or of its holes. A `way` is 1 for up, or -1."""
@@ -218,6 +152,7 @@ class _Chains:
         gaps = np.diff([stack.extent[0], *stack.heights, stack.extent[1]]).clip(1e-300)
         self.graph = SectionGraph.by_overlap(sections).with_slanted_links(gaps)
         self.boxes = sections.boxes
+        self.middles = (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
         self.linked: dict[tuple[int, int], list[int]] = defaultdict(list)
         for lower, upper in self.graph.links.T.tolist():
             self.linked[lower, 1].append(upper)
@@ -253,14 +188,14 @@ class _Chains:
     def trunk(self) -> set[int]:
         """The largest section, and those that continue it near its middle."""
         trunk = {start := int(self.radii.argmax())}
-        middles = (self.boxes[:, :2] + self.boxes[:, 2:]) / 2
         for way in (1, -1):
             node = start
             while others := [
                 other
                 for other in self.linked[node, way]
                 if self.radii[other] > 0.7 * self.radii[node]
-                or np.hypot(*(middles[other] - centroid(self.loops[node]))) < 0.5 * self.radii[node]
+                or np.hypot(*(self.middles[other] - centroid(self.loops[node])))
+                < 0.5 * self.radii[node]
             ]:
                 trunk.add(node := max(others, key=lambda other: self.radii[other]))
         return trunk
@@ -281,22 +216,33 @@ class _Chains:
             # That is between them, or beside just one, over the widest section.
             around = self.boxes[plane] if len(others) > 1 else self.boxes[[self.radii.argmax()]]
             middle = around.reshape(-1, 2).mean(axis=0)
-            offsets = np.hypot(*(self.boxes[[node, *others]].reshape(-1, 2, 2).mean(1) - middle).T)
+            offsets = np.hypot(*(self.middles[[node, *others]] - middle).T)
             return bool(offsets[0] < CENTRAL * offsets[1:].min())
         return bool(self.radii[node] ** 2 > BODY_SHARE * np.square(self.radii[others]).sum())
 
-    def wall_ahead(self, node: int, way: int) -> int | None:
-        """The body's section beside `node`, if the two merge on the next plane."""
-        beside = [x for other in self.linked[node, way] for x in self.linked[other, -way]]
-        return next((other for other in beside if other != node and self.is_body(other)), None)
+    def _merging(self, node: int, way: int) -> list[int]:
+        """The sections beside `node` that it merges with on the next plane."""
+        beside = {x for other in self.linked[node, way] for x in self.linked[other, -way]}
+        return sorted(beside - {node})
+
+    def meets_body(self, node: int, way: int) -> bool:
+        return any(map(self.is_body, self._merging(node, way)))
+
+    def meets_post(self, node: int, way: int) -> bool:
+        """Whether `node` runs into one other section, close beside it."""
+        own, *others = map(enclosed, self.pick(node, *self._merging(node, way)))
+        return len(others) == 1 and own.distance(others[0]) < POST_GAP * thickness(own)
 
     def trace(self, seed: int, arches: bool) -> tuple[list[int], list[tuple[int, int]]]:
         """The sections of the part through `seed`, and its ends as (section, way)."""
         own, ends, pending = {seed: None}, [], [(seed, 1), (seed, -1)]
         while pending:
             node, way = pending.pop()
-            if (ahead := self.successor(node, way)) is None and self.wall_ahead(node, way) is None:
-                ahead = self._past_rail(node, way)
+            ahead = self.successor(node, way)
+            if (ahead is None or self._swerves(node, ahead, way)) and not self.meets_body(
+                node, way
+            ):
+                ahead = next(self._past_rail(node, way), ahead)
                 if ahead is None and arches and (arch := self._arch(node, way)):
                     if arch[-1] not in own:
                         pending.append((arch[-1], -way))
@@ -309,14 +255,35 @@ class _Chains:
                 pending.append((ahead, way))
         return list(own), ends
 
+    def _expected(self, node: int, way: int, plane: int) -> np.ndarray:
+        """Where the middle of `node` would be on another plane, if it went straight on."""
+        first = node
+        for _ in range(SLANT_PLANES):
+            first = first if (before := self.successor(first, -way)) is None else before
+        (start, now), then = (
+            self.stack.heights[[self.planes[first], self.planes[node]]],
+            self.stack.heights[plane],
+        )
+        share = (then - now) / (now - start) if first != node else 0.0
+        return self.middles[node] + share * (self.middles[node] - self.middles[first])
+
+    def _swerves(self, node: int, ahead: int, way: int) -> bool:
+        """Whether the next section juts out to one side, as where a rail begins."""
+        if self.radii[ahead] < MAX_FORK_GROWTH * self.radii[node]:
+            return False
+        expected = self._expected(node, way, self.planes[ahead])
+        return bool(np.hypot(*(self.middles[ahead] - expected)) > self.radii[node])
+
     def _thin_run(self, node: int, way: int, limit: float) -> list[int]:
         """The sections that `node` runs through next, while their thickness is below `limit`."""
-        shape, run = enclosed(self.loops[node]), [node]
+        run = [node]
         while len(run) <= max(4, RAIL_LENGTH * len(self.stack.heights)):
             if not (others := self.linked[run[-1], way]):
                 break
-            gaps = shapely.distance(shape.centroid, list(map(enclosed, self.pick(*others))))
-            ahead = others[gaps.argmin()]
+            expected = shapely.points(self._expected(node, way, self.planes[others[0]]))
+            ahead = others[
+                shapely.distance(expected, list(map(enclosed, self.pick(*others)))).argmin()
+            ]
             solid = enclosed(self.loops[ahead])
             if any(map(is_hole, loops := self.stack.loops[self.planes[ahead]])):
                 solid &= plane_region(loops)
@@ -325,13 +292,22 @@ class _Chains:
             run.append(ahead)
         return run[1:]
 
-    def _past_rail(self, node: int, way: int) -> int | None:
-        shape = enclosed(self.loops[node])
-        for other in self._thin_run(node, way, RAIL_THICKNESS * thickness(shape)):
-            alike = 1 / 1.5 < self.radii[other] / self.radii[node] < 1.5
-            if alike and shape.distance(enclosed(self.loops[other])) < self.radii[node]:
-                return other
-        return None
+    def _past_rail(self, node: int, way: int) -> Iterator[int]:
+        """The sections in line with `node` and like it, beyond a rail that it runs into."""
+        beside = self.on(self.planes[node])
+        for other in self._thin_run(
+            node, way, RAIL_THICKNESS * thickness(enclosed(self.loops[node]))
+        ):
+            if not 1 / 1.5 < self.radii[other] / self.radii[node] < 1.5:
+                continue
+            gaps = [
+                np.hypot(*(self._expected(x, way, self.planes[other]) - self.middles[other]))
+                for x in beside
+            ]
+            # Where a handle lands on a post, it is the post that goes on.
+            width = np.hypot(*(self.boxes[node, 2:] - self.boxes[node, :2]))
+            if beside[np.argmin(gaps)] == node and min(gaps) < width + self.radii[node]:
+                yield other
 
     def _arch(self, node: int, way: int) -> list[int]:
         """If `node` turns back as one of the two sides of an arch: its top, then the other side."""

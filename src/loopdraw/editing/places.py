@@ -4,7 +4,7 @@ from collections.abc import Sequence, Sized
 
 import numpy as np
 
-from loopdraw.editing.outlines import Loops
+from loopdraw.editing.outlines import PlaneLoops
 from loopdraw.editing.values import Delete, Move
 from loopdraw.errors import InputError
 from loopdraw.geometry.polygons import equivalent_radius, is_hole, signed_distance
@@ -25,7 +25,7 @@ def check_loop(loops: Sized, loop: int, owner: str) -> int:
     return loop
 
 
-def named_loop(loops: Loops, edit: Move | Delete) -> int | None:
+def named_loop(loops: PlaneLoops, edit: Move | Delete) -> int | None:
     """The index of the loop that `edit` names among its plane's `loops`; None for all of them."""
     owner = f"the plane at {edit.height:g}" if edit.plane is None else f"plane {edit.plane}"
     if edit.loop is not None:
@@ -35,7 +35,7 @@ def named_loop(loops: Loops, edit: Move | Delete) -> int | None:
     return None if edit.at is None else loop_at(loops, edit.at)
 
 
-def loop_at(loops: Loops, point: Sequence[float] | np.ndarray) -> int:
+def loop_at(loops: PlaneLoops, point: Sequence[float] | np.ndarray) -> int:
     """The smallest outline that contains `point`, or else the nearest loop.
 
     The middle of a cup so names the cup, and its hole needs `loop=`.

@@ -12,8 +12,8 @@ import numpy as np
 
 from loopdraw.editing.deformations import Stretching
 from loopdraw.editing.growing import handle_near
-from loopdraw.editing.outlines import Loops
-from loopdraw.editing.parts import Parts
+from loopdraw.editing.outlines import PlaneLoops
+from loopdraw.editing.parts import PartFinder
 from loopdraw.editing.places import check_plane, loop_at, nearest_planes
 from loopdraw.editing.values import Delete, Edit, Insert, Move, Replace, Stretch, Transplant, Tube
 from loopdraw.geometry.frames import from_planes, to_planes
@@ -109,7 +109,7 @@ def off_stump(edit: Delete, stack: LoopStack) -> Delete:
     loops = stack.loops[plane := _plane_of(edit, stack)]
     if edit.at is None or not loops or is_hole(named := loops[loop_at(loops, edit.at)]):
         return edit
-    parts = Parts(stack)
+    parts = PartFinder(stack)
     part = handle_near(parts, plane, np.array(edit.at)) if parts.is_body(plane, named) else None
     if part is None:
         return edit
@@ -146,12 +146,12 @@ def _on_new_loops(edit: Any, sections: "_Sections") -> Edit | None:
 class _Sections:
     """The `old` and `new` loops of a plane, and for each old one that is left, the new one."""
 
-    old: Loops
-    new: Loops
+    old: PlaneLoops
+    new: PlaneLoops
     pairs: dict[int, int]
 
     @classmethod
-    def of(cls, old: Loops, new: Loops) -> "_Sections":
+    def of(cls, old: PlaneLoops, new: PlaneLoops) -> "_Sections":
         return cls(old, new, _paired(old, new))
 
     def old_loop_at(self, point: Any) -> int | None:
@@ -175,7 +175,7 @@ class _Sections:
         index = min(walls, key=lambda i: np.hypot(*(walls[i] - point)))
         return self.fitted(walls[index], index) - walls[index]
 
-    def redrawn(self, drawn: Loops) -> list[np.ndarray] | None:
+    def redrawn(self, drawn: PlaneLoops) -> list[np.ndarray] | None:
         """The new loops, changed as `drawn` changed the old; None if that changes none of them."""
         sources = _paired(drawn, self.old)
         loops = dict(enumerate(self.new))
@@ -198,7 +198,7 @@ class _Sections:
         return now + (drawn - was)[KDTree(was).query(now)[1]]
 
 
-def _paired(first: Loops, second: Loops) -> dict[int, int]:
+def _paired(first: PlaneLoops, second: PlaneLoops) -> dict[int, int]:
     """The pairs of outlines, and of holes, that are most alike in place and size, as indices."""
     from scipy.optimize import linear_sum_assignment
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from loopdraw.editing.deformations import Deformation
-from loopdraw.editing.surface import Cuts, SplitRule, Surface, halves, meets
+from loopdraw.editing.surface import Cuts, SplitRule, Surface, meets, on_grid
 from loopdraw.geometry.surface.triangles import norms
 
 # Lengths are shares of the shape's longest side.
@@ -14,8 +14,9 @@ KEY_TOLERANCE = 3e-5  # the same on the edited plane, on pins and where the edit
 MIDPOINT_TOLERANCE = 1e-3  # and where it bends within a plane
 SHORTEST = 1 / 128  # smaller triangles are left alone, unless the deformation is as small
 HALVINGS = 4  # of the gaps between key heights, at which edges are cut next
-MIDPOINT_PASSES = 5  # for what bends within a plane
-MAX_MIDPOINT_FACES = 20_000  # no more passes once they have added this many
+GRID_PASSES = 3  # for what bends within a plane
+MAX_GRID_CUTS = 3_000  # in each; beyond that, the tolerance is raised
+LEVELNESS = 8.0  # how much more a new edge's rise counts than its run, so that cuts form rings
 
 
 def refined(surface: Surface, deformation: Deformation, size: float) -> Surface:
@@ -28,14 +29,14 @@ def refined(surface: Surface, deformation: Deformation, size: float) -> Surface:
     if not len(rows := surface.faces_in(box, shortest)):
         return surface
 
-    def split(rule: SplitRule) -> tuple[Surface, np.ndarray]:
+    def split(rule: SplitRule, levelness: float = LEVELNESS) -> tuple[Surface, np.ndarray]:
         def on_long_edges(a: np.ndarray, b: np.ndarray) -> Cuts:
             # Both faces of such an edge are among the rows.
             tried = np.flatnonzero(meets(box, a, b) & (np.abs(b - a) >= shortest).any(axis=1))
             edges, shares = rule(a[tried], b[tried])
             return tried[edges], shares
 
-        return surface.split(rows, on_long_edges)
+        return surface.split(rows, on_long_edges, levelness)
 
     keys = [np.array([height]) for height in deformation.key_heights]
     stages, levels = [(key, KEY_TOLERANCE * size) for key in keys], np.unique(keys)
@@ -44,14 +45,20 @@ def refined(surface: Surface, deformation: Deformation, size: float) -> Surface:
         levels = np.union1d(levels, stages[-1][0])
     surface, rows = split(partial(_at_levels, deformation, stages))
 
-    def at_middles(a: np.ndarray, b: np.ndarray) -> Cuts:
-        return halves(_bends(deformation, a, b, np.full(len(a), 0.5)) > MIDPOINT_TOLERANCE * size)
+    def where_bent(a: np.ndarray, b: np.ndarray) -> Cuts:
+        # A bend falls with the square of an edge's length.
+        bends = _bends(deformation, a, b, np.full(len(a), 0.5)) / (MIDPOINT_TOLERANCE * size)
+        counts = np.sqrt(bends[bent := np.flatnonzero(bends > 1)])
+        counts /= max(1, counts.sum() / MAX_GRID_CUTS)
+        lengths = np.abs(b - a)[bent].max(axis=1)
+        spacings = 2 ** np.floor(np.log2(lengths / counts / shortest)).clip(0) * shortest
+        edges, shares = on_grid(a[bent], b[bent], spacings)
+        return bent[edges], shares
 
-    budget = len(rows) + MAX_MIDPOINT_FACES
-    for _ in range(MIDPOINT_PASSES):
+    for _ in range(GRID_PASSES):
         count = len(rows)
-        surface, rows = split(at_middles)
-        if len(rows) == count or len(rows) > budget:
+        surface, rows = split(where_bent, 1.0)
+        if len(rows) == count:
             break
     # The diagonals that were added may cross the edited plane too.
     return split(partial(_at_levels, deformation, stages[:3]))[0]

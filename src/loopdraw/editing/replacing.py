@@ -1,6 +1,7 @@
 """Edits that change which loops a plane has: `Insert`, `Delete` and `Replace`."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,10 +9,10 @@ import numpy as np
 import shapely
 
 from loopdraw.editing import influences
-from loopdraw.editing.deformations import Amount, Motion
+from loopdraw.editing.deformations import Amount, Falloff, Motion
 from loopdraw.editing.growing import grown, handle_near, outermost
 from loopdraw.editing.outlines import (
-    Loops,
+    PlaneLoops,
     enclosed,
     main_outline,
     offset,
@@ -20,10 +21,10 @@ from loopdraw.editing.outlines import (
 )
 from loopdraw.editing.parts import Part, Proportions, merged, thickness
 from loopdraw.editing.places import loop_at
-from loopdraw.editing.shapes import Editable, Place, Solid
-from loopdraw.editing.sweeping import closed
+from loopdraw.editing.shapes import Editable, Place, Solid, Span
+from loopdraw.editing.sweeping import swept_solid
 from loopdraw.editing.values import Scale
-from loopdraw.editing.warping import Warp, matches
+from loopdraw.editing.warping import Cage, Warp, matches
 from loopdraw.geometry.polygons import (
     centroid,
     equivalent_radius,
@@ -37,6 +38,7 @@ from loopdraw.geometry.stack import LoopStack
 STUB = 0.2  # the size that a body narrows to at a plane that it is deleted from
 WAIST = 0.55  # of the girth above and below: a body this narrow can become a handle
 MAX_HANDLE_SLANT = 2.0  # between a handle's old loop and a new ring; more would be a kink
+NEAR_HANDLE = 2.0  # of a ring's radius: a handle this near to it is bent through it
 WING = 0.15  # a one-sided growth by this share of a loop's area is a part of its own
 WING_LENGTH = 0.14  # of the shape's length, to each side
 
@@ -54,51 +56,65 @@ def inserted(
             ring = oriented(outline, hole=False)
         elif not is_hole(ring):  # drawn over most of the body, it makes that swell
             swollen = region_loops(enclosed(loop) | drawn)[0]
-            return replaced(shape, place, [*loops[:i], swollen, *loops[i + 1 :]], None)
+            return replaced(shape, {place: [*loops[:i], swollen, *loops[i + 1 :]]})
     rings = {place.height: ring}
     parts, plane = shape.parts(place.height)
-    part = handle_near(parts, plane, centroid(ring), thickness(enclosed(ring)))
-    if part and not is_hole(ring) and len(_within(parts.stack, part, place).rest) == len(part.rest):
-        for height, loop in outermost(parts, part, place).items():
-            rise = abs(height - place.height)
-            gentle = enclosed(loop).hausdorff_distance(drawn) < MAX_HANDLE_SLANT * rise
-            pinned = any(abs(height - pin) < shape.slab / 2 for pin in place.pins)
-            if rise > 0.9 * shape.slab and (gentle or pinned):
-                rings[height] = loop
-        shape = shape.without(parts.stack, part)
-        loops = shape.section(place.height)
+    part = handle_near(parts, plane, centroid(ring), thickness(drawn))
+    limits = place.limits(place.height, place.height)
+    if (
+        part
+        and not is_hole(ring)
+        and len(_within(parts.stack, part, limits).loops) == len(part.loops)
+    ):
+        kept = outermost(parts, part, place)
+        kept = {h: loop for h, loop in kept.items() if abs(h - place.height) > 0.9 * shape.slab}
+        if kept and all(
+            np.hypot(*(centroid(loop) - centroid(ring))) < MAX_HANDLE_SLANT * abs(h - place.height)
+            for h, loop in kept.items()
+        ):
+            rings |= kept
+            shape = shape.without(parts.stack, [part], limits)
+            loops = shape.section(place.height)
+        elif plane in part.loops and drawn.distance(
+            enclosed(part.loops[plane][0])
+        ) < NEAR_HANDLE * thickness(drawn):
+            i = loop_at(loops, centroid(part.loops[plane][0]))
+            shape = _part_warped(shape, place, loops[i], ring, None)
+            return shape_with(shape, place, [*loops[:i], ring, *loops[i + 1 :]])
     return shape_with(grown(shape, place, rings, proportions), place, [*loops, ring])
 
 
-def shape_with(shape: Editable, place: Place, loops: Loops) -> Editable:
+def shape_with(shape: Editable, place: Place, loops: PlaneLoops) -> Editable:
     """With exactly `loops` at a place, whose plane a new part may have renumbered."""
     return shape.with_loops(int(np.abs(shape.planes.heights - place.height).argmin()), loops)
 
 
-def deleted(shape: Editable, place: Place, doomed: Loops, at: Any = None) -> Editable:
+def deleted(shape: Editable, place: Place, doomed: PlaneLoops, at: Any = None) -> Editable:
     """Without the parts of some loops of a plane. The body narrows and is cut through.
 
-    Where a handle has merged with the body, a point `at` its stump still names the handle.
+    Where a handle has merged with the body, a point `at` its root still names the handle.
     """
     if not len(doomed):
         return shape
-    stack, found = _parts_of(shape, place, outermost_loops(doomed), at)
-    bodies = [loop for loop, part in found if part.is_body]
-    rooted = [pair for pair in found if pair[1].stumps]
-    # Parts that begin and end alike, such as slats, are cut away in one pass over the mesh.
-    groups = defaultdict(list)
-    for loop, part in found:
-        if not (part.is_body or part.stumps):
-            ends = [(k, influences.is_met(stack, part, k, x)) for k, x in influences.ends_of(part)]
-            groups[is_hole(loop), round(np.log2(equivalent_radius(loop))), *ends].append(part)
-    for group in groups.values():
-        shape = shape.without(stack, merged(group))
-    for number, pair in enumerate(rooted):
-        own = [pair]
-        if number or groups:  # the wall that its stumps are on may have changed
-            stack, own = _parts_of(shape, place, [pair[0]], at)
-        if own and not own[0][1].is_body:
-            shape = shape.without(stack, own[0][1])
+    parts, plane = shape.parts(place.height)
+    limits, main = place.limits(place.height, place.height), main_outline(parts.stack.loops[plane])
+    bodies, outlines, cavities = [], [], defaultdict(list)
+    for loop in outermost_loops(doomed):
+        part = parts.through(plane, loop)
+        if part.is_body and at is not None:
+            part = handle_near(parts, plane, np.array(at)) or part
+        if part.is_body and main is not None:  # a neck as thin as its handles goes as they would
+            bodies.append(loop)
+        elif is_hole(loop):  # those of one size are filled in one pass over the mesh
+            cavities[round(np.log2(equivalent_radius(loop)))].append(
+                _within(parts.stack, part, limits)
+            )
+        else:
+            outlines.append(_within(parts.stack, part, limits))
+    if outlines:
+        shape = shape.without(parts.stack, outlines, limits)
+    for group in cavities.values():
+        shape = shape.without_cavity(parts.stack, merged(group))
     for loop in bodies:
         others = [
             x for x in shape.section(place.height) if not enclosed(x).intersects(enclosed(loop))
@@ -113,85 +129,92 @@ def deleted(shape: Editable, place: Place, doomed: Loops, at: Any = None) -> Edi
     return shape
 
 
-def _parts_of(
-    shape: Editable, place: Place, loops: Loops, at: Any
-) -> tuple[LoopStack, list[tuple[np.ndarray, Part]]]:
-    """The planes that parts are traced on, and each of `loops` still there, with its part."""
-    parts, plane = shape.parts(place.height)
-    present, found = parts.stack.loops[plane], []
-    shapes, holes = [enclosed(x) for x in present], np.array([is_hole(x) for x in present])
-    for loop in loops:
-        if (shapely.intersects(enclosed(loop), shapes) & (holes == is_hole(loop))).any():
-            part = parts.through(plane, loop)
-            if part.is_body and at is not None:
-                part = handle_near(parts, plane, np.array(at)) or part
-            found.append((loop, _within(parts.stack, part, place)))
-    return parts.stack, found
-
-
-def _within(stack: LoopStack, part: Part, place: Place) -> Part:
-    """As much of `part` as lies between the pins on either side of the place."""
-    slack = (
-        1e-6 * np.ptp(stack.extent) if len(stack.heights) < 2 else np.diff(stack.heights).min() / 2
-    )
-    low = max((pin for pin in place.barriers if pin < place.height), default=-np.inf)
-    high = min((pin for pin in place.barriers if pin > place.height), default=np.inf)
-    free = (stack.heights > low + slack) & (stack.heights < high - slack)
+def _within(stack: LoopStack, part: Part, limits: Span) -> Part:
+    """As much of `part` as lies between two heights."""
+    slack = np.diff(stack.heights).min(initial=np.ptp(stack.extent)) / 2
+    free = (stack.heights > limits[0] + slack) & (stack.heights < limits[1] - slack)
     free[part.plane] = True
-    names = "loops", "stumps", "rest"
-    kept = {name: {k: x for k, x in getattr(part, name).items() if free[k]} for name in names}
-    return replace(part, **kept)  # type: ignore[arg-type]
+    loops, rest = ({k: x for k, x in own.items() if free[k]} for own in (part.loops, part.rest))
+    return replace(part, loops=loops, rest=rest)
 
 
 def prism(region: shapely.Geometry, low: float, high: float) -> Solid:
     """The solid with the outline of `region` from `low` to `high`."""
     outline = region_loops(region)[0]
-    return closed(np.array([np.c_[outline, np.full(len(outline), h)] for h in (low, high)]))
+    return swept_solid(np.array([np.c_[outline, np.full(len(outline), h)] for h in (low, high)]))
 
 
-def replaced(shape: Editable, place: Place, new: Loops, reach: float | None) -> Editable:
-    """With the loops `new` on a plane: like ones deform, missing ones go, and others grow."""
-    old = shape.section(place.height)
-    found = matches(old, new)
-    shape = deleted(shape, place, [loop for i, loop in enumerate(old) if i not in found])
-    targets, wings = {i: new[j] for i, j in found.items()}, []
-    for i in found:
-        targets[i], own = _without_wings(old[i], targets[i])
-        wings += own
-    changed = [i for i in found if not _same(old[i], targets[i])]
-    body = main_outline(old)
-    if any(i == body or is_hole(old[i]) for i in changed):
-        influence = influences.near(shape, place, centroid(old[changed[0]]), reach)
-        shape = shape.deformed(
-            Warp.between(influence, [old[i] for i in found], [*targets.values()])
-        )
-    else:
-        for i in changed:
-            parts, plane = shape.parts(place.height)
-            part = parts.through(plane, old[i])
-            influence = influences.of_part(shape, place, parts.stack, part, reach, False, True)
-            shape = shape.deformed(Warp.between(influence, [old[i]], [targets[i]]))
-    for wing in wings:
-        shape = shape.joined(prism(wing, *_wing_span(shape, place)))
-    for j in sorted(set(range(len(new))) - {*found.values()}, key=lambda j: is_hole(new[j])):
-        shape = grown(shape, place, {place.height: new[j]}, Proportions())
-    return shape_with(shape, place, new)
+def replaced(
+    shape: Editable, planes: Mapping[Place, PlaneLoops], reach: float | None = None
+) -> Editable:
+    """With new loops on some rising `planes`: like ones deform, missing ones go, others grow."""
+    moves: dict[Place, tuple[list[np.ndarray], list[np.ndarray]]] = {}
+    for place, new in planes.items():
+        found = matches(old := shape.section(place.height), new)
+        shape = deleted(shape, place, [loop for i, loop in enumerate(old) if i not in found])
+        for i, j in found.items():
+            for wing in _wings(old[i], new[j]):
+                shape = shape.joined(prism(wing, *_wing_span(shape, place)))
+    for place, new in planes.items():
+        if found := matches(old := shape.section(place.height), new):
+            moves[place] = [old[i] for i in found], [new[j] for j in found.values()]
+    shape = _warped(shape, moves, reach)
+    for place, new in planes.items():
+        found = matches(shape.section(place.height), new)
+        for j in sorted(set(range(len(new))) - {*found.values()}, key=lambda j: is_hole(new[j])):
+            shape = grown(shape, place, {place.height: new[j]}, Proportions())
+    for place, new in planes.items():
+        shape = shape_with(shape, place, new)
+    return shape
+
+
+def _warped(
+    shape: Editable, moves: Mapping[Place, tuple[PlaneLoops, PlaneLoops]], reach: float | None
+) -> Editable:
+    """With the first loops of each plane in `moves` taken to the second."""
+    changes = [
+        (place, old, new)
+        for place, pair in moves.items()
+        for old, new in zip(*pair)
+        if not _same(old, new)
+    ]
+    if not changes:
+        return shape
+    places, olds = list(moves), moves[changes[0][0]][0]
+    body = None if (main := main_outline(olds)) is None else olds[main]
+    if len(places) == 1 and not any(old is body or is_hole(old) for _, old, _ in changes):
+        for change in changes:
+            shape = _part_warped(shape, *change, reach)
+        return shape
+    first, last = (influences.near(shape, places[i], np.zeros(2), reach) for i in (0, -1))
+    influence = replace(first, falloff=Falloff(*first.falloff[:2], *last.falloff[2:]))
+    cages = {place.height: Cage.between(*pair) for place, pair in moves.items()}
+    return shape.deformed(Warp(influence, cages))
+
+
+def _part_warped(
+    shape: Editable, place: Place, old: np.ndarray, new: np.ndarray, reach: float | None
+) -> Editable:
+    parts, plane = shape.parts(place.height)
+    part = parts.through(plane, old)
+    influence = influences.of_part(shape, place, parts.stack, part, reach, False, True)
+    return shape.deformed(Warp(influence, {place.height: Cage.between([old], [new])}))
 
 
 def _same(old: np.ndarray, new: np.ndarray) -> bool:
     return bool((enclosed(old) ^ enclosed(new)).area <= 1e-9 * enclosed(old).area)
 
 
-def _without_wings(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, list[shapely.Geometry]]:
-    """If `new` is mostly `old` with large pieces added: the rest of it, and those pieces."""
+def _wings(old: np.ndarray, new: np.ndarray) -> list[shapely.Geometry]:
+    """If `new` is mostly `old` with large pieces added, those pieces."""
     was, now = enclosed(old), enclosed(new)
     if is_hole(old) or now.area < (1 + WING) * was.area:
-        return new, []
+        return []
     shared = was.boundary & now.boundary.buffer(0.01 * equivalent_radius(old), quad_segs=1)
     sliver = 0.12 * np.sqrt(WING * was.area)
     pieces = [offset(core, 3 * sliver) & now for core in polygons_of(offset(now - was, -sliver))]
     wings = [piece for piece in pieces if (piece - was).area > WING * was.area]
-    return (old, wings) if wings and shared.length > 0.5 * was.length else (new, [])
+    return wings if shared.length > 0.5 * was.length else []
 
 
 def _wing_span(shape: Editable, place: Place) -> tuple[float, float]:
@@ -199,8 +222,8 @@ def _wing_span(shape: Editable, place: Place) -> tuple[float, float]:
     length, (start, end) = WING_LENGTH * shape.length, shape.planes.extent
     low = start if place.height - 1.6 * length < start else place.height - length
     high = end if place.height + 1.6 * length > end else place.height + length
-    low = max([low, *(pin + shape.slab / 2 for pin in place.barriers if pin < place.height)])
-    return low, min([high, *(pin - shape.slab / 2 for pin in place.barriers if pin > place.height)])
+    below, above = place.limits(place.height, place.height)
+    return max(low, below + shape.slab / 2), min(high, above - shape.slab / 2)
 
 
 def budded(shape: Editable, place: Place, loop: np.ndarray, moved: np.ndarray) -> Editable | None:

@@ -6,14 +6,14 @@ Inside, coordinates are (u, v, height), so every stack here runs along z.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import shapely
 
 from loopdraw.editing.deformations import Deformation, Stretching
-from loopdraw.editing.outlines import Loops, enclosed, filled, surrounds
-from loopdraw.editing.parts import Part, Parts
+from loopdraw.editing.outlines import PlaneLoops, enclosed, footprint
+from loopdraw.editing.parts import Part, PartFinder
 from loopdraw.editing.places import check_plane, plane_at
 from loopdraw.editing.refining import refined
 from loopdraw.editing.surface import Surface
@@ -29,8 +29,13 @@ from loopdraw.geometry.surface.triangles import area_vectors, norms
 from loopdraw.geometry.surface.welding import keep_apart
 from loopdraw.limits import MAX_PLANES
 
+if TYPE_CHECKING:
+    from loopdraw.editing.roots import Depths, End
+
+Span = tuple[float, float]
 Solid = tuple[np.ndarray, np.ndarray]  # the vertices and faces of a closed mesh
 PART_PLANES = 96  # the fewest that a mesh is cut into, to find its parts
+BLUR = 0.6  # of the gap between planes: how far a loft smears a root over the wall
 PART_POINTS = 128  # in each of those loops
 
 
@@ -42,6 +47,13 @@ class Place(NamedTuple):
     snapped: float  # that plane's height
     pins: tuple[float, ...]  # these stop deformations
     barriers: tuple[float, ...]  # and these stop parts as well
+
+    def limits(self, low: float, high: float) -> Span:
+        """The nearest barriers below `low` and above `high`, which may be infinitely far."""
+        return (
+            max((pin for pin in self.barriers if pin < low), default=-np.inf),
+            min((pin for pin in self.barriers if pin > high), default=np.inf),
+        )
 
 
 class PinnedStack(LoopStack):
@@ -77,11 +89,15 @@ class Editable(ABC):
         """Its surface."""
 
     @abstractmethod
-    def section(self, height: float) -> Loops:
+    def section(self, height: float) -> PlaneLoops:
         """The loops at `height`."""
 
     @abstractmethod
-    def parts(self, height: float) -> tuple[Parts, int]:
+    def sliced(self) -> LoopStack:
+        """Its `planes` with their loops."""
+
+    @abstractmethod
+    def parts(self, height: float) -> tuple[PartFinder, int]:
         """Its parts, from planes of which one is at `height`; and that plane's index."""
 
     @abstractmethod
@@ -93,10 +109,26 @@ class Editable(ABC):
         """With a solid added, or cut away."""
 
     @abstractmethod
-    def without(self, stack: LoopStack, part: Part) -> Self:
-        """Without a `part` of `stack`, which is that of `parts`."""
+    def without(self, stack: LoopStack, parts: list[Part], limits: Span) -> Self:
+        """Without what lies between two heights of some `parts` of `stack`, which are outlines."""
 
-    def with_loops(self, plane: int, loops: Loops) -> Self:
+    @abstractmethod
+    def without_cavity(self, stack: LoopStack, part: Part) -> Self:
+        """With a `part` of `stack` filled in, which is a chain of holes."""
+
+    @abstractmethod
+    def skin(self, stack: LoopStack, ends: list["End"]) -> Surface:
+        """Its surface as one closed sheet round `ends`; for a soup, that of a solid like it."""
+
+    def depths(self, stack: LoopStack, part: Part) -> "Depths | None":
+        """How far points are into a `part` of `stack`; None if it is too thin to have faces."""
+        from loopdraw.editing.roots import Depths, part_ends, traced
+
+        ends = part_ends(stack, part)
+        skin, own = traced(self.skin(stack, ends), ends, (-np.inf, np.inf))
+        return Depths(skin, own) if own.any() else None
+
+    def with_loops(self, plane: int, loops: PlaneLoops) -> Self:
         """With exactly `loops` on a plane that has nearly those. A mesh has no loops to set."""
         return self
 
@@ -176,19 +208,25 @@ class EditableMesh(Editable):
         low, high = self.planes.extent  # nothing is cut at the very ends
         return float(np.clip(edit.height, low + 1e-3 * self.slab, high - 1e-3 * self.slab)), k
 
-    def section(self, height: float) -> Loops:
+    def section(self, height: float) -> PlaneLoops:
         (exact,) = slice_mesh(self.triangles, "z", heights=[height], points=None).loops
         if sum(not is_hole(loop) for loop in exact) < 2:
             return exact
         # A wall so thin that its two sides cross falls into arcs, which resampling makes a ring.
-        (mended,) = slice_mesh(self.triangles, "z", heights=[height], points=PART_POINTS).loops
-        return mended if filled(mended).area > 1.5 * filled(exact).area else exact
+        (resampled,) = slice_mesh(self.triangles, "z", heights=[height], points=PART_POINTS).loops
+        return resampled if footprint(resampled).area > 1.5 * footprint(exact).area else exact
 
-    def parts(self, height: float) -> tuple[Parts, int]:
+    def sliced(self) -> LoopStack:
+        cut = slice_mesh(self.triangles, "z", heights=self.planes.heights, points=PART_POINTS)
+        return self.planes.replace(loops=cut.packed)
+
+    def parts(self, height: float) -> tuple[PartFinder, int]:
         (low, high), step = self.planes.extent, self.length / max(PART_PLANES, self.count)
         below, above = (max(int(gap / step - 0.05), 0) for gap in (height - low, high - height))
         heights = height + step * np.arange(-below, above + 1)
-        return Parts(slice_mesh(self.triangles, "z", heights=heights, points=PART_POINTS)), below
+        return PartFinder(
+            slice_mesh(self.triangles, "z", heights=heights, points=PART_POINTS)
+        ), below
 
     def refined(self, deformation: Deformation) -> Self:
         """With the triangles split that `deformation` would bend."""
@@ -204,10 +242,33 @@ class EditableMesh(Editable):
 
         return replace(self, surface=combined(self.surface, solid, subtract))
 
-    def without(self, stack: LoopStack, part: Part) -> Self:
-        from loopdraw.editing.removing import removed
+    def without(self, stack: LoopStack, parts: list[Part], limits: Span) -> Self:
+        from loopdraw.editing.patching import patched
+        from loopdraw.editing.removing import without_part
+        from loopdraw.editing.roots import Depths, part_ends, traced
 
-        return replace(self, surface=removed(self.surface, stack, part))
+        ends = [end for part in parts for end in part_ends(stack, part)]
+        found = traced(skin := self.skin(stack, ends), ends, limits)
+        if not found[1].any():
+            raise InputError("the part is too thin to be told from the rest of the shape")
+        if skin is self.surface:
+            return replace(self, surface=patched(*found))
+        radius = min(end.radius for end in ends)
+        return replace(self, surface=without_part(self.surface, Depths(*found), radius))
+
+    def without_cavity(self, stack: LoopStack, part: Part) -> Self:
+        from loopdraw.editing.removing import without_cavity
+
+        return replace(self, surface=without_cavity(self.surface, stack, part))
+
+    def skin(self, stack: LoopStack, ends: list["End"]) -> Surface:
+        from loopdraw.editing.roots import is_one_skin
+
+        return (
+            self.surface
+            if is_one_skin(self.surface, ends)
+            else self.surface.solidified(stack.heights)
+        )
 
 
 @dataclass(frozen=True)
@@ -227,11 +288,14 @@ class EditableStack(Editable):
         vertices, faces, _ = mesh_triangles(self.stack.replace(axis="z"), "loft")
         return keep_apart(vertices), faces
 
-    def section(self, height: float) -> Loops:
+    def section(self, height: float) -> PlaneLoops:
         return self.stack.loops[plane_at(self.stack, height)]
 
-    def parts(self, height: float) -> tuple[Parts, int]:
-        return Parts(self.stack), plane_at(self.stack, height)
+    def sliced(self) -> LoopStack:
+        return self.stack
+
+    def parts(self, height: float) -> tuple[PartFinder, int]:
+        return PartFinder(self.stack), plane_at(self.stack, height)
 
     def deformed(self, deformation: Deformation) -> Self:
         stack = self.stack
@@ -260,17 +324,32 @@ class EditableStack(Editable):
                 planes[k] = _combined(planes[k], region, subtract)
         return replace(self, stack=stack.replace(loops=planes))
 
-    def without(self, stack: LoopStack, part: Part) -> Self:
-        planes = list(self.stack.loops)
-        for k, rest in part.rest.items():
-            if k not in part.stumps:  # other parts of `stack` may have gone already
-                present = {loop.tobytes() for loop in planes[k]}
-                rest = [loop for loop in rest if loop.tobytes() in present]
-            gone = [loop for loop in part.loops.get(k, ()) if not is_hole(loop)]
-            planes[k] = tuple(x for x in rest if not any(surrounds(loop, x) for loop in gone))
+    def without(self, stack: LoopStack, parts: list[Part], limits: Span) -> Self:
+        from loopdraw.editing.patching import patched
+        from loopdraw.editing.roots import part_ends, traced
+
+        ends = [end for part in parts for end in part_ends(stack, part, BLUR * self.slab)]
+        skin, gone = traced(self.skin(stack, ends), ends, limits)
+        left, heights, planes = patched(skin, gone), self.stack.heights, list(self.stack.loops)
+        levels = np.r_[skin.vertices[skin.faces[gone], 2].ravel(), [end.height for end in ends]]
+        rows = np.flatnonzero((heights >= levels.min()) & (heights <= levels.max()))
+        cuts = slice_mesh((left.vertices, left.faces), "z", heights=heights[rows], points=None)
+        for k, loops in zip(rows, cuts.loops):
+            simple = plane_region(loops).simplify(1e-3 * self.slab)
+            planes[k] = _in_order(region_loops(simple), planes[k], 1e-3 * self.slab)
         return replace(self, stack=self.stack.replace(loops=planes))
 
-    def with_loops(self, plane: int, loops: Loops) -> Self:
+    def without_cavity(self, stack: LoopStack, part: Part) -> Self:
+        planes = list(self.stack.loops)
+        for k, holes in part.loops.items():
+            gone = {loop.tobytes() for loop in holes}
+            planes[k] = tuple(loop for loop in planes[k] if loop.tobytes() not in gone)
+        return replace(self, stack=self.stack.replace(loops=planes))
+
+    def skin(self, stack: LoopStack, ends: list["End"]) -> Surface:
+        return Surface.of_mesh(self.triangles, "z")
+
+    def with_loops(self, plane: int, loops: PlaneLoops) -> Self:
         planes = [loops if k == plane else own for k, own in enumerate(self.stack.loops)]
         return replace(self, stack=self.stack.replace(loops=planes))
 
@@ -291,23 +370,28 @@ def _reaching(stack: LoopStack, heights: np.ndarray) -> LoopStack:
     )
 
 
-def _combined(loops: Loops, region: shapely.Geometry, subtract: bool) -> tuple[np.ndarray, ...]:
+def _combined(
+    loops: PlaneLoops, region: shapely.Geometry, subtract: bool
+) -> tuple[np.ndarray, ...]:
     """A plane with a region added or cut away. Loops that it does not touch stay as they are."""
     solid = plane_region(loops)
     result = solid - region if subtract else solid | region
     if not subtract:  # a root across a crease in the wall would trap a sliver of air
-        traps = polygons_of(filled(region_loops(result)) - result - filled(loops))
+        traps = polygons_of(footprint(region_loops(result)) - result - footprint(loops))
         small = [trap.buffer(1e-3 * trap.length) for trap in traps if trap.area < 0.1 * region.area]
         result = shapely.union_all([result, *small])
-    new = region_loops(result)
+    return _in_order(region_loops(result), loops, 1e-9 * np.sqrt(solid.area))
+
+
+def _in_order(new: list[np.ndarray], old: PlaneLoops, tolerance: float) -> tuple[np.ndarray, ...]:
+    """`new` in the order of the `old` loops, and as those where they are within `tolerance`."""
     ordered = []
-    for loop in loops:
+    for loop in old:
         shape = enclosed(loop)
-        likeness = [
-            (shape & enclosed(x)).area / (shape | enclosed(x)).area * (is_hole(x) == is_hole(loop))
-            for x in new
-        ]
-        if max(likeness, default=0) > 0.3:
-            successor = new.pop(int(np.argmax(likeness)))
-            ordered.append(loop if max(likeness) > 1 - 1e-9 else successor)
+        shared = np.array([(shape & enclosed(x)).area * (is_hole(x) == is_hole(loop)) for x in new])
+        either = shape.area + shapely.area([enclosed(x) for x in new]) - shared
+        if new and (likeness := shared / either).max() > 0.3:
+            successor = new.pop(best := int(likeness.argmax()))
+            same = either[best] - shared[best] <= tolerance * shape.length / 4
+            ordered.append(loop if same else successor)
     return (*ordered, *new)

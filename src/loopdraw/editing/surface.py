@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from loopdraw.compiling import kernel
 from loopdraw.geometry.frames import from_planes, to_planes
-from loopdraw.geometry.indexing import connect, label_rows, offsets
-from loopdraw.geometry.surface.triangles import check_triangles
+from loopdraw.geometry.indexing import connect, enumerate_runs, label_rows, offsets
+from loopdraw.geometry.regions import plane_region, region_loops
+from loopdraw.geometry.surface.triangles import check_triangles, norms
+from loopdraw.geometry.surface.welding import keep_apart
 
 if TYPE_CHECKING:
     import trimesh
@@ -18,17 +21,45 @@ if TYPE_CHECKING:
 # From the (e, 3) ends of some edges: the edge of each new vertex, and how far along it that is.
 Cuts = tuple[np.ndarray, np.ndarray]
 SplitRule = Callable[[np.ndarray, np.ndarray], Cuts]
-LEVELNESS = 8.0  # how much more a new edge's rise counts than its run, so that cuts form rings
+
+LONG = 1.5  # an edge of more grid spacings than this is cut
+GRADING = 3.0  # between the spacings of one grid and the next
+GRID_PASSES = 3  # as each makes new diagonals
+SNAP = 0.01  # of an edge: a border this near to its end passes through that
+BISECTIONS = 10
+SOLID_PLANES = 128
 
 
-def halves(chosen: np.ndarray) -> Cuts:
-    """Cuts at the middles of the edges that the (e,) booleans choose."""
-    return np.flatnonzero(chosen), np.full(np.count_nonzero(chosen), 0.5)
+def on_grid(
+    a: np.ndarray, b: np.ndarray, spacings: np.ndarray | float, box: np.ndarray | None = None
+) -> Cuts:
+    """Cuts where long edges cross the planes of a grid along their longest side, within `box`.
+
+    Neighbouring edges are so cut side by side, and a sliver becomes a ladder. Halving it again
+    and again would make three slivers of one each time.
+    """
+    rows, axes = np.arange(len(a)), np.abs(b - a).argmax(axis=1)
+    start, end = a[rows, axes] / spacings, b[rows, axes] / spacings
+    first, last = np.ceil(np.minimum(start, end) + 0.3), np.floor(np.maximum(start, end) - 0.3)
+    edges, steps = enumerate_runs(((last - first + 1) * (np.abs(end - start) > LONG)).astype(int))
+    shares = (first[edges] + steps - start[edges]) / (end - start)[edges]
+    if box is None:
+        return edges, shares
+    points = a[edges] + shares[:, None] * (b - a)[edges]
+    return edges[within := meets(box, points, points)], shares[within]
 
 
 def meets(box: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Whether the box of each edge meets the (2, 3) `box`. Then so do those of its faces."""
     return ((np.maximum(a, b) >= box[0]) & (np.minimum(a, b) <= box[1])).all(axis=1)
+
+
+def mutual_twins(faces: np.ndarray) -> np.ndarray:
+    """For each of the 3m half-edges, the only one that runs the other way; or else -1."""
+    from loopdraw.geometry.meshing.smooth.remeshing import twin_edges
+
+    twins = twin_edges(faces)
+    return np.where(twins[twins] == np.arange(len(twins)), twins, -1)
 
 
 def pieces(faces: np.ndarray, count: int) -> np.ndarray:
@@ -81,8 +112,13 @@ class Surface:
         return kind(vertices, self.faces.copy(), visual=visual, metadata=metadata, process=False)
 
     def welded_faces(self) -> tuple[np.ndarray, np.ndarray]:
-        """The faces with one number for each position, and the first vertex at each."""
+        """The faces with one number for each position, and the first vertex at each.
+
+        Shells that are closed already stay apart, though they touch.
+        """
         labels, firsts = label_rows(self.vertices + 0.0)
+        if len(firsts) < len(labels) and (mutual_twins(self.faces) >= 0).all():
+            labels = firsts = np.arange(len(labels))
         return labels[self.faces], firsts
 
     def pick(self, rows: np.ndarray) -> "Surface":
@@ -113,11 +149,14 @@ class Surface:
         limits = np.array(box, np.float64), float(longer_than)
         return found[: _faces_in(self.vertices, self.faces, *limits, found)]
 
-    def split(self, rows: np.ndarray, rule: SplitRule) -> tuple["Surface", np.ndarray]:
+    def split(
+        self, rows: np.ndarray, rule: SplitRule, levelness: float = 1.0
+    ) -> tuple["Surface", np.ndarray]:
         """Split the edges of the faces `rows` where `rule` says. Also gives their pieces' rows.
 
         The rule sees only an edge's two positions, in a fixed order. So both faces of an edge
         agree, even across a seam or in a soup. Old vertices and unsplit faces keep their numbers.
+        New edges are as short as can be, where their rise counts `levelness` times their run.
         """
         if not len(rows):
             return self, rows
@@ -141,12 +180,72 @@ class Surface:
         starts, sizes = count + offsets(counts)[edges], counts[edges]
         parents = np.r_[np.arange(len(rows)), np.arange(len(rows)).repeat(sizes.sum(axis=1))]
         triangles = np.empty((len(parents), 3), np.int64)
-        _retriangulate(vertices, corners, starts, sizes, a[edges] == corners, triangles)
+        _retriangulate(vertices, corners, starts, sizes, a[edges] == corners, levelness, triangles)
         faces = np.vstack([self.faces, triangles[len(rows) :]])
         faces[rows] = triangles[: len(rows)]
         sources = np.r_[self.sources, self.sources[rows[parents[len(rows) :]]]]
         rows = np.r_[rows, np.arange(len(self.faces), len(faces))]
         return Surface(vertices, faces, attributes, sources), rows
+
+    def subdivided(self, box: np.ndarray, length: float) -> "Surface":
+        """With edges of about `length` in the (2, 3) `box`, and ever longer ones away from it."""
+        surface, rows = self, self.faces_in(box, LONG * length)
+        longest = np.ptp(self.vertices[self.faces[rows]], axis=1).max(initial=length)
+        for level in range(int(np.log(longest / length) / np.log(GRADING)), -1, -1):
+            spacing = length * GRADING**level
+            around = box + np.c_[[-spacing, spacing]] * (2 if level else 0)
+            for _ in range(GRID_PASSES):
+                before, rule = surface, partial(on_grid, spacings=spacing, box=around)
+                surface = surface.split(surface.faces_in(around, LONG * spacing), rule)[0]
+                if surface is before:
+                    break
+        return surface
+
+    def parted(
+        self, inside: Callable[[np.ndarray], np.ndarray], box: np.ndarray, detail: float
+    ) -> tuple["Surface", np.ndarray]:
+        """Split the faces along the border of a region, and tell which are in it.
+
+        Args:
+            inside: Whether (n, 3) points are in the region, which lies within the (2, 3) `box`.
+            detail: How far apart edges are probed. What meets no edge goes unnoticed.
+        """
+
+        def within(points: np.ndarray) -> np.ndarray:
+            found = meets(box, points, points)
+            found[found] = inside(points[found])
+            return found
+
+        def at_border(a: np.ndarray, b: np.ndarray) -> Cuts:
+            counts = (np.ceil(norms(b - a) / detail).astype(int).clip(1) + 1) * meets(box, a, b)
+            edges, steps = enumerate_runs(counts)
+            shares = np.clip(steps / (counts[edges] - 1), SNAP, 1 - SNAP)
+            found = within(a[edges] + shares[:, None] * (b - a)[edges])
+            rows = np.flatnonzero((found[1:] != found[:-1]) & (edges[1:] == edges[:-1]))
+            edges, low, high = edges[rows], shares[rows], shares[rows + 1]
+            for _ in range(BISECTIONS if len(rows) else 0):
+                middle = (low + high) / 2
+                same = within(a[edges] + middle[:, None] * (b - a)[edges]) == found[rows]
+                low, high = np.where(same, middle, low), np.where(same, high, middle)
+            return edges, (low + high) / 2
+
+        surface, rows = self.split(self.faces_in(box), at_border)
+        found = np.zeros(len(surface.faces), bool)
+        found[rows] = within(surface.vertices[surface.faces[rows]].mean(axis=1))
+        return surface, found
+
+    def solidified(self, heights: np.ndarray | None = None) -> "Surface":
+        """The closed surface of the solid that a soup stands for, lofted from its sections."""
+        from loopdraw.geometry.meshing import mesh_triangles
+        from loopdraw.geometry.slicing import slice_mesh
+
+        stack = slice_mesh(
+            (self.vertices, self.faces), "z", SOLID_PLANES, None, heights, flats=True
+        )
+        tolerance = np.ptp(stack.bounds, axis=0).max() / (8 * SOLID_PLANES)
+        planes = [region_loops(plane_region(loops).simplify(tolerance)) for loops in stack.loops]
+        vertices, faces, _ = mesh_triangles(stack.replace(loops=planes), "loft")
+        return Surface.of_mesh((keep_apart(vertices), faces), "z")
 
     def moved(self, vertices: np.ndarray) -> "Surface":
         """The same triangles on other `vertices`."""
@@ -170,6 +269,7 @@ def _retriangulate(
     starts: np.ndarray,
     sizes: np.ndarray,
     forward: np.ndarray,
+    levelness: float,
     triangles: np.ndarray,
 ) -> None:
     """Ear clipping, shortest diagonal first, of faces with `sizes` more vertices on each side."""
@@ -192,7 +292,7 @@ def _retriangulate(
                     cost = 0.0
                     for axis in range(3):
                         gap = vertices[ring[before], axis] - vertices[ring[after], axis]
-                        cost += (gap * (LEVELNESS if axis == 2 else 1.0)) ** 2
+                        cost += (gap * (levelness if axis == 2 else 1.0)) ** 2
                     if cost < least:
                         ear, least = i, cost
             for corner in range(3):

@@ -6,6 +6,7 @@ A *ring* is (n, 3) points. The rings of a sweep run anticlockwise about its dire
 import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
 
+from loopdraw.editing.patching import flattened
 from loopdraw.editing.places import nearest_planes
 from loopdraw.editing.shapes import Editable, Solid
 from loopdraw.editing.values import Tube
@@ -30,24 +31,15 @@ def strips(rings: np.ndarray) -> np.ndarray:
     return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
 
 
-def closed(rings: np.ndarray) -> Solid:
+def swept_solid(rings: np.ndarray) -> Solid:
     """The solid through (r, n, 3) `rings`, with a cap on the first and on the last."""
     from manifold3d import triangulate
 
     numbers = np.arange(rings.size // 3).reshape(rings.shape[:2])
     faces = [strips(numbers)]
     for end, turn in ((0, -1), (-1, 1)):
-        ring = rings[end, ::turn] - rings[end].mean(axis=0)
-        across = np.linalg.svd(_direction(ring)[None])[2][1]
-        flat = ring @ np.column_stack([across, np.cross(_direction(ring), across)])
-        faces.append(numbers[end, ::turn][triangulate([flat])])
+        faces.append(numbers[end, ::turn][triangulate([flattened(rings[end, ::turn])])])
     return rings.reshape(-1, 3), np.vstack(faces)
-
-
-def _direction(ring: np.ndarray) -> np.ndarray:
-    local = ring - ring.mean(axis=0)
-    normal = np.cross(local, np.roll(local, -1, axis=0)).sum(axis=0)
-    return normal / (np.linalg.norm(normal) + 1e-300)
 
 
 def carried(ring: np.ndarray, path: np.ndarray, tangents: np.ndarray) -> np.ndarray:
@@ -152,7 +144,7 @@ def with_tube(shape: Editable, tube: Tube, points: np.ndarray) -> Editable:
     if len(free) < 3:
         if not tube.hollow:
             raise InputError("the tube's path lies wholly inside the solid")
-        return shape.joined(closed(path[:, None] + BORE * arms), subtract=True)
+        return shape.joined(swept_solid(path[:, None] + BORE * arms), subtract=True)
     spacing, middle = np.linalg.norm(path[1] - path[0]), (free[0] + free[-1]) // 2
     outer, inner = [], []
     for end, turn in ((free[0], -1), (free[-1], 1)):
@@ -175,8 +167,8 @@ def with_tube(shape: Editable, tube: Tube, points: np.ndarray) -> Editable:
         outer.append([*(path[rows, None] + arms[rows]), *tip[:, ::turn]][::turn])
         bore = path[rows, None] + BORE * arms[rows]
         inner.append([*bore, bore[-1] + bored * way][::turn])
-    shape = shape.joined(closed(np.array(outer[0] + outer[1])))
-    return shape.joined(closed(np.array(inner[0] + inner[1])), True) if tube.hollow else shape
+    shape = shape.joined(swept_solid(np.array(outer[0] + outer[1])))
+    return shape.joined(swept_solid(np.array(inner[0] + inner[1])), True) if tube.hollow else shape
 
 
 def _bore_depth(

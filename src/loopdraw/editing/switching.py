@@ -10,7 +10,7 @@ from loopdraw.editing.places import loops_alongside
 from loopdraw.editing.replacing import prism
 from loopdraw.editing.shapes import Editable, EditableMesh, EditableStack, Place
 from loopdraw.editing.surface import Surface
-from loopdraw.editing.warping import Warp, matches
+from loopdraw.editing.warping import Cage, Warp, matches
 from loopdraw.errors import InputError
 from loopdraw.geometry.frames import Frame
 from loopdraw.geometry.meshing import mesh_triangles
@@ -31,8 +31,8 @@ def switched(shape: Editable, place: Place, decoded: LoopStack) -> Editable:
     own, there = shape.section(seam), theirs.section(seam)
     if k and (pairs := matches(there, own)):
         influence = influences.near(theirs, Place(seam, k - 1, seam, (), ()), np.zeros(2), None)
-        cage, targets = [there[i] for i in pairs], [own[j] for j in pairs.values()]
-        theirs = theirs.deformed(Warp.between(influence, cage, targets))
+        cage = Cage.between([there[i] for i in pairs], [own[j] for j in pairs.values()])
+        theirs = theirs.deformed(Warp(influence, {seam: cage}))
     if isinstance(shape, EditableStack):
         loops = [*shape.stack.loops[:k], *theirs.stack.loops[k:]]
         return replace(shape, stack=shape.stack.replace(loops=loops))

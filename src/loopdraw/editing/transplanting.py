@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import shapely
 
-from loopdraw.editing.outlines import Loops, enclosed, filled, main_outline, surrounds
-from loopdraw.editing.parts import Part, Parts, Proportions
+from loopdraw.editing.outlines import PlaneLoops, enclosed, footprint, main_outline, surrounds
+from loopdraw.editing.parts import Part, PartFinder, Proportions
 from loopdraw.editing.places import (
     check_loop,
     check_plane,
@@ -29,7 +29,7 @@ from loopdraw.geometry.stack import LoopStack
 WING = 0.25  # a section that juts out by this share of the usual one, on one side, has a wing
 
 
-Rings = dict[int, np.ndarray]  # a part's loop on each of some planes
+LoopsByPlane = dict[int, np.ndarray]  # a part's loop on each of some planes
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Fitted:
     """A donor's loops in the recipient's place: new sections by plane, and new parts."""
 
     sections: dict[int, list[np.ndarray]] = field(default_factory=dict)
-    parts: list[tuple[Rings, Proportions]] = field(default_factory=list)
+    parts: list[tuple[LoopsByPlane, Proportions]] = field(default_factory=list)
 
     def edits(self) -> list[PlaneEdit]:
         """The same as edits of single planes."""
@@ -85,12 +85,12 @@ def _target_planes(edit: Transplant, stack: LoopStack) -> list[int]:
 
 
 def usual_box(stack: LoopStack) -> np.ndarray:
-    """The (2, 2) corners of the median box around a plane's loops."""
-    corners = [np.concatenate(plane) for plane in stack.loops if plane] or [np.eye(2)]
+    """The (2, 2) corners of the median box around a plane's body, or else all its loops."""
+    corners = [np.concatenate(_body_of(x) or x) for x in stack.loops if x] or [np.eye(2)]
     return np.median([(points.min(axis=0), points.max(axis=0)) for points in corners], axis=0)
 
 
-def _body_of(loops: Loops) -> list[np.ndarray]:
+def _body_of(loops: PlaneLoops) -> list[np.ndarray]:
     """The main outline and what it surrounds; nothing, if no outline is the main one."""
     main = main_outline(loops)
     return [] if main is None else [loops[main], *(x for x in loops if surrounds(loops[main], x))]
@@ -100,7 +100,7 @@ def _body_of(loops: Loops) -> list[np.ndarray]:
 class _Graft:
     stack: LoopStack
     donor: LoopStack
-    theirs: Sequence[Loops]
+    theirs: Sequence[PlaneLoops]
     rows: dict[int, int]  # for each of the stack's planes, which of `theirs`
 
     def __post_init__(self) -> None:
@@ -108,7 +108,7 @@ class _Graft:
         self.scales = np.ptp(self.box, axis=0) / np.ptp(self.their_box, axis=0)
         self.scale = np.ptp(self.stack.extent) / np.ptp(self.donor.extent)
         heights = np.linspace(*self.donor.extent, 2 * len(self.theirs) + 1)[1::2]
-        self.parts = Parts(self.donor.replace(heights=heights, loops=self.theirs))
+        self.parts = PartFinder(self.donor.replace(heights=heights, loops=self.theirs))
 
     def fitted(self, points: np.ndarray) -> np.ndarray:
         return (points - self.their_box[0]) * self.scales + self.box[0]
@@ -127,7 +127,7 @@ class _Graft:
             raise InputError("the donor has no side parts, such as handles, on those planes")
         return Fitted(parts=[self._landed(part) for part in parts])
 
-    def one_part(self, row: int, loops: Loops, index: int) -> Fitted:
+    def one_part(self, row: int, loops: PlaneLoops, index: int) -> Fitted:
         if index != main_outline(loops):
             return Fitted(parts=[self._landed(self.parts.through(row, loops[index]))])
         sections = {}
@@ -151,7 +151,7 @@ class _Graft:
                     parts.append(self.parts.through(row, loop))
         return [part for part in parts if not part.is_body]
 
-    def _section(self, own: Loops, given: Loops) -> list[np.ndarray]:
+    def _section(self, own: PlaneLoops, given: PlaneLoops) -> list[np.ndarray]:
         """A plane that takes the fitted loops `given`, and keeps the recipient's cavity."""
         if not own or not given:
             return list(given)
@@ -165,7 +165,7 @@ class _Graft:
         sides = [x for x in given if not any(x is loop for loop in other)]
         return [*_with_cavity(other[0], body), *sides]
 
-    def _wing(self, given: Loops) -> shapely.Geometry | None:
+    def _wing(self, given: PlaneLoops) -> shapely.Geometry | None:
         """What juts out of the donor's usual section on one side, reaching back to its middle."""
         points = np.concatenate(given)
         jut = np.array([self.box[0] - points.min(axis=0), points.max(axis=0) - self.box[1]])
@@ -177,7 +177,7 @@ class _Graft:
         beyond[1 - side, along] = self.box[:, along].mean()
         return plane_region(given).intersection(shapely.box(*beyond.ravel()))
 
-    def _landed(self, part: Part) -> tuple[Rings, Proportions]:
+    def _landed(self, part: Part) -> tuple[LoopsByPlane, Proportions]:
         """A part's loops, with their own curve, as far from the wall as they were."""
         rows = {k: row for k, row in self.rows.items() if row in part.loops}
         rings, moves, ways, leeways = {k: part.loops[row][0] for k, row in rows.items()}, [], [], []
@@ -198,7 +198,7 @@ class _Graft:
                 moved = (ring - centroid(ring)) * self.scale + self.fitted(centroid(ring))
                 rings[k] = self.fitted(ring) if is_hole(ring) else moved
         rings = {k: ring for k, ring in rings.items() if self._has_room(k, ring)}
-        if not (rings and part.stumps):
+        if not (rings and part.is_rooted):
             return rings, Proportions()
         return rings, self.parts.proportions(part, rows[min(rings)], rows[max(rings)])
 
@@ -206,7 +206,7 @@ class _Graft:
         loops = self.stack.loops[plane]
         if is_hole(ring):
             return bool(plane_region(loops).contains_properly(enclosed(ring)))
-        return not lies_inside(enclosed(ring), filled(loops))
+        return not lies_inside(enclosed(ring), footprint(loops))
 
 
 def _wall(loop: np.ndarray, outwards: np.ndarray) -> np.ndarray:
@@ -218,7 +218,7 @@ def _wall(loop: np.ndarray, outwards: np.ndarray) -> np.ndarray:
     return points[(points @ outwards).argmax()]
 
 
-def _with_cavity(outline: np.ndarray, body: Loops) -> list[np.ndarray]:
+def _with_cavity(outline: np.ndarray, body: PlaneLoops) -> list[np.ndarray]:
     """`outline` around the cavity of `body`, which keeps its walls as thick as they were."""
     if len(body) == 1:
         return [outline]

@@ -1,13 +1,14 @@
 """Deform some loops into others, by mean value coordinates (Hormann and Floater 2006)."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 
 from loopdraw.compiling import kernel
-from loopdraw.editing.deformations import Influence, Local
-from loopdraw.editing.outlines import Loops, main_outline
+from loopdraw.editing.deformations import Local
+from loopdraw.editing.outlines import PlaneLoops, main_outline
 from loopdraw.geometry.indexing import offsets, successors
 from loopdraw.geometry.polygons import (
     arc_lengths,
@@ -22,32 +23,54 @@ MAX_CAGE_POINTS = 256  # a loop with more is simplified
 ALIGNMENT_POINTS = 256
 
 
-@dataclass(frozen=True)
-class Warp(Local):
-    """Takes the loops of a cage exactly to their targets, and what is near them along."""
+class Cage(NamedTuple):
+    """Loops on one plane, and where their points go."""
 
-    cage: np.ndarray  # (n, 2)
+    points: np.ndarray  # (n, 2)
     following: np.ndarray  # (n,) the next point in each one's loop
     moves: np.ndarray  # (n, 2)
 
     @classmethod
-    def between(cls, influence: Influence, before: Loops, after: Loops) -> "Warp":
-        """The warp from each loop of `before` to that of `after`."""
+    def between(cls, before: PlaneLoops, after: PlaneLoops) -> "Cage":
+        """From each loop of `before` to that of `after`."""
         pairs = [corresponding(*pair) for pair in zip(before, after)]
-        cage, targets = (np.vstack(side) for side in zip(*pairs))
+        points, targets = (np.vstack(side) for side in zip(*pairs))
         following = successors(offsets(np.array([len(loop) for loop, _ in pairs])))
-        return cls(influence, cage, following, targets - cage)
+        return cls(points, following, targets - points)
+
+    def displacements(self, places: np.ndarray) -> np.ndarray:
+        """The (n, 2) moves of any (u, v) `places`."""
+        found = np.zeros((len(places), 2))
+        _interpolate(np.array(places, order="C"), *self, found)
+        return found
+
+
+@dataclass(frozen=True)
+class Warp(Local):
+    """Takes the loops of some cages exactly to their targets, and what is near them along.
+
+    Between two cages it is linear in height, as a loft is.
+    """
+
+    cages: dict[float, Cage]  # by rising height
+
+    @property
+    def key_heights(self) -> tuple[float, ...]:
+        return *self.cages, *super().key_heights[1:]
 
     def displacements(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        # The cage runs along the spine, so that it fits a slanted part on every plane.
+        # The cages run along the spine, so that they fit a slanted part on every plane.
         here = self.influence.centres(np.array([[0, 0, self.influence.height]]))
         places = points[:, :2] - (self.influence.centres(points) - here)
+        levels = np.interp(points[:, 2], list(self.cages), np.arange(len(self.cages)))
         found = np.zeros((len(points), 2))
-        _interpolate(np.array(places, order="C"), self.cage, self.following, self.moves, found)
+        for level, cage in enumerate(self.cages.values()):
+            rows = np.flatnonzero((shares := 1 - np.abs(levels - level)) > 0)
+            found[rows] += shares[rows, None] * cage.displacements(places[rows])
         return weights[:, None] * found
 
 
-def matches(old: Loops, new: Loops) -> dict[int, int]:
+def matches(old: PlaneLoops, new: PlaneLoops) -> dict[int, int]:
     """For each `old` loop that a `new` one stands for, which; greedily by place and size."""
     if not old or not new:
         return {}
