@@ -60,9 +60,13 @@ def connect(
 
 
 def cycles(following: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The items of a permutation cycle by cycle, and the offsets of the cycles among them."""
+    """The items of a permutation cycle by cycle, and the offsets of the cycles among them.
+
+    Items that have -1 as their `following` one are left out.
+    """
     order, starts = np.empty_like(following), np.empty(len(following) + 1, np.int64)
-    return order, starts[: _walk(following.copy(), order, starts) + 1]
+    count = _walk(following.copy(), order, starts)
+    return order[: starts[count]], starts[: count + 1]
 
 
 def marked(count: int, indices: np.ndarray) -> np.ndarray:

@@ -263,7 +263,7 @@ def _uncross(lines: np.ndarray, depths: np.ndarray, pairs: np.ndarray, count: in
             j
         ] == 0:
             continue
-        if crossing(lines, i, j) >= 0:
+        if crossing(lines, i, lines, j) >= 0:
             for _ in range(2):
                 du, dv = lines[i, 2] - lines[i, 0], lines[i, 3] - lines[i, 1]
                 push = depths[i] / np.sqrt(du * du + dv * dv)

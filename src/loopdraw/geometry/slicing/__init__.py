@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from loopdraw.errors import InputError, about, check_count
-from loopdraw.geometry.frames import check_axis, conventions, to_planes
+from loopdraw.geometry.frames import AXIS_COLUMNS, check_axis, conventions, to_planes
 from loopdraw.geometry.resample import check_points, resample_packed
 from loopdraw.geometry.slicing.clean import clean_loops
 from loopdraw.geometry.slicing.cutting import cut, inspect_mesh
@@ -53,7 +53,7 @@ def slice_mesh(
     metadata = getattr(mesh, "metadata", {})
     with about(metadata["source"]) if "source" in metadata else nullcontext():
         vertices, faces = check_triangles(mesh)
-        vertices = np.ascontiguousarray(to_planes(vertices, axis))
+        vertices = vertices.take(AXIS_COLUMNS[axis], axis=1)
         bounds, balanced = inspect_mesh(vertices, faces)
         size = float((bounds[1] - bounds[0]).max())
         if not (bounds[1] - bounds[0]).min() > 0:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from loopdraw.compiling import kernel
-from loopdraw.geometry.indexing import label_rows
+from loopdraw.geometry.indexing import label_rows, marked
 from loopdraw.geometry.polygons import project_onto_segment
 from loopdraw.geometry.slicing.loop_table import LoopTable
 from loopdraw.geometry.spatial.segments import crossing, near_pairs, project_onto_row
@@ -61,22 +61,23 @@ class Arrangement(NamedTuple):
 def arrange(segments: Segments, tolerance: float) -> Arrangement:
     """The arrangement of `segments`, in which points within the distance `tolerance` are one."""
     points, ends = _nodes(segments)
-    finished = []
+    finished, active = [], np.ones(len(points), bool)
     for round_ in range(_ROUNDS):
         segments, ends = _merge(segments, points, ends)
         if round_ >= _ROUNDS // 2:  # moving points can make new crossings, so move them ever less
             tolerance /= 8
-        pairs = near_pairs(segments.lines, segments.planes, tolerance)
-        merged, splits, places = _contacts(segments, ends, len(points), pairs, tolerance)
+        merged, splits, places = _contacts(segments, ends, active, tolerance)
+        moved = merged != np.arange(len(merged))
         changed = np.zeros(int(segments.planes.max(initial=0)) + 1, bool)
         changed[segments.planes[splits[:, 0]]] = True
-        changed[segments.planes[np.flatnonzero(merged[ends] != ends) // 2]] = True
+        changed[segments.planes[np.flatnonzero(moved[ends]) // 2]] = True
         if round_ == _ROUNDS - 1 or not changed.any():
             break
         settled = np.flatnonzero(~changed[segments.planes])
         finished.append((segments.pick(settled), ends.take(settled, axis=0)))
-        fresh = splits[:, 1] >= len(points)
-        points = np.concatenate([points, places[fresh, 1:][::2]])
+        crossings = np.flatnonzero(splits[:, 1] >= len(points))[::2]
+        points = np.concatenate([points, places.take(crossings, axis=0)[:, 1:]])
+        active = marked(len(points), np.append(merged[moved], splits[:, 1]))
         rows, ends = _split(ends, np.flatnonzero(changed[segments.planes]), splits, places[:, 0])
         segments = segments.pick(rows)
         ends = np.concatenate([merged, np.arange(len(merged), len(points))])[ends]
@@ -94,41 +95,41 @@ def without_cancelled(segments: Segments) -> Segments:
 def _nodes(segments: Segments) -> tuple[np.ndarray, np.ndarray]:
     """The distinct ends of `segments`, and which two each segment has."""
     points = segments.lines.reshape(-1, 2)
-    nodes, firsts = label_rows(np.column_stack([points, segments.planes.repeat(2)]))
+    nodes, firsts = label_rows(np.column_stack([*points.T, segments.planes.repeat(2)]))
     return points.take(firsts, axis=0), nodes.reshape(-1, 2)
 
 
 def _merge(segments: Segments, points: np.ndarray, ends: np.ndarray) -> Arrangement:
     """One segment for all those between the same two nodes."""
-    rows = np.flatnonzero(ends[:, 0] != ends[:, 1])
-    a, b = ends[:, 0][rows], ends[:, 1][rows]
+    a, b = ends.T
     labels, firsts = label_rows((np.minimum(a, b) << 32 | np.maximum(a, b))[:, None])
-    ways = np.where(a == a[firsts][labels], 1, -1)
-    windings, open_windings = (
-        np.bincount(labels, signed[rows] * ways).astype(np.int64)
-        for signed in (segments.windings, segments.open_windings)
-    )
-    kinds = np.zeros(len(firsts), np.int64)
-    np.bitwise_or.at(kinds, labels, segments.kinds[rows])
-    rows = rows[firsts]
+    repeats = np.flatnonzero(~marked(len(a), firsts))
+    into = firsts[labels[repeats]]
+    ways = np.where(a[repeats] == a[into], 1, -1)
+    windings, open_windings, kinds = (column.copy() for column in segments[2:5])
+    np.add.at(windings, into, windings[repeats] * ways)
+    np.add.at(open_windings, into, open_windings[repeats] * ways)
+    np.bitwise_or.at(kinds, into, kinds[repeats])
+    rows = firsts[(a != b)[firsts]]
     ends = ends.take(rows, axis=0)
     lines = points.take(ends.ravel(), axis=0).reshape(-1, 4)
-    return Arrangement(
-        Segments(
-            lines, segments.planes[rows], windings, open_windings, kinds, segments.shells[rows]
-        ),
-        ends,
-    )
+    columns = segments.planes, windings, open_windings, kinds, segments.shells
+    return Arrangement(Segments(lines, *(column[rows] for column in columns)), ends)
 
 
 def _contacts(
-    segments: Segments, ends: np.ndarray, nodes: int, pairs: np.ndarray, tolerance: float
+    segments: Segments, ends: np.ndarray, active: np.ndarray, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The node that each node becomes; splits as (segment, node), and as (how far along, u, v)."""
-    merged, pinned = np.arange(nodes), np.zeros(nodes, bool)
+    """The node that each node becomes; splits as (segment, node), and as (how far along, u, v).
+
+    Two segments with no `active` node are known to have no contact.
+    """
+    pairs = near_pairs(segments.lines, segments.planes, tolerance)
+    fresh = active[ends[:, 0]] | active[ends[:, 1]]
+    merged, pinned = np.arange(len(active)), np.zeros(len(active), bool)
     splits, places = np.empty((4 * len(pairs), 2), np.int64), np.empty((4 * len(pairs), 3))
     count = _find_contacts(
-        segments.lines, ends, pairs, tolerance**2, merged, pinned, splits, places
+        segments.lines, ends, pairs, fresh, tolerance**2, merged, pinned, splits, places
     )
     return merged, splits[:count], places[:count]
 
@@ -150,6 +151,7 @@ def _find_contacts(
     lines: np.ndarray,
     ends: np.ndarray,
     pairs: np.ndarray,
+    fresh: np.ndarray,
     slack: float,
     merged: np.ndarray,
     pinned: np.ndarray,
@@ -159,6 +161,8 @@ def _find_contacts(
     count, new_node = 0, len(merged)
     for pair in range(len(pairs)):
         i, j, touching = pairs[pair, 0], pairs[pair, 1], False
+        if not (fresh[i] | fresh[j]):
+            continue
         for _ in range(2):
             u0, v0, u1, v1 = lines[j, 0], lines[j, 1], lines[j, 2], lines[j, 3]
             for end in range(2):
@@ -181,7 +185,7 @@ def _find_contacts(
                     count += 1
                     touching = True
             i, j = j, i
-        along = -1.0 if touching else crossing(lines, i, j)
+        along = -1.0 if touching else crossing(lines, i, lines, j)
         if along >= 0:
             u = lines[i, 0] + along * (lines[i, 2] - lines[i, 0])
             v = lines[i, 1] + along * (lines[i, 3] - lines[i, 1])

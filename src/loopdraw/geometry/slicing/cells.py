@@ -5,7 +5,7 @@ They are traced through half-edges, as in a doubly connected edge list (Muller a
 
 import numpy as np
 
-from loopdraw.geometry.indexing import connect, cycles, label_rows, offsets, owners
+from loopdraw.geometry.indexing import connect, cycles, equal_runs, label_rows, owners, successors
 from loopdraw.geometry.slicing.arrangement import Arrangement, Segments, arrange
 from loopdraw.geometry.slicing.clean import TOUCHING
 from loopdraw.geometry.slicing.loop_table import LoopTable, gather_loops
@@ -22,23 +22,23 @@ class Cells:
 
     def __init__(self, arrangement: Arrangement, size: float) -> None:
         self.segments, self.size = arrangement.segments, size
-        lines = self.segments.lines
-        self.lines = np.concatenate([lines, lines[:, [2, 3, 0, 1]]], axis=1).reshape(-1, 4)
+        start, end = self.segments.lines.view(complex).T
+        self.lines = np.column_stack([start, end, end, start]).view(float).reshape(-1, 4)
         self.planes = self.segments.planes.repeat(2)
         self._origins = arrangement.ends.ravel()
         du, dv = self.lines[:, 2] - self.lines[:, 0], self.lines[:, 3] - self.lines[:, 1]
         self.lengths = np.sqrt(du * du + dv * dv)
         self._by_angle = np.argsort(self._origins * 8 + np.arctan2(dv, du))
 
-        order, starts = cycles(self._following(self._by_angle)[1])
+        order, starts = cycles(self._following(self._by_angle))
         rings = np.empty_like(order)
         rings[order] = owners(starts)
-        origin = self.lines[:, :2].take(order[starts[:-1]][rings], axis=0)
+        origin = self.lines.take(order[starts[:-1]][rings], axis=0)
         swept = (
             (self.lines[:, 0] - origin[:, 0]) * dv - (self.lines[:, 1] - origin[:, 1]) * du
         ) / 2
         self.left = self._nest(rings, np.bincount(rings, swept))[rings]
-        self.right = self.left.reshape(-1, 2)[:, ::-1].ravel()
+        self.right = self.left[np.arange(len(self.left)) ^ 1]
         self.count = int(self.left.max(initial=0)) + 1
         self.areas = self.total(swept)
         rises = self.segments.windings
@@ -56,25 +56,16 @@ class Cells:
 
     def trace(self, kept: np.ndarray, wanted: np.ndarray) -> LoopTable:
         """The loops that the `wanted` sides would make if only the `kept` sides were there."""
-        sides, following = self._following(self._by_angle[kept[self._by_angle]])
-        order, starts = cycles(following)
-        sizes = np.diff(starts)
-        keep = wanted[sides[order[starts[:-1]]]]
-        starts = offsets(sizes[keep])
-        order = sides[order[keep.repeat(sizes)]]
-        return gather_loops(self.lines, self.planes, order, starts, self.size)
+        following = self._following(self._by_angle[kept[self._by_angle]])
+        following[~wanted] = -1
+        return gather_loops(self.lines, self.planes, *cycles(following), self.size)
 
-    def _following(self, by_angle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The sides in `by_angle`, in order, and which of them comes next around the left cell."""
-        present = np.zeros(len(self.lines), bool)
-        present[by_angle] = True
-        ranks = (present.cumsum() - 1)[by_angle]
-        firsts = np.flatnonzero(np.diff(self._origins[by_angle], prepend=-1))
-        clockwise = np.arange(-1, len(by_angle) - 1)
-        clockwise[firsts] = np.append(firsts[1:], len(by_angle))[: len(firsts)] - 1
-        following = np.empty_like(ranks)
-        following[ranks ^ 1] = ranks[clockwise]
-        return np.flatnonzero(present), following
+    def _following(self, by_angle: np.ndarray) -> np.ndarray:
+        """For each side, the next of those in `by_angle` round its left cell; -1 if not in it."""
+        following = np.full(len(self.lines), -1)
+        anticlockwise = by_angle[successors(equal_runs(self._origins[by_angle]))]
+        following[anticlockwise ^ 1] = by_angle
+        return following
 
     def _nest(self, rings: np.ndarray, areas: np.ndarray) -> np.ndarray:
         """The cell of each ring. A connected component's outer ring gets the cell around it."""

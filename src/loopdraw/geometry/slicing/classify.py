@@ -134,20 +134,25 @@ def _probes(cells: Cells, wanted: np.ndarray, heights: np.ndarray) -> np.ndarray
     sides = np.flatnonzero(wanted[cells.left])
     sides = sides[np.argsort(cells.left[sides], kind="stable")]
     starts = cells.left[sides].searchsorted(np.arange(cells.count + 1))
-    lines = np.concatenate([cells.lines.take(sides, axis=0), np.empty((1, 4))])
+    lines, ray = cells.lines.take(sides, axis=0), np.empty((1, 4))
     origins = np.zeros((cells.count, _PROBES, 3))
     origins[wanted, :, 2] = heights[cells.planes[sides[starts[:-1][wanted]]], None]
-    _probe(lines, cells.lengths[sides], starts, 2.0 * cells.size, origins)
+    _probe(lines, cells.lengths[sides], starts, 2.0 * cells.size, ray, origins)
     origins[:, :, 2] -= 1e-7 * cells.size  # cuts are just below their planes
     return origins
 
 
 @kernel()
 def _probe(
-    lines: np.ndarray, lengths: np.ndarray, starts: np.ndarray, far: float, origins: np.ndarray
+    lines: np.ndarray,
+    lengths: np.ndarray,
+    starts: np.ndarray,
+    far: float,
+    ray: np.ndarray,
+    origins: np.ndarray,
 ) -> None:
-    """Put `origins` half way across each cell from its border. The last line is scratch space."""
-    ray, probes = len(lines) - 1, origins.shape[1]
+    """Put `origins` half way across each cell from its border. `ray` is scratch space."""
+    probes = origins.shape[1]
     for cell in range(len(starts) - 1):
         perimeter = 0.0
         for side in range(starts[cell], starts[cell + 1]):
@@ -160,10 +165,10 @@ def _probe(
             du, dv = lines[side, 2] - lines[side, 0], lines[side, 3] - lines[side, 1]
             u, v = lines[side, 0] + 0.47 * du, lines[side, 1] + 0.47 * dv
             du, dv = -dv * far / lengths[side], du * far / lengths[side]
-            lines[ray, 0], lines[ray, 1], lines[ray, 2], lines[ray, 3] = u, v, u + du, v + dv
+            ray[0, 0], ray[0, 1], ray[0, 2], ray[0, 3] = u, v, u + du, v + dv
             nearest = 1.0
             for other in range(starts[cell], starts[cell + 1]):
-                along = crossing(lines, ray, other)
+                along = crossing(ray, 0, lines, other)
                 if 1e-8 < along < nearest:
                     nearest = along
             share = nearest / 2 if nearest < 1 else 0.0

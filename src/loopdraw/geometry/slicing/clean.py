@@ -75,7 +75,7 @@ def _touch(lines: np.ndarray, owner: np.ndarray, pairs: np.ndarray, slack: float
             limit = slack * 1e-4  # a loop may have edges shorter than the slack
         else:
             limit = slack
-        if crossing(lines, i, j) >= 0:
+        if crossing(lines, i, lines, j) >= 0:
             return True
         for _ in range(2):
             u, v = lines[i, 0], lines[i, 1]

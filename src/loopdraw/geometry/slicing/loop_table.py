@@ -22,8 +22,9 @@ class LoopTable(NamedTuple):
 
     def lines(self) -> tuple[np.ndarray, np.ndarray]:
         """Every edge as (u0, v0, u1, v1), and its loop."""
-        ahead = self.points.take(successors(self.starts), axis=0)
-        return np.concatenate([self.points, ahead], axis=1), owners(self.starts)
+        points = self.points.view(complex)[:, 0]  # rows of two would be slow
+        lines = np.column_stack([points, points[successors(self.starts)]]).view(float)
+        return lines, owners(self.starts)
 
     def pick(self, chosen: np.ndarray, reverse: bool = False) -> "LoopTable":
         """The loops with the indices `chosen`, in that order."""
@@ -41,6 +42,8 @@ class LoopTable(NamedTuple):
 
 def join_loops(tables: list[LoopTable]) -> LoopTable:
     """One table with the loops of all `tables`, in order."""
+    if len(tables) == 1:
+        return tables[0]
     points, _, planes, areas, lengths = map(np.concatenate, zip(*tables))
     starts = offsets(np.concatenate([np.diff(table.starts) for table in tables]))
     return LoopTable(points, starts, planes, areas, lengths)

@@ -8,12 +8,12 @@ import numpy as np
 from loopdraw.compiling import kernel
 from loopdraw.errors import InputError
 from loopdraw.geometry.indexing import connect, offsets
+from loopdraw.geometry.polygons import signed_distance, winding_number
 from loopdraw.geometry.slicing.arrangement import SOLID, Segments, arrange, without_cancelled
 from loopdraw.geometry.slicing.cells import Cells, unite
 from loopdraw.geometry.slicing.clean import TOUCHING
 from loopdraw.geometry.slicing.loop_table import LoopTable
 from loopdraw.geometry.spatial.hierarchy import seen_from
-from loopdraw.geometry.spatial.segments import project_onto_row
 from loopdraw.geometry.surface.triangles import area_vectors, norms
 
 _FLAT = 0.85  # the cosine of a face's slope
@@ -38,7 +38,7 @@ def with_plates(
     Of a `closed` mesh, the planes already show every rim and bulge well enough. So its plates
     must stand out further than the planes are apart, or shut a hole.
     """
-    gap = np.ptp(heights) / (len(heights) - 1) if len(heights) > 1 else size
+    gap = (heights[-1] - heights[0]) / (len(heights) - 1) if len(heights) > 1 else size
     reach = max(gap, _MIN_REACH * size) if closed else 0.0
     if closed and not len(faces := _in_thin_slabs(vertices, faces, heights, sections, reach)):
         return sections
@@ -65,16 +65,14 @@ def _in_thin_slabs(
     if not (thin := areas.min(axis=1) > (reach / 10) ** 2).any():
         return faces[:0]
     rows, sizes = rows[:count], sizes[:count]
-    sections = sections.pick(np.argsort(sections.planes, kind="stable"))
-    lines, owner = sections.lines()
-    starts = sections.starts[sections.planes.searchsorted(np.arange(-1, len(heights) + 2))]
+    order = np.argsort(sections.planes)
+    starts = sections.planes[order].searchsorted(np.arange(-1, len(heights) + 2))
     in_hole = np.where(sections.areas < 0, -sections.areas / sections.lengths / 2, np.inf)
-    margins = np.minimum(in_hole, reach / 2)[owner]
+    loops = sections.points, sections.starts, np.minimum(in_hole, reach / 2), order, starts
     # Faces are probed at even steps of their summed area, so a large mesh takes no longer.
-    probes = max(_MIN_PROBES, _TESTS * len(heights) // (len(lines) + 1))
-    step = areas[thin].sum() / probes
-    clear = np.zeros_like(thin)
-    _mark_clear(vertices, faces, heights, rows, sizes / step, thin, lines, margins, starts, clear)
+    probes = max(_MIN_PROBES, _TESTS * len(heights) // (len(sections.points) + 1))
+    shares, clear = sizes / (areas[thin].sum() / probes), np.zeros_like(thin)
+    _mark_clear(vertices, faces, heights, rows, shares, thin, *loops, clear)
     if not clear.any():
         return faces[:0]
     before = offsets(clear)
@@ -183,14 +181,17 @@ def _mark_clear(
     rows: np.ndarray,
     shares: np.ndarray,
     wanted: np.ndarray,
-    lines: np.ndarray,
+    points: np.ndarray,
+    loop_starts: np.ndarray,
     margins: np.ndarray,
+    order: np.ndarray,
     starts: np.ndarray,
     clear: np.ndarray,
 ) -> None:
-    """Mark the `wanted` slabs where a probe is over no section, nor within any line's margin.
+    """Mark the `wanted` slabs where a probe is over no section, nor within any loop's margin.
 
     Each face is due its `shares` of probes, up to four: its middle, and a point near each corner.
+    The loops of plane k are `order[starts[k + 1]:starts[k + 2]]`.
     """
     due = 0.0
     for row in range(len(rows)):
@@ -208,14 +209,16 @@ def _mark_clear(
             slab = first
             while slab < last and heights[slab] < height:
                 slab += 1
-            winding = 0
-            for i in range(starts[slab], starts[slab + 2] * wanted[slab]):
-                u0, v0, u1, v1 = lines[i, 0], lines[i, 1], lines[i, 2], lines[i, 3]
-                if (v0 <= v) != (v1 <= v) and u < u0 + (v - v0) / (v1 - v0) * (u1 - u0):
-                    winding += 1 if v1 > v0 else -1
-            near = winding != 0 or not wanted[slab]
-            for i in range(starts[slab], starts[slab + 2] * (not near)):
-                near |= project_onto_row(lines, i, u, v)[1] < margins[i] ** 2
+            near = not wanted[slab]
+            for plane in range(slab, slab + 2):
+                winding = 0
+                for i in range(starts[plane], starts[plane + 1] * (not near)):
+                    loop = points[loop_starts[order[i]] : loop_starts[order[i] + 1]]
+                    winding += winding_number(loop, u, v)
+                near |= winding != 0
+            for i in range(starts[slab], starts[slab + 2]):
+                loop = points[loop_starts[order[i]] : loop_starts[order[i] + 1]]
+                near = near or abs(signed_distance(loop, u, v)[0]) < margins[order[i]]
             for slab in range(first, (last + 1) * (not near)):
                 clear[slab] = True
         due %= 1

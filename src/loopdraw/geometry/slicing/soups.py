@@ -90,7 +90,7 @@ def _loops(
     tolerance = (TOUCHING if mesh.mostly_closed else _SNAP) * size
     windings = mesh.windings[cuts.faces].astype(np.int64)
     kinds = np.where(windings, SOLID, LOOSE)
-    open_windings, shells = mesh.open_windings[cuts.faces], mesh.shells[cuts.faces]
+    open_windings, shells = mesh.open_windings[cuts.faces].astype(np.int64), mesh.shells[cuts.faces]
     segments = Segments(cuts.lines, cuts.planes, windings, open_windings, kinds, shells)
     arrangement = arrange(segments, tolerance)
     if not windings.all() and len((across := bridges(arrangement, size)).lines):

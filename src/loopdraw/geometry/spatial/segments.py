@@ -64,10 +64,12 @@ def lines_below(
     """
     rays, ray_planes = np.empty((count, 4)), np.empty(count, np.int64)
     _make_rays(lines, planes, groups, 2.0 * size, np.full(count, np.inf), rays, ray_planes)
-    lines = np.concatenate([lines, rays])
-    pairs = near_pairs(lines, np.concatenate([planes, ray_planes]), 1e-9 * size)
+    places = COS * rays[:, 0] + SIN * rays[:, 1]
+    order = np.lexsort((places, ray_planes))
+    starts = ray_planes[order].searchsorted(np.arange(planes.max(initial=0) + 2))
     met, from_left = np.full(count, -1), np.zeros(count, bool)
-    _first_hits(lines, groups, pairs, np.full(count, np.inf), met, from_left)
+    sweep = order, places[order], starts, 1e-9 * size
+    _first_hits(lines, planes, groups, rays, *sweep, np.full(count, np.inf), met, from_left)
     return met, from_left
 
 
@@ -78,16 +80,15 @@ def project_onto_row(lines: np.ndarray, i: int, u: float, v: float) -> tuple[flo
 
 
 @subroutine
-def crossing(lines: np.ndarray, i: int, j: int) -> float:
-    """Where, from 0 to 1, line `i` passes right through line `j`; -1 if it does not."""
-    iu, iv = lines[i, 2] - lines[i, 0], lines[i, 3] - lines[i, 1]
-    ju, jv = lines[j, 2] - lines[j, 0], lines[j, 3] - lines[j, 1]
-    start = ju * (lines[i, 1] - lines[j, 1]) - jv * (lines[i, 0] - lines[j, 0])
-    end = ju * (lines[i, 3] - lines[j, 3]) - jv * (lines[i, 2] - lines[j, 2])
+def crossing(lines: np.ndarray, i: int, others: np.ndarray, j: int) -> float:
+    """Where, from 0 to 1, `lines[i]` passes right through `others[j]`; -1 if it does not."""
+    iu0, iv0, iu1, iv1 = lines[i, 0], lines[i, 1], lines[i, 2], lines[i, 3]
+    ju0, jv0, ju1, jv1 = others[j, 0], others[j, 1], others[j, 2], others[j, 3]
+    iu, iv, ju, jv = iu1 - iu0, iv1 - iv0, ju1 - ju0, jv1 - jv0
+    start, end = ju * (iv0 - jv0) - jv * (iu0 - ju0), ju * (iv1 - jv1) - jv * (iu1 - ju1)
     if (start > 0) == (end > 0):
         return -1.0
-    first = iu * (lines[j, 1] - lines[i, 1]) - iv * (lines[j, 0] - lines[i, 0])
-    last = iu * (lines[j, 3] - lines[i, 3]) - iv * (lines[j, 2] - lines[i, 2])
+    first, last = iu * (jv0 - iv0) - iv * (ju0 - iu0), iu * (jv1 - iv1) - iv * (ju1 - iu1)
     return start / (start - end) if (first > 0) != (last > 0) else -1.0
 
 
@@ -106,12 +107,9 @@ def _sort(
     for i in range(len(lines)):
         s0, s1 = COS * lines[i, 0] + SIN * lines[i, 1], COS * lines[i, 2] + SIN * lines[i, 3]
         t0, t1 = COS * lines[i, 1] - SIN * lines[i, 0], COS * lines[i, 3] - SIN * lines[i, 2]
-        low, high = (s0 if s0 < s1 else s1) - pad, (s1 if s0 < s1 else s0) + pad
+        low, high = min(s0, s1) - pad, max(s0, s1) + pad
         unsorted[i, 0], unsorted[i, 1] = low, high
-        unsorted[i, 2], unsorted[i, 3] = (
-            (t0 if t0 < t1 else t1) - pad,
-            (t1 if t0 < t1 else t0) + pad,
-        )
+        unsorted[i, 2], unsorted[i, 3] = min(t0, t1) - pad, max(t0, t1) + pad
         k = planes[i]
         if bins[k, 2] == 0 or low < bins[k, 0]:
             bins[k, 0] = low
@@ -150,15 +148,16 @@ def _scan(
     found = 0
     for i in range(len(boxes)):
         low, high, bottom, top = boxes[i, 0], boxes[i, 1], boxes[i, 2], boxes[i, 3]
-        stop = ends[int(boxes[i, 5]) + 1]
+        own, stop = order[i], ends[int(boxes[i, 5]) + 1]
         tries -= stop - i
         if tries < 0:
             return 1 << 62
-        for j in range(i + 1, stop):
+        for j in range(np.uint64(i + 1), np.uint64(stop)):  # unsigned indices need no wrapping
+            other = order[j]
             if found < len(pairs):
-                pairs[found, 0], pairs[found, 1] = order[i], order[j]
+                pairs[np.uint64(found), 0], pairs[np.uint64(found), 1] = own, other
             across = (boxes[j, 2] <= top) & (boxes[j, 3] >= bottom)
-            across &= (order[i] < leading) | (order[j] < leading)
+            across &= (own < leading) | (other < leading)
             found += across & (boxes[j, 0] <= high) & (boxes[j, 1] >= low)
     return found
 
@@ -185,20 +184,31 @@ def _make_rays(
 @kernel()
 def _first_hits(
     lines: np.ndarray,
+    planes: np.ndarray,
     groups: np.ndarray,
-    pairs: np.ndarray,
+    rays: np.ndarray,
+    order: np.ndarray,
+    places: np.ndarray,
+    starts: np.ndarray,
+    pad: float,
     nearest: np.ndarray,
     met: np.ndarray,
     from_left: np.ndarray,
 ) -> None:
-    for pair in range(len(pairs)):
-        line, ray = pairs[pair, 0], pairs[pair, 1]
-        if line > ray:
-            line, ray = ray, line
-        group = ray - len(groups)
-        if line < len(groups) and group >= 0 and groups[line] != group:
-            along = crossing(lines, ray, line)
-            if 0 <= along < nearest[group]:
-                nearest[group], met[group] = along, line
-                du, dv = lines[line, 2] - lines[line, 0], lines[line, 3] - lines[line, 1]
-                from_left[group] = COS * du + SIN * dv > 0
+    """`order` sorts the `rays` by their `places` along the sweep, within each plane's `starts`."""
+    for line in range(len(lines)):
+        s0 = COS * lines[line, 0] + SIN * lines[line, 1]
+        s1 = COS * lines[line, 2] + SIN * lines[line, 3]
+        first, end = starts[planes[line]], starts[planes[line] + 1]
+        while first < end:
+            middle = (first + end) >> 1
+            first, end = (
+                (middle + 1, end) if places[middle] < min(s0, s1) - pad else (first, middle)
+            )
+        for ray in range(first, starts[planes[line] + 1]):
+            if places[ray] > max(s0, s1) + pad:
+                break
+            group = order[ray]
+            along = crossing(rays, group, lines, line)
+            if groups[line] != group and 0 <= along < nearest[group]:
+                nearest[group], met[group], from_left[group] = along, line, s1 > s0
