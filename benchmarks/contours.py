@@ -23,6 +23,7 @@ from scipy.spatial.transform import Rotation
 import loopdraw as ld
 from loopdraw.geometry.filling.masks import mask_of
 from loopdraw.geometry.filling.rasters import covers
+from loopdraw.geometry.regions import plane_region
 from loopdraw.geometry.surface.triangles import Triangles
 
 # File, and the axis of its 16 sections.
@@ -53,7 +54,7 @@ def images(planes: Sequence[Sequence[np.ndarray]], like: ld.LoopStack) -> np.nda
     low, high = like.packed.points.min(axis=0), like.packed.points.max(axis=0)
     pitch = (high - low).max() / 200
     u, v = (np.arange(a - 10.3 * pitch, b + 10 * pitch, pitch) for a, b in zip(low, high))
-    return np.array([covers(loops, u[:, None], v) for loops in planes])
+    return np.array([covers(plane_region(loops), u[:, None], v) for loops in planes])
 
 
 def itk_filled(masks: np.ndarray, drawn: np.ndarray) -> np.ndarray:

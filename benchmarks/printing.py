@@ -24,7 +24,7 @@ from meshing import some_files
 import loopdraw as ld
 from loopdraw.errors import collecting_warnings
 from loopdraw.geometry.polygons import signed_area
-from loopdraw.geometry.spatial.distances import Surface
+from loopdraw.geometry.spatial.distances import FaceSearch
 from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.io.export import shape_bytes
 
@@ -59,7 +59,7 @@ def is_sound(vessel: trimesh.Trimesh, solid: trimesh.Trimesh) -> bool:
 def has_walls_as_asked(vessel: trimesh.Trimesh, solid: trimesh.Trimesh, wall: float) -> bool:
     """Over the lower 60% of the inside: 99% are 0.9 walls or more, and the median at most 1.1."""
     points = sample_surface(vessel, 10_000)
-    depths = Surface(solid.vertices, solid.faces).nearest(points).distances / wall
+    depths = FaceSearch(solid.vertices, solid.faces).nearest(points).distances / wall
     heights, depths = points[depths > 0.01, 2], depths[depths > 0.01]
     depths = depths[heights < heights.min() + 0.6 * np.ptp(heights)]
     return bool(np.quantile(depths, 0.01) >= 0.9 and np.median(depths) <= 1.1)

@@ -163,6 +163,16 @@ def write_json(
     write_bytes(path, f"{text}\n".encode(), force=force)
 
 
+def number_text(numbers: Any) -> str:
+    """C-ordered arrays of `numbers`, or lists of them, as exact JSON. NaN becomes null.
+
+    orjson writes them twenty times as fast as `json` or `repr`.
+    """
+    import orjson
+
+    return orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
 def read_json(path: PathLike) -> Any:
     """The value in a JSON file. A syntax error is reported with its line and likely cause."""
     data = check_readable(path, MAX_JSON_BYTES).read_bytes()

@@ -80,13 +80,13 @@ def _load_contours(
 
     if isinstance(body := load_body(source, name, fill, level=as_loops), LoopStack):
         return body, method
-    from loopdraw.geometry.filling.curves import TiltedStack, as_stack, as_triangles
+    from loopdraw.geometry.filling.curves import TiltedStack, as_level_stack, as_triangles
     from loopdraw.geometry.surface.triangles import Triangles
     from loopdraw.geometry.surface.welding import keep_apart
 
     if as_loops:
         with about(source):
-            return as_stack(body), method
+            return as_level_stack(body), method
     if method and isinstance(body, TiltedStack):
         body = body._replace(stack=body.stack.replace(method=method))
     elif method not in (None, "smooth"):

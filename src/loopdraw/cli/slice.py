@@ -47,7 +47,7 @@ def run(
         like: The scan whose grid a label volume takes, or the structure set that a .dcm copies.
         format: The format of the stacks written for a folder. By default loops.json.
     """
-    from loopdraw.geometry.filling.curves import Body, as_stack, name_of
+    from loopdraw.geometry.filling.curves import Body, as_level_stack, name_of
     from loopdraw.geometry.resample import check_points, resample_stack
     from loopdraw.geometry.stack import LoopStack
     from loopdraw.geometry.surface.triangles import Triangles
@@ -88,7 +88,7 @@ def run(
         if path == source and unused:
             raise InputError(f"{path}: has its own planes, so --{min(unused)} does not apply")
         with about(path):
-            return resample_stack(as_stack(body), points) if points else body
+            return resample_stack(as_level_stack(body), points) if points else body
 
     def read_mesh(path: Path) -> Body:
         if path == source and (fill or (name is not None and not like)):

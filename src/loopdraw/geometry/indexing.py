@@ -24,7 +24,10 @@ def label_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def without_unused(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mesh less the vertices that no face uses."""
+    """The mesh less the vertices that no face uses. A small part of a large mesh is quick."""
+    if len(vertices) > faces.size:
+        kept, corners = np.unique(faces, return_inverse=True)
+        return vertices[kept], corners.reshape(faces.shape)
     used = marked(len(vertices), faces)
     return (vertices, faces) if used.all() else (vertices[used], (np.cumsum(used) - 1)[faces])
 

@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from loopdraw.errors import InputError, warn
 from loopdraw.geometry.regions import fill_region, nested_region, polygons_of
-from loopdraw.geometry.revolving import crossings
+from loopdraw.geometry.revolving import crossings_at_level
 
 ROWS = 400  # of an envelope
 # These are shares of the profile's height.
@@ -225,7 +225,7 @@ def _envelope_of(curves: list[np.ndarray]) -> Envelope:
     heights = np.linspace(points[:, 1].min(), points[:, 1].max(), ROWS)
     sides = np.full((2, ROWS), np.nan)
     for row, level in enumerate(heights):
-        found = crossings(starts, ends, level)
+        found = crossings_at_level(starts, ends, level)
         if row in (0, ROWS - 1):  # where level lines lie, which cross nothing
             found = points[np.abs(points[:, 1] - level) <= (heights[1] - heights[0]) / 2, 0]
         if len(found):

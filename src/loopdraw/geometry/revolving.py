@@ -37,13 +37,13 @@ def revolve_section(section: shapely.Geometry, planes: int | None, points: int) 
     starts, ends = np.vstack(rings), np.vstack([np.roll(ring, -1, axis=0) for ring in rings])
     loops = []
     for level in heights:
-        radii = crossings(starts, ends, level)[::-1]  # outlines and holes by turns
+        radii = crossings_at_level(starts, ends, level)[::-1]  # outlines and holes by turns
         circles = [circle((0, 0), r, points) for r in radii[radii > MIN_RADIUS * height]]
         loops.append([each[:: -1 if i % 2 else 1] for i, each in enumerate(circles)])
     return LoopStack("y", heights, loops, (low, high))
 
 
-def crossings(starts: np.ndarray, ends: np.ndarray, level: float) -> np.ndarray:
+def crossings_at_level(starts: np.ndarray, ends: np.ndarray, level: float) -> np.ndarray:
     """The rising x at which the (n, 2) segments from `starts` to `ends` cross y = `level`."""
     crossing = (starts[:, 1] <= level) != (ends[:, 1] <= level)
     (x0, y0), (x1, y1) = starts[crossing].T, ends[crossing].T

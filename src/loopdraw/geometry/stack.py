@@ -1,6 +1,7 @@
 """The `LoopStack`: a shape as closed loops on parallel planes."""
 
 import io
+import json
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from loopdraw.errors import InputError, check_choice
-from loopdraw.files import PathLike, check_format, write_json
+from loopdraw.files import PathLike, check_format, number_text, write_bytes
 from loopdraw.geometry.frames import MILLIMETRES, Frame, check_axis, from_planes, to_planes
 from loopdraw.limits import MAX_COORDINATE, MAX_PLANES, MAX_STACK_POINTS
 
@@ -69,7 +70,7 @@ def _pack(planes: Iterable[Iterable[ArrayLike]]) -> PackedLoops:
 
 
 def _check_coordinates(*arrays: np.ndarray) -> None:
-    if any(np.abs(array).max(initial=0) > MAX_COORDINATE for array in arrays):
+    if not all(np.abs(array).max(initial=0) <= MAX_COORDINATE for array in arrays):
         raise InputError(f"a stack's coordinates must lie within ±{MAX_COORDINATE:g}")
 
 
@@ -252,6 +253,11 @@ class LoopStack:
 
     def to_document(self) -> dict[str, Any]:
         """The stack as JSON values; `from_document` gives it back exactly."""
+        return self._header() | {
+            "loops": [[loop.tolist() for loop in plane] for plane in self.loops]
+        }
+
+    def _header(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
             "version": VERSION,
@@ -259,7 +265,6 @@ class LoopStack:
             **{field: value for field, value in self._remembered.items() if value},
             "extent": list(self.extent),
             "heights": self.heights.tolist(),
-            "loops": [[loop.tolist() for loop in plane] for plane in self.loops],
         }
 
     @classmethod
@@ -281,7 +286,11 @@ class LoopStack:
                 f"{path}: the name must end in .json, as in vase.loops.json; "
                 "save_stack writes drawings and volumes, and export_stack meshes"
             )
-        write_json(path, self.to_document(), force=force)
+        loops = number_text(
+            [[np.ascontiguousarray(loop) for loop in plane] for plane in self.loops]
+        )
+        header = json.dumps(self._header()).removesuffix("}")
+        write_bytes(path, f'{header}, "loops": {loops}}}\n'.encode(), force=force)
 
     def _repr_png_(self) -> bytes:
         from loopdraw.geometry.rendering import render

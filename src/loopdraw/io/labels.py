@@ -6,12 +6,12 @@ import numpy as np
 
 from loopdraw.errors import InputError, about, check_count, warn
 from loopdraw.files import PathLike, check_free, check_readable
-from loopdraw.geometry.filling.curves import Body, as_stack, in_patient_space, points_of
+from loopdraw.geometry.filling.curves import Body, as_level_stack, in_patient_space, points_of
 from loopdraw.geometry.filling.masks import mask_by_planes, mask_of
 from loopdraw.geometry.frames import from_planes, unit_scale
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.io.contours import VOLUME_SUFFIXES
-from loopdraw.io.contours.volumes import Grid, Segment, read_grid, write_volume
+from loopdraw.io.contours.volumes import Segment, VolumeGrid, read_grid, write_volume
 from loopdraw.limits import MAX_LABEL_VOXELS, MAX_PLANES
 
 
@@ -40,7 +40,7 @@ def save_labels(
     check_free(path, force=force)
     value = 1
     if like is None:
-        mask, grid = _on_own_grid(as_stack(stack), pixels)
+        mask, grid = _on_own_grid(as_level_stack(stack), pixels)
     else:
         mask, grid = _on_grid_of(in_patient_space(stack), Path(like))
         value = int(name) if name and name.isdecimal() and 0 < float(name) < 2**32 else 1
@@ -48,7 +48,7 @@ def save_labels(
     write_volume(voxels, grid, Segment(name or "Segment_1", 0, value), path, force)
 
 
-def _on_grid_of(body: Body, like: Path) -> tuple[np.ndarray, Grid]:
+def _on_grid_of(body: Body, like: Path) -> tuple[np.ndarray, VolumeGrid]:
     with about(like):
         if not like.name.lower().endswith(VOLUME_SUFFIXES):
             raise InputError(f"a label volume takes its grid from {', '.join(VOLUME_SUFFIXES)}")
@@ -64,7 +64,7 @@ def _on_grid_of(body: Body, like: Path) -> tuple[np.ndarray, Grid]:
     return mask, grid
 
 
-def _on_own_grid(stack: LoopStack, pixels: int) -> tuple[np.ndarray, Grid]:
+def _on_own_grid(stack: LoopStack, pixels: int) -> tuple[np.ndarray, VolumeGrid]:
     if not any(stack.loops):
         raise InputError("the stack has no loops")
     low, sides = stack.packed.points.min(axis=0), np.ptp(stack.packed.points, axis=0)
@@ -83,4 +83,4 @@ def _on_own_grid(stack: LoopStack, pixels: int) -> tuple[np.ndarray, Grid]:
     to_planes = np.column_stack([np.diag([pitch, pitch, slab]), origin])
     affine = np.eye(4)
     affine[:3] = from_planes(to_planes.T, stack.axis).T * unit_scale(stack.units, "mm")
-    return mask_by_planes(stack, shape, to_planes), Grid(shape, affine, {})
+    return mask_by_planes(stack, shape, to_planes), VolumeGrid(shape, affine, {})

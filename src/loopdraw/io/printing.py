@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from loopdraw.geometry.printing import check_length, hollowed, placed, without_inside
+from loopdraw.geometry.printing import at_print_size, check_length, hollowed, without_inside
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.geometry.surface.triangles import Triangles
 from loopdraw.geometry.surface.welding import keep_apart
@@ -55,7 +55,7 @@ def printable(
     if wall_mm is not None:
         check_length("wall_mm", wall_mm)
         shape = without_inside(shape) if isinstance(shape, LoopStack) else shape
-    result = mesh = placed(shape, height_mm, method)
+    result = mesh = at_print_size(shape, height_mm, method)
     if wall_mm is not None:
         result = hollowed(mesh, wall_mm)
     elif closed and not isinstance(shape, LoopStack):
@@ -74,7 +74,7 @@ def _with_appearance_of(source: "trimesh.Trimesh", mesh: Triangles) -> "trimesh.
     """`mesh`, with each point looking as the nearest point of `source` does."""
     from trimesh.triangles import points_to_barycentric
 
-    from loopdraw.geometry.spatial.distances import Surface
+    from loopdraw.geometry.spatial.distances import FaceSearch
     from loopdraw.io.meshes.visuals import appearance_of, to_trimesh
 
     def blend(corner_values: np.ndarray, faces: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -83,7 +83,7 @@ def _with_appearance_of(source: "trimesh.Trimesh", mesh: Triangles) -> "trimesh.
         weights = np.nan_to_num(weights, nan=1, posinf=1).clip(1e-15)
         return np.einsum("ij,ijk->ik", weights / weights.sum(1)[:, None], corner_values[faces])
 
-    surface, look = Surface(source.vertices, source.faces), appearance_of(source)
+    surface, look = FaceSearch(source.vertices, source.faces), appearance_of(source)
     corners = mesh.vertices[mesh.faces]
     if look.vertex_colours is not None:
         nearest = surface.nearest(mesh.vertices).faces

@@ -57,11 +57,11 @@ def load_shape(
         return load_mesh(path, up, appearance=appearance, assume_up=assume_up)
     if isinstance(body := load_body(path, name, fill), LoopStack):
         return body
-    from loopdraw.geometry.filling.curves import TiltedStack, as_stack, as_trimesh
+    from loopdraw.geometry.filling.curves import TiltedStack, as_level_stack, as_trimesh
 
     with about(path):
         scanned = isinstance(body, TiltedStack) and body.stack.patient
-        return as_stack(body) if scanned else as_trimesh(body)
+        return as_level_stack(body) if scanned else as_trimesh(body)
 
 
 def _report_unread(error: OSError) -> None:

@@ -32,10 +32,10 @@ def load_stack(path: PathLike, name: str | int | None = None, fill: bool = False
     """
     if isinstance(body := load_body(path, name, fill), LoopStack):
         return body
-    from loopdraw.geometry.filling.curves import as_stack
+    from loopdraw.geometry.filling.curves import as_level_stack
 
     with about(path):
-        return as_stack(body)
+        return as_level_stack(body)
 
 
 def load_body(
@@ -120,7 +120,7 @@ def save_body(
     body: "Body", path: PathLike, force: bool, *, like: PathLike | None, name: str | None
 ) -> None:
     """`save_stack` for whatever `load_body` gives, or a mesh's triangles."""
-    from loopdraw.geometry.filling.curves import as_stack, name_of
+    from loopdraw.geometry.filling.curves import as_level_stack, name_of
 
     path = Path(path)
     lower, name = path.name.lower(), name or name_of(body)
@@ -140,11 +140,11 @@ def save_body(
         elif like is not None:
             raise InputError("--like (like=) is for writing .dcm, .nii, .nii.gz or .nrrd")
         elif lower.endswith(".json"):
-            as_stack(body).replace(name=name).save(path, force=force)
+            as_level_stack(body).replace(name=name).save(path, force=force)
         elif lower.endswith(".svg") or not path.suffix:
             from loopdraw.io.svg_writing import save_layers, save_planes
 
-            (save_layers if path.suffix else save_planes)(as_stack(body), path, force=force)
+            (save_layers if path.suffix else save_planes)(as_level_stack(body), path, force=force)
         else:
             raise InputError(
                 "a stack is written as .json, .svg, .nii, .nii.gz, .nrrd or .dcm, "

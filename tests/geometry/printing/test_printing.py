@@ -8,9 +8,9 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 import loopdraw as ld
-from loopdraw.geometry.printing.isosurface import isosurface
+from loopdraw.geometry.printing.marching_squares import isosurface
 from loopdraw.geometry.printing.solids import to_arrays, to_manifold
-from loopdraw.geometry.spatial.distances import Surface
+from loopdraw.geometry.spatial.distances import FaceSearch
 
 
 def upright(solid):
@@ -46,7 +46,7 @@ def is_solid_at(mesh, x, y, z):
 def walls(vessel, solid):
     """The thickness at the corners and middles of the inner faces."""
     points = np.vstack([vessel.vertices, vessel.triangles_center])
-    depths = Surface(solid.vertices, solid.faces).nearest(points).distances
+    depths = FaceSearch(solid.vertices, solid.faces).nearest(points).distances
     return depths[(depths > 0.01) & (points[:, 1] < solid.bounds[:, 1] @ [0.3, 0.7])]
 
 

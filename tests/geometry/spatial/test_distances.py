@@ -3,7 +3,7 @@ import pytest
 import trimesh
 from scipy import ndimage
 
-from loopdraw.geometry.spatial.distances import Surface, squared_distances
+from loopdraw.geometry.spatial.distances import FaceSearch, squared_distances
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -15,7 +15,7 @@ def test_nearest_points_agree_with_brute_force(seed):
         np.tile(vertices[faces], (60, 1, 1)), points.repeat(20, axis=0)
     )
     exact = np.linalg.norm(nearest.reshape(60, 20, 3) - points[:, None], axis=2)
-    surface = Surface(vertices, faces)
+    surface = FaceSearch(vertices, faces)
     found = surface.nearest(points)
     assert found.distances == pytest.approx(exact.min(axis=1))
     assert np.array_equal(found.faces, exact.argmin(axis=1))

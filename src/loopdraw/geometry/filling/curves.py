@@ -209,7 +209,7 @@ def as_triangles(body: Body) -> Triangles:
     if isinstance(body, Triangles):
         return body
     stack, frame = as_tilted(body)
-    vertices, faces, _ = mesh_triangles(stack, stack.method or "loft")
+    vertices, faces, _ = mesh_triangles(stack)
     return Triangles(vertices @ frame, faces, {**stack.metadata, "name": stack.name})
 
 
@@ -223,7 +223,7 @@ def as_trimesh(body: Body) -> "trimesh.Trimesh":
     return trimesh.Trimesh(keep_apart(vertices), faces, process=False, metadata=metadata)
 
 
-def as_stack(body: Body) -> LoopStack:
+def as_level_stack(body: Body) -> LoopStack:
     """`body` if it is a stack, and otherwise its solid, sliced along z."""
     if isinstance(body, LoopStack):
         return body

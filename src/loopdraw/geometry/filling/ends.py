@@ -7,7 +7,7 @@ import shapely
 from scipy.spatial import ConvexHull, cKDTree
 from scipy.spatial.distance import cdist
 
-from loopdraw.geometry.filling.isosurface import survey
+from loopdraw.geometry.filling.level_set import survey
 from loopdraw.geometry.filling.planes import CrossSection, size_of
 from loopdraw.geometry.filling.radial import Field, Samples, value_samples
 

@@ -103,7 +103,7 @@ def mask_of(body: Body, shape: Sequence[int], affine: np.ndarray) -> np.ndarray:
     for start in range(0, len(slices), MAX_PLANES):
         batch = slices[start : start + MAX_PLANES]
         for k, loops in zip(batch, slice_mesh((indices, faces), "z", 1, None, batch).loops):
-            mask[..., k] = covers(loops, *np.ogrid[: shape[0], : shape[1]])
+            mask[..., k] = covers(plane_region(loops), *np.ogrid[: shape[0], : shape[1]])
     return mask
 
 
@@ -129,10 +129,11 @@ def mask_by_planes(stack: LoopStack, shape: Sequence[int], to_planes: np.ndarray
         first, end = (
             e.clip(0, slices.shape[2]).astype(int) for e in [*ends][:: int(np.sign(step[2]))]
         )
+        region = plane_region(loops)
         for offset in range((end - first).max()):
             i, j = np.nonzero(first + offset < end)
             k = first[i, j] + offset
-            slices[i, j, k] = covers(loops, *(starts[i, j, :2] + k[:, None] * step[:2]).T)
+            slices[i, j, k] = covers(region, *(starts[i, j, :2] + k[:, None] * step[:2]).T)
     return mask
 
 
@@ -157,7 +158,7 @@ def fill_mask(mask: np.ndarray, spacing: np.ndarray) -> np.ndarray:
     u, v = np.ogrid[: slices.shape[0], : slices.shape[1]]
     for k, loops in zip(np.rint(stack.heights / dh).astype(int), stack.loops):
         if not slices[..., k].any():
-            slices[..., k] = covers(loops, du * u, dv * v)
+            slices[..., k] = covers(plane_region(loops), du * u, dv * v)
     return filled
 
 

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from loopdraw.errors import InputError, warn
 from loopdraw.geometry.filling.ends import Hull, cut_ends, open_ends
-from loopdraw.geometry.filling.isosurface import zero_surface
+from loopdraw.geometry.filling.level_set import zero_surface
 from loopdraw.geometry.filling.planes import CrossSection, principal_frame, size_of
 from loopdraw.geometry.filling.radial import (
     Field,
@@ -18,7 +18,7 @@ from loopdraw.geometry.filling.radial import (
     sample_loop,
     value_samples,
 )
-from loopdraw.geometry.indexing import connect, offsets, successors
+from loopdraw.geometry.indexing import connect, offsets, successors, without_unused
 from loopdraw.geometry.regions import polygons_of, region_loops
 from loopdraw.limits import MAX_OBLIQUE_CONTOURS
 
@@ -53,7 +53,8 @@ def mesh_sections(sections: Sequence[CrossSection]) -> tuple[np.ndarray, np.ndar
     kept = np.isin(shells, shells[nearest[met]])  # any other shell is the fit's own invention
     if not kept.any():
         raise InputError("the contours enclose no volume")
-    return vertices[kept] @ frame + middle, (np.cumsum(kept) - 1)[faces[kept[faces[:, 0]]]]
+    vertices, faces = without_unused(vertices, faces[kept[faces[:, 0]]])
+    return vertices @ frame + middle, faces
 
 
 def section_field(sections: Sequence[CrossSection]) -> tuple[Field, Samples]:

@@ -3,14 +3,12 @@
 Marching squares is the plane case of Lorensen and Cline's marching cubes (1987).
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 import shapely
 
 from loopdraw.compiling import kernel
 from loopdraw.geometry.indexing import offsets, successors
-from loopdraw.geometry.regions import plane_region, region_loops
+from loopdraw.geometry.regions import region_loops
 
 
 def signed_distances(region: shapely.Geometry, u: np.ndarray, v: np.ndarray) -> np.ndarray:
@@ -28,11 +26,8 @@ def signed_distances(region: shapely.Geometry, u: np.ndarray, v: np.ndarray) -> 
     return np.sqrt(squared) * np.where(inside, -1, 1)
 
 
-def covers(loops: Sequence[np.ndarray], u: np.ndarray, v: np.ndarray) -> np.ndarray:
-    """Whether each point (`u`, `v`) lies in the solid of one plane's `loops`. They broadcast."""
-    if not len(loops):
-        return np.zeros(np.broadcast_shapes(u.shape, v.shape), bool)
-    region = plane_region(loops)
+def covers(region: shapely.Geometry, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """Whether each point (`u`, `v`) lies in `region`. They broadcast."""
     left, bottom, right, top = region.bounds
     inside = ((left < u) & (u < right)) & ((bottom < v) & (v < top))
     inside[inside] = shapely.contains_xy(region, *(x[inside] for x in np.broadcast_arrays(u, v)))

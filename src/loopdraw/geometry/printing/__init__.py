@@ -20,7 +20,9 @@ _MIN_HOLE = 0.15  # of its outline, and of all outlines: a smaller hole is no ve
 _FINEST = 2e-5  # of the shape's size: the least tolerance, however large the print
 
 
-def placed(shape: Any, height_mm: float | None = None, method: str | None = None) -> Triangles:
+def at_print_size(
+    shape: Any, height_mm: float | None = None, method: str | None = None
+) -> Triangles:
     """A stack's solid, or a mesh's own faces, at the size of the print.
 
     Args:
@@ -99,13 +101,11 @@ def _meshed(
 ) -> tuple[np.ndarray, np.ndarray]:
     from loopdraw.geometry.meshing import mesh_triangles
 
-    if method is None:
-        method = (stack.method or "loft") if height_mm is None else "smooth"
     options = {}
-    if method == "smooth" and height_mm is not None:
+    if height_mm is not None and method in (None, "smooth"):
         sides = np.ptp(stack.bounds, axis=0)
         tolerance = TOLERANCE_MM * sides[2 if stack.patient else 1] / height_mm
-        options["tolerance"] = max(tolerance, _FINEST * sides.max())
+        method, options["tolerance"] = "smooth", max(tolerance, _FINEST * sides.max())
     return mesh_triangles(stack, method, **options)[:2]
 
 

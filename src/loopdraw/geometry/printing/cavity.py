@@ -6,11 +6,11 @@ from scipy import ndimage
 
 from loopdraw.geometry.printing.channels import plan_channels
 from loopdraw.geometry.printing.grid import MARGIN, Grid
-from loopdraw.geometry.printing.isosurface import isosurface
+from loopdraw.geometry.printing.marching_squares import isosurface
 from loopdraw.geometry.printing.mouths import Mouth
-from loopdraw.geometry.printing.parts import Parts
+from loopdraw.geometry.printing.parts import GridParts
 from loopdraw.geometry.printing.solids import to_manifold
-from loopdraw.geometry.spatial.distances import Surface, squared_distances
+from loopdraw.geometry.spatial.distances import FaceSearch, squared_distances
 
 _BLOCK = 3  # nodes along a block, which is skipped whole if it is far from the walls
 _PRECISION = 0.002  # of the wall
@@ -31,13 +31,13 @@ class Cavity:
         vertices: np.ndarray,
         faces: np.ndarray,
         grid: Grid,
-        parts: Parts,
+        parts: GridParts,
         mouths: list[Mouth],
         wall: float,
     ) -> None:
         self._grid, self._parts, self._mouths, self._wall = grid, parts, mouths, wall
         lids = np.concatenate([mouth.lid for mouth in mouths])
-        self._walls = Surface(vertices, np.delete(faces, lids, axis=0))
+        self._walls = FaceSearch(vertices, np.delete(faces, lids, axis=0))
         self._near_lids = [
             grid.box(vertices[faces[mouth.lid]].reshape(-1, 3), (MARGIN - 1.5) * grid.cell)
             for mouth in mouths

@@ -8,9 +8,9 @@ from scipy import ndimage
 
 from loopdraw.geometry.printing.grid import Grid
 from loopdraw.geometry.printing.mouths import Mouth, bore_radius
-from loopdraw.geometry.printing.parts import Parts
+from loopdraw.geometry.printing.parts import GridParts
 from loopdraw.geometry.printing.solids import to_manifold
-from loopdraw.geometry.spatial.distances import Surface
+from loopdraw.geometry.spatial.distances import FaceSearch
 from loopdraw.geometry.surface.triangles import norms
 
 _MIN_RADIUS = 0.5  # in walls: a channel thins the wall rather than be narrower
@@ -57,7 +57,7 @@ class Channel(NamedTuple):
 
 
 def plan_channels(
-    mouths: list[Mouth], grid: Grid, parts: Parts, walls: Surface, wall: float
+    mouths: list[Mouth], grid: Grid, parts: GridParts, walls: FaceSearch, wall: float
 ) -> list[Channel]:
     """A channel to the core from each mouth and each large chamber that needs one."""
     deepest = parts.depths[tuple(parts.core)]
@@ -90,7 +90,7 @@ def plan_channels(
     return [channel for channel in channels if len(channel.points) > 1]
 
 
-def _widest_route(start: np.ndarray, goal: np.ndarray, parts: Parts) -> np.ndarray:
+def _widest_route(start: np.ndarray, goal: np.ndarray, parts: GridParts) -> np.ndarray:
     """The (n, 3) nodes from `start` to the `goal` that keep deepest, by Dijkstra's algorithm."""
     from skimage.graph import MCP_Geometric
 
@@ -106,7 +106,7 @@ def _widest_route(start: np.ndarray, goal: np.ndarray, parts: Parts) -> np.ndarr
 def _channel(
     route: np.ndarray,
     grid: Grid,
-    walls: Surface,
+    walls: FaceSearch,
     wall: float,
     mouth: Mouth | None = None,
     bore: float = 0,

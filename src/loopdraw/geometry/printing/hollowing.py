@@ -9,10 +9,10 @@ from loopdraw.geometry.printing.cavity import Cavity
 from loopdraw.geometry.printing.channels import Channel
 from loopdraw.geometry.printing.grid import Grid
 from loopdraw.geometry.printing.mouths import find_mouths
-from loopdraw.geometry.printing.parts import Parts
+from loopdraw.geometry.printing.parts import GridParts
 from loopdraw.geometry.printing.solids import (
     difference,
-    filled,
+    filled_to_brim,
     joined,
     shell_volumes,
     solid_bodies,
@@ -33,7 +33,7 @@ def hollow_triangles(
     Lengths are taken to be mm. A warning says where a neck forces a thinner `wall`.
     """
     vertices = np.roll(to_planes(vertices, up), 1, axis=1)  # the grid's first axis is up
-    bodies = [filled(body) for body in solid_bodies(vertices, faces, "x")]
+    bodies = [filled_to_brim(body) for body in solid_bodies(vertices, faces, "x")]
     largest = max((body.volume() for body, _ in bodies), default=0)
     foot, top = vertices[faces, 0].min(), vertices[faces, 0].max()
     vessels = [
@@ -62,7 +62,7 @@ def _vessel(
     grid = Grid.for_wall(bounds, body.surface_area(), wall)
     if not (inside := grid.inside(vertices, faces)).any():
         return None
-    parts = Parts(inside)
+    parts = GridParts(inside)
     mouths = find_mouths(vertices, faces, grid, parts, brims, wall)
     for some in mouths, [mouth._replace(lid=mouth.lid[:0]) for mouth in mouths]:
         cavity = Cavity(vertices, faces, grid, parts, some, wall)

@@ -6,8 +6,8 @@ import numpy as np
 
 from loopdraw.geometry.indexing import connect, label_rows
 from loopdraw.geometry.printing.grid import Grid
-from loopdraw.geometry.printing.parts import End, Parts
-from loopdraw.geometry.spatial.distances import Surface
+from loopdraw.geometry.printing.parts import GridParts, Tip
+from loopdraw.geometry.spatial.distances import FaceSearch
 from loopdraw.geometry.surface.triangles import area_vectors, norms
 
 _LID_ANGLES = 35, 20  # degrees between a lid's faces and its normal, tried in turn
@@ -24,7 +24,7 @@ _LOWEST_NORMAL = -0.3  # the upward part of a lid's normal
 class Mouth(NamedTuple):
     """An opening at `end`, whose axis leaves the solid at the point `exit`."""
 
-    end: End
+    end: Tip
     exit: np.ndarray
     lid: np.ndarray  # the indices of its faces; none if the top is a dome, which is bored
     cut_square: bool = False  # the lid is plane, and nearly as wide as what it closes
@@ -35,7 +35,7 @@ def find_mouths(
     vertices: np.ndarray,
     faces: np.ndarray,
     grid: Grid,
-    parts: Parts,
+    parts: GridParts,
     brims: list[np.ndarray],
     wall: float,
 ) -> list[Mouth]:
@@ -59,7 +59,7 @@ def find_mouths(
     return distinct
 
 
-def _spouts(branches: list[Mouth], parts: Parts) -> list[Mouth]:
+def _spouts(branches: list[Mouth], parts: GridParts) -> list[Mouth]:
     """The branches that are necks or spouts, rather than ears or rods.
 
     An ear is small and tapers off. Rods are long and thin, and come several together.
@@ -79,7 +79,7 @@ def _spouts(branches: list[Mouth], parts: Parts) -> list[Mouth]:
     return spouts
 
 
-def bore_radius(mouth: Mouth, grid: Grid, parts: Parts, wall: float) -> float:
+def bore_radius(mouth: Mouth, grid: Grid, parts: GridParts, wall: float) -> float:
     """The radius of a round mouth that takes little off the top, and leaves a wall round it."""
     loss = _MAX_LOSS * grid.shape[0] * grid.cell
     width = parts.widths[tuple(grid.nodes(mouth.exit - loss * mouth.end.direction))] * grid.cell
@@ -88,20 +88,22 @@ def bore_radius(mouth: Mouth, grid: Grid, parts: Parts, wall: float) -> float:
 
 class _Lids:
     def __init__(
-        self, vertices: np.ndarray, faces: np.ndarray, grid: Grid, parts: Parts, wall: float
+        self, vertices: np.ndarray, faces: np.ndarray, grid: Grid, parts: GridParts, wall: float
     ) -> None:
         self.vertices, self.faces = vertices, faces
         self.grid, self.parts, self.wall = grid, parts, wall
         normals = area_vectors(vertices, faces)
         self.areas = norms(normals)
         self.normals = normals / self.areas.clip(1e-300)[:, None]
-        self.centroids = vertices[faces.T].mean(axis=0)
+        corners = vertices.take(faces.T, axis=0)
+        self.centroids = corners.mean(axis=0)
+        self.lows, self.highs = corners.min(axis=0), corners.max(axis=0)
         ends = np.sort(np.stack([faces, faces[:, [1, 2, 0]]], axis=2).reshape(-1, 2), axis=1)
         edges, firsts = label_rows(ends)
         later = np.flatnonzero(firsts[edges] != np.arange(len(edges)))
         self.neighbours = firsts[edges[later]] // 3, later // 3
 
-    def mouth_at(self, end: End) -> Mouth:
+    def mouth_at(self, end: Tip) -> Mouth:
         """The mouth straight ahead of `end`, with its lid if it has one."""
         grid = self.grid
         ray = grid.points(end.centre + np.arange(0, max(grid.shape), 0.5)[:, None] * end.direction)
@@ -139,28 +141,27 @@ class _Lids:
         border = flat[first] != flat[second]
         if not len(beside := np.where(flat[first], second, first)[border]):
             return np.inf
-        return float(Surface(self.vertices, self.faces[beside]).nearest(exit[None]).distances[0])
+        return float(FaceSearch(self.vertices, self.faces[beside]).nearest(exit[None]).distances[0])
 
-    def _surface_near(self, point: np.ndarray, end: End) -> tuple[np.ndarray, ...]:
+    def _surface_near(self, point: np.ndarray, end: Tip) -> tuple[np.ndarray, ...]:
         """Of the faces near `point` that look ahead: the nearest point, median normal, and some."""
         cell, turns = self.grid.cell, np.arange(24)
         radii = np.sqrt(turns / len(turns)) * np.clip(0.4 * end.radius, 1.2, 3) * cell
         disc = np.column_stack([np.cos(2.4 * turns), np.sin(2.4 * turns)]) * radii[:, None]
         probes = point + disc @ np.linalg.svd(end.direction[None])[2][1:]
-        corners = self.vertices[self.faces.T]
         reach = radii[-1] + 2 * cell
-        near = (corners.min(axis=0) < point + reach) & (corners.max(axis=0) > point - reach)
+        near = (self.lows < point + reach) & (self.highs > point - reach)
         near = np.flatnonzero(near.all(axis=1))
         near = near[self.normals[near] @ end.direction > _STEEPEST_LID]
         if not len(near):
             return point, end.direction, near
-        distances, away, found = Surface(self.vertices, self.faces[near]).nearest(probes)
+        distances, away, found = FaceSearch(self.vertices, self.faces[near]).nearest(probes)
         normals = self.normals[near[found]]
         normal = np.median(normals, axis=0) + 1e-3 * end.direction
         return point - distances[0] * away[0], normal / np.linalg.norm(normal), near[found]
 
     def _grow(
-        self, seeds: np.ndarray, exit: np.ndarray, normal: np.ndarray, end: End, cosine: float
+        self, seeds: np.ndarray, exit: np.ndarray, normal: np.ndarray, end: Tip, cosine: float
     ) -> np.ndarray:
         """Which faces continue the flat patch at `exit`, or line what rises round it."""
         offsets = self.centroids - exit

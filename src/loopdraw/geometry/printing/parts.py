@@ -4,6 +4,7 @@ Lengths here are in cells. The *trunk* is the run of sections along the body's a
 rises from it to a free end, as a second neck or a spout does.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ _LONG = 3.5  # a limb is this many times as long as it is deep
 _LEVEL_LIMB_DEPTH = 0.35  # of the greatest depth: the most that a level handle has
 
 
-class End(NamedTuple):
+class Tip(NamedTuple):
     """The top of the trunk or of a branch, where a mouth can be."""
 
     centre: np.ndarray  # the node at the middle of the last ball that fits
@@ -33,7 +34,7 @@ class End(NamedTuple):
     length: float  # of a branch
 
 
-class Parts:
+class GridParts:
     """The sections of the `inside` nodes of a grid whose first axis is up.
 
     `depths` holds each node's distance to the outside, and `core` is the deepest node.
@@ -97,19 +98,19 @@ class Parts:
             place[0] = node[0] + step
         return nodes
 
-    def trunk_end(self) -> End:
+    def trunk_end(self) -> Tip:
         """Where the axis leaves the solid at the top."""
         return self.end_under(self._axis[-1])
 
-    def end_under(self, top: np.ndarray) -> End:
+    def end_under(self, top: np.ndarray) -> Tip:
         """The upright end whose highest node is `top`."""
         depths, level = self.depths[:, top[1], top[2]], top[0]
         while depths[level - 2] - depths[level] > 1:
             level -= 1
         centre, up = np.r_[level, top[1:]], np.array([1.0, 0, 0])
-        return End(centre, float(depths[level]), up, self._labels[tuple(top)], 0.0)
+        return Tip(centre, float(depths[level]), up, self._labels[tuple(top)], 0.0)
 
-    def branch_ends(self, least_depth: float) -> list[End]:
+    def branch_ends(self, least_depth: float) -> list[Tip]:
         """The ends of the branches that are round, longer than wide, and at least so deep."""
         ends, claimed = [], np.zeros(self._count, bool)
         claimed[self._trunk] = True
@@ -135,22 +136,26 @@ class Parts:
                 rise = self._centres[branch[last]] - self._centres[base] + [0.5, 0, 0]
                 centre, direction = self._deep_node(branch[last]), rise / np.linalg.norm(rise)
                 length = float(np.linalg.norm(self._centres[branch[0]] - self._centres[branch[-1]]))
-                ends.append(End(centre, float(depths[last]), direction, branch[0], length))
+                ends.append(Tip(centre, float(depths[last]), direction, branch[0], length))
         return ends
 
-    def route(self, end: End) -> list[int]:
-        """The sections on the widest way from `end` to the trunk, which has the last of them."""
+    @cached_property
+    def _towards_trunk(self) -> np.ndarray:
+        """Each section's next on the widest way to the trunk; negative if there is none."""
         costs = np.minimum(self._depths[self._lower], self._depths[self._upper]) ** -2.0
         graph = csr_array((costs, (self._lower, self._upper)), (self._count, self._count))
-        _, towards, _ = csgraph.dijkstra(
-            graph, False, self._trunk, return_predecessors=True, min_only=True
-        )
+        return csgraph.dijkstra(graph, False, self._trunk, return_predecessors=True, min_only=True)[
+            1
+        ]
+
+    def route(self, end: Tip) -> list[int]:
+        """The sections on the widest way from `end` to the trunk, which has the last of them."""
         route = [end.section]
-        while towards[route[-1]] >= 0:
-            route.append(towards[route[-1]])
+        while (section := self._towards_trunk[route[-1]]) >= 0:
+            route.append(section)
         return route
 
-    def stands_on_top(self, end: End) -> bool:
+    def stands_on_top(self, end: Tip) -> bool:
         """Whether a branch rises from the top of the trunk, which is then a shoulder or a fork."""
         return self.route(end)[-1] in self._trunk[-max(3, len(self._trunk) // 10) :]
 
@@ -158,7 +163,7 @@ class Parts:
         """Whether a node is in one of the trunk's sections."""
         return self._labels[tuple(node)] in self._trunk
 
-    def limbs(self, mouths: list[End], wall: float) -> np.ndarray:
+    def limbs(self, mouths: list[Tip], wall: float) -> np.ndarray:
         """The nodes of the handles, legs and ears that lead to no mouth and could hold a cavity."""
         spouts, kept = np.zeros((2, self._count), bool)
         for end in mouths:

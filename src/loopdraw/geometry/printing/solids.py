@@ -5,7 +5,7 @@ import shapely
 from manifold3d import CrossSection, Manifold, ManifoldError, Mesh64, OpType
 
 from loopdraw.errors import warn
-from loopdraw.geometry.indexing import connect, label_rows, offsets, weld
+from loopdraw.geometry.indexing import connect, label_rows, offsets, weld, without_unused
 from loopdraw.geometry.meshing import mesh_triangles
 from loopdraw.geometry.polygons import signed_area
 from loopdraw.geometry.regions import region_loops
@@ -64,12 +64,6 @@ def shell_volumes(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, 
     return shells, np.bincount(shells, cones)
 
 
-def submesh(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mesh without the vertices that `faces` do not use."""
-    used, corners = np.unique(faces, return_inverse=True)
-    return vertices[used], corners.reshape(-1, 3)
-
-
 def joined(meshes: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
     """The vertices and faces of several meshes, as one."""
     starts = offsets(np.array([len(vertices) for vertices, _ in meshes]))
@@ -111,7 +105,9 @@ def _shells(vertices: np.ndarray, faces: np.ndarray) -> list[Manifold]:
         return [whole]
     faces = np.where(volumes[shells, None] < 0, faces[:, ::-1], faces)[np.argsort(shells)]
     groups = np.split(faces, np.bincount(shells).cumsum()[:-1])
-    return [to_manifold(*submesh(vertices, some)) for some, size in zip(groups, volumes) if size]
+    return [
+        to_manifold(*without_unused(vertices, some)) for some, size in zip(groups, volumes) if size
+    ]
 
 
 def _repaired_shells(vertices: np.ndarray, faces: np.ndarray) -> list[Manifold]:
@@ -128,7 +124,7 @@ def _repaired_shells(vertices: np.ndarray, faces: np.ndarray) -> list[Manifold]:
     return _shells(mesh.vertices[keys % len(mesh.vertices)], corners.reshape(-1, 3))
 
 
-def filled(body: Manifold) -> tuple[Manifold, list[np.ndarray]]:
+def filled_to_brim(body: Manifold) -> tuple[Manifold, list[np.ndarray]]:
     """`body`, whose first axis is up, filled to the brim if it is a vessel or has a sunken top.
 
     A thin plug at each brim seals the space below it, and that void is then dropped. So a
@@ -150,7 +146,7 @@ def filled(body: Manifold) -> tuple[Manifold, list[np.ndarray]]:
         shells, volumes = shell_volumes(vertices, faces)
         vessel = -volumes.min() > _MIN_CAPACITY * volumes.max()
         if volumes.min() < 0 and (vessel or high - height < _SUNKEN * (high - low)):
-            body = to_manifold(*submesh(vertices, faces[shells == volumes.argmax()]))
+            body = to_manifold(*without_unused(vertices, faces[shells == volumes.argmax()]))
             if vessel or mouths:
                 middle = shapely.maximum_inscribed_circle(hole).coords[0]
                 mouths = [point for point in mouths if not shapely.contains_xy(hole, *point[1:])]

@@ -11,7 +11,7 @@ import numpy as np
 
 from loopdraw.errors import InputError, check_choice, check_count
 from loopdraw.geometry.frames import Frame, turn_to_y_up
-from loopdraw.geometry.indexing import offsets, successors
+from loopdraw.geometry.indexing import offsets, successors, without_unused
 from loopdraw.geometry.meshing import METHODS, mesh_triangles
 from loopdraw.geometry.rendering import palette, rasteriser
 from loopdraw.geometry.stack import LoopStack, as_numbers
@@ -45,13 +45,21 @@ class Scene:
 
     vertices: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     faces: np.ndarray = field(default_factory=lambda: np.empty((0, 3), np.int64))
-    normals: np.ndarray = field(default_factory=lambda: np.empty((0, 3, 3), np.float32))
+    balls: bool = False  # each eight faces are an octahedron, to be shaded as a sphere
     lines: Lines = field(default_factory=Lines)
     shading: str = "smooth"  # unless another is asked for
 
     @property
     def points(self) -> np.ndarray:
         return np.concatenate([self.vertices, self.lines.points])
+
+    @cached_property
+    def normals(self) -> np.ndarray:
+        """(faces, 3, 3): a unit normal at each corner, smooth except across creases."""
+        if self.balls or not len(self.faces):
+            ball = _OCTAHEDRON[_OCTAHEDRON_FACES].astype(np.float32)
+            return np.tile(ball, (len(self.faces) // 8, 1, 1))
+        return _corner_normals(_near_origin(self.vertices), self.faces)
 
     @cached_property
     def flat_normals(self) -> np.ndarray:
@@ -99,12 +107,8 @@ def _upright(scene: Scene, shape: Any) -> Scene:
     """`scene`, turned head up and facing the camera if `shape` is in a patient's coordinates."""
     if not (getattr(shape, "metadata", None) or {}).get("patient"):
         return scene
-    vertices, normals, points = (
-        np.ascontiguousarray(turn_to_y_up(array.reshape(-1, 3), "z"), array.dtype)
-        for array in (scene.vertices, scene.normals, scene.lines.points)
-    )
-    lines = replace(scene.lines, points=points)
-    return replace(scene, vertices=vertices, normals=normals.reshape(-1, 3, 3), lines=lines)
+    lines = replace(scene.lines, points=turn_to_y_up(scene.lines.points, "z"))
+    return replace(scene, vertices=turn_to_y_up(scene.vertices, "z"), lines=lines)
 
 
 def _mesh_scene(vertices: Any, faces: Any) -> Scene:
@@ -118,15 +122,16 @@ def _mesh_scene(vertices: Any, faces: Any) -> Scene:
     check_count("the number of faces", len(faces), 0, MAX_FACES)
 
     # Weld equal vertices, so that an STL is smooth too, and drop those that no face uses.
-    used = np.flatnonzero(np.bincount(faces.ravel()))
-    local = vertices[used] - vertices[used[0]]
-    local /= np.abs(local).max() or 1.0
-    keys = local[:, 0] + local[:, 1] * np.pi + local[:, 2] * np.e**3
-    _, kept, welded = np.unique(keys, return_index=True, return_inverse=True)
-    renumbered = np.zeros(len(vertices), np.int64)
-    renumbered[used] = welded
-    faces = np.ascontiguousarray(renumbered[faces])
-    return Scene(vertices[used[kept]], faces, _corner_normals(local[kept], faces))
+    vertices, faces = without_unused(vertices, faces)
+    x, y, z = _near_origin(vertices).T
+    _, kept, welded = np.unique(x + y * np.pi + z * np.e**3, return_index=True, return_inverse=True)
+    return Scene(vertices[kept], np.ascontiguousarray(welded[faces]))
+
+
+def _near_origin(vertices: np.ndarray) -> np.ndarray:
+    """`vertices` moved and scaled to within ±1, where single precision is enough."""
+    local = vertices - vertices[0]
+    return local / (np.abs(local).max() or 1.0)
 
 
 def _corner_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
@@ -153,7 +158,7 @@ def _point_scene(points: np.ndarray) -> Scene:
     return Scene(
         (points[:, None] + radius * _OCTAHEDRON).reshape(-1, 3),
         (6 * np.arange(len(points))[:, None, None] + _OCTAHEDRON_FACES).reshape(-1, 3),
-        np.tile(_OCTAHEDRON[_OCTAHEDRON_FACES].astype(np.float32), (len(points), 1, 1)),
+        balls=True,
     )
 
 

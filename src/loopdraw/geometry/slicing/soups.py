@@ -4,11 +4,11 @@ import numpy as np
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.slicing.arrangement import LOOSE, SOLID, Segments, arrange
+from loopdraw.geometry.slicing.bridges import bridges
 from loopdraw.geometry.slicing.cells import Cells, unite
 from loopdraw.geometry.slicing.classify import Ground, solid_cells
 from loopdraw.geometry.slicing.clean import TOUCHING
 from loopdraw.geometry.slicing.cutting import Cuts, cut
-from loopdraw.geometry.slicing.gaps import bridges
 from loopdraw.geometry.slicing.loop_table import LoopTable, join_loops
 from loopdraw.geometry.slicing.plates import with_plates
 from loopdraw.geometry.slicing.repair import RepairedMesh, repair_mesh

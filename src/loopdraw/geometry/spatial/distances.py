@@ -22,7 +22,7 @@ class Nearest(NamedTuple):
     faces: np.ndarray
 
 
-class Surface:
+class FaceSearch:
     """(n, 3) `vertices` and (m, 3) `faces`, ready for distance queries.
 
     Queries are quickest when points that are close in space are close in the array.

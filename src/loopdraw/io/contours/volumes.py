@@ -33,7 +33,7 @@ class Segment(NamedTuple):
     value: int | None  # None is any but zero
 
 
-class Grid(NamedTuple):
+class VolumeGrid(NamedTuple):
     shape: tuple[int, ...]
     affine: np.ndarray  # from (i, j, k, 1) to (x, y, z, 1)
     placement: dict[str, Any]  # the fields that say so in the file's own header
@@ -41,7 +41,7 @@ class Grid(NamedTuple):
 
 class Volume(NamedTuple):
     layers: np.ndarray  # (layer, i, j, k); overlapping segments are kept in separate layers
-    grid: Grid
+    grid: VolumeGrid
     segments: list[Segment]  # those that the file names
     rounding: float = 0.0  # how far storage may have moved a value
 
@@ -54,7 +54,7 @@ def read_volume(path: Path) -> Volume:
     return volume
 
 
-def read_grid(path: Path) -> Grid:
+def read_grid(path: Path) -> VolumeGrid:
     """Where the voxels of a NIfTI or NRRD file lie. Only its header is read."""
     if _is_nrrd(path):
         with reading("NRRD"), path.open("rb") as file:
@@ -64,7 +64,7 @@ def read_grid(path: Path) -> Grid:
 
 
 def write_volume(
-    voxels: np.ndarray, grid: Grid, segment: Segment, path: PathLike, force: bool
+    voxels: np.ndarray, grid: VolumeGrid, segment: Segment, path: PathLike, force: bool
 ) -> None:
     """Write (i, j, k) `voxels` as NRRD or NIfTI. A .seg.nrrd also names their one `segment`."""
     with writing(path, force=force) as draft:
@@ -86,13 +86,13 @@ def _check_size(shape: Any) -> None:
         raise InputError(f"{count:,} voxels is past the limit of {MAX_LABEL_VOXELS:,}")
 
 
-def _checked_grid(shape: Any, affine: np.ndarray, placement: dict[str, Any]) -> Grid:
+def _checked_grid(shape: Any, affine: np.ndarray, placement: dict[str, Any]) -> VolumeGrid:
     if not np.isfinite(affine).all() or np.linalg.matrix_rank(affine[:3, :3]) < 3:
         raise InputError("its voxel spacing is zero or missing")
-    return Grid(tuple(map(int, shape)), affine, placement)
+    return VolumeGrid(tuple(map(int, shape)), affine, placement)
 
 
-def _nifti_grid(image: Any) -> Grid:
+def _nifti_grid(image: Any) -> VolumeGrid:
     _check_size(image.shape[:3])
     header = image.header
     placed = header["sform_code"] > 0 or header["qform_code"] > 0
@@ -115,7 +115,7 @@ def _read_nifti(path: Path) -> Volume:
     return Volume(np.moveaxis(voxels, 3, 0), grid, [], step if step < 0.25 else 0.0)
 
 
-def _nifti_image(voxels: np.ndarray, grid: Grid) -> Any:
+def _nifti_image(voxels: np.ndarray, grid: VolumeGrid) -> Any:
     nibabel = import_extra("nibabel", "Writing NIfTI")
     image = nibabel.Nifti1Image(voxels, None, dtype=voxels.dtype)
     if "sform_code" in grid.placement:
@@ -135,7 +135,7 @@ def _nrrd_header(file: BinaryIO) -> dict[str, Any]:
     return import_extra("nrrd", "Reading NRRD").read_header(lines)
 
 
-def _nrrd_grid(header: dict[str, Any]) -> tuple[Grid, list[int]]:
+def _nrrd_grid(header: dict[str, Any]) -> tuple[VolumeGrid, list[int]]:
     """The grid, and which of the file's axes are its three."""
     sizes = header["sizes"]
     _check_size(sizes[:3])
@@ -211,7 +211,7 @@ def _slicer_segments(header: dict[str, Any]) -> list[Segment]:
     return segments
 
 
-def _nrrd_bytes(voxels: np.ndarray, grid: Grid, segment: Segment | None) -> bytes:
+def _nrrd_bytes(voxels: np.ndarray, grid: VolumeGrid, segment: Segment | None) -> bytes:
     header = {
         "space": "left-posterior-superior",
         "space directions": grid.affine[:3, :3].T,

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from loopdraw.geometry.indexing import without_unused
 from loopdraw.io.meshes.contents import Appearance
 from loopdraw.io.meshes.gltf_data import COMPONENT_TYPES, WIDTHS
 
@@ -39,7 +40,7 @@ class GltfWriter:
         for number in [0] if groups is None else dict.fromkeys(groups.tolist()):
             corners, used = faces.ravel(), np.arange(len(positions))
             if groups is not None:
-                used, corners = np.unique(faces[groups == number].ravel(), return_inverse=True)
+                used, corners = without_unused(used, faces[groups == number].ravel())
             primitive: dict[str, Any] = {
                 "attributes": {k: self._accessor(a[used], k) for k, a in attributes.items()},
                 "indices": self._accessor(corners.astype("<u4")[:, None], "indices"),

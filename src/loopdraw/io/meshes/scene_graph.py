@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loopdraw.errors import InputError
+from loopdraw.geometry.indexing import without_unused
 from loopdraw.geometry.surface.triangles import check_corners, check_face_count
 from loopdraw.limits import MAX_INSTANCES
 
@@ -62,7 +63,4 @@ def flatten(roots: Placed, read_node: Callable[[Any], Node]) -> tuple[np.ndarray
 def _used(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mesh, checked, and with no more vertices than its faces can name."""
     check_corners(vertices[:, :3], faces)
-    if len(vertices) > faces.size:
-        used, corners = np.unique(faces.ravel(), return_inverse=True)
-        return vertices[used], corners.reshape(-1, 3)
-    return vertices, faces
+    return without_unused(vertices, faces) if len(vertices) > faces.size else (vertices, faces)

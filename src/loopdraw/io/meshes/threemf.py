@@ -13,7 +13,7 @@ from loopdraw.geometry.frames import unit_scale, unit_symbol
 from loopdraw.geometry.surface.triangles import check_corners, check_face_count
 from loopdraw.io.meshes.contents import Contents
 from loopdraw.io.meshes.scene_graph import Node, Placed, flatten
-from loopdraw.io.meshes.threemf_package import Model, ModelObject, Package, SlicerPart
+from loopdraw.io.meshes.threemf_package import ModelFile, ModelObject, Package, SlicerPart
 
 Mesh = tuple[np.ndarray, np.ndarray]
 _SUPPORTS = ("support", "solidsupport")
@@ -38,7 +38,7 @@ class _Build:
     """Keys of its scene graph are (model file, object id)."""
 
     def __init__(self, package: Package) -> None:
-        self._model = cache(lambda name: Model(package, name))
+        self._model = cache(lambda name: ModelFile(package, name))
         self._main = self._model(package.main_model())
         self._slicer_parts = package.slicer_parts()
         self._node = cache(self._read_node)

@@ -120,7 +120,7 @@ class Package:
         return parts
 
 
-class Model:
+class ModelFile:
     """What one model file says, gathered as it streams past."""
 
     def __init__(self, package: Package, name: str) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from loopdraw.errors import InputError, check_choice, warn
-from loopdraw.files import PathLike, check_free, write_bytes
+from loopdraw.files import PathLike, check_free, number_text, write_bytes
 from loopdraw.geometry.frames import check_axis, conventions, turn_from_y_up, unit_scale
 from loopdraw.geometry.indexing import weld
 from loopdraw.geometry.stack import as_numbers
@@ -156,15 +156,16 @@ def save_points(
     if format == "ply":
         data = _ply(dict(zip(("x", "y", "z", "nx", "ny", "nz"), np.hstack(columns).T)))
     elif format == "obj":
-        data = "".join(map(_lines, ("v %r %r %r\n", "vn %r %r %r\n"), columns)).encode()
+        data = "".join(map(_lines, ("v %s %s %s\n", "vn %s %s %s\n"), columns)).encode()
     else:
-        data = _lines(" ".join(["%r %r %r"] * len(columns)) + "\n", np.hstack(columns)).encode()
+        data = _lines(" ".join(["%s %s %s"] * len(columns)) + "\n", np.hstack(columns)).encode()
     write_bytes(path, data, force=force)
 
 
 def _lines(template: str, rows: np.ndarray) -> str:
     """`template` filled in with each row. One `%` for all rows is far faster than a loop."""
-    return (template * len(rows)) % tuple(rows.ravel().tolist())
+    numbers = number_text(rows.ravel())[1:-1].replace("null", "nan").split(",") if rows.size else ()
+    return (template * len(rows)) % tuple(numbers)
 
 
 def _single_precision(vertices: np.ndarray) -> np.ndarray:
@@ -178,16 +179,16 @@ def _single_precision(vertices: np.ndarray) -> np.ndarray:
 def _obj(
     vertices: np.ndarray, faces: np.ndarray, appearance: Appearance, note: str, stem: str | None
 ) -> tuple[bytes, SideFiles]:
-    table, vertex, face, uv_lines = vertices, "v %r %r %r", "f %d %d %d\n", ""
+    table, vertex, face, uv_lines = vertices, "v %s %s %s", "f %s %s %s\n", ""
     if appearance.vertex_colours is not None:
-        table = np.hstack([vertices, appearance.vertex_colours[:, :3] / 255])
-        vertex += " %.6g %.6g %.6g"
+        table = np.hstack([vertices, (appearance.vertex_colours[:, :3] / 255).round(6)])
+        vertex += " %s %s %s"
     if appearance.corner_uv is not None:
         corners = np.arange(faces.size).reshape(-1, 3)
         uv, uv_faces = weld(appearance.corner_uv.reshape(-1, 2), corners)
         table, faces = weld(table, faces)
-        faces, face = np.stack([faces, uv_faces], axis=2), "f %d/%d %d/%d %d/%d\n"
-        uv_lines = _lines("vt %r %r\n", uv)
+        faces, face = np.stack([faces, uv_faces], axis=2), "f %s/%s %s/%s %s/%s\n"
+        uv_lines = _lines("vt %s %s\n", uv)
     head, body = f"# {note}\n" if note else "", [_lines(vertex + "\n", table), uv_lines]
     if stem is None or (groups := appearance.face_materials) is None:
         return "".join([head, *body, _lines(face, faces + 1)]).encode(), {}
@@ -282,9 +283,9 @@ def _3mf(vertices: np.ndarray, faces: np.ndarray) -> bytes:
         '<model unit="millimeter" '
         'xmlns="http://schemas.microsoft.com/3dmanufacturing/core/2015/02">'
         '<resources><object id="1" type="model"><mesh><vertices>\n'
-        + _lines('<vertex x="%r" y="%r" z="%r"/>\n', vertices)
+        + _lines('<vertex x="%s" y="%s" z="%s"/>\n', vertices)
         + "</vertices><triangles>\n"
-        + _lines('<triangle v1="%d" v2="%d" v3="%d"/>\n', faces)
+        + _lines('<triangle v1="%s" v2="%s" v3="%s"/>\n', faces)
         + '</triangles></mesh></object></resources><build><item objectid="1"/></build></model>'
     )
     package = io.BytesIO()

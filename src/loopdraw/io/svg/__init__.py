@@ -18,7 +18,7 @@ from loopdraw.geometry.stack import LoopStack, as_numbers
 from loopdraw.io.contours import reading
 from loopdraw.io.svg import values
 from loopdraw.io.svg.painting import PALE, WHITE, Shape, dark_region
-from loopdraw.io.svg.scene import Scene, box_region
+from loopdraw.io.svg.scene import Drawing, box_region
 from loopdraw.io.svg.styles import Style, tag_of
 from loopdraw.io.svg.values import Box
 from loopdraw.limits import MAX_SVG_BYTES
@@ -105,12 +105,12 @@ def load_curves(path: Path) -> tuple[list[np.ndarray], float, str | None]:
     raise InputError("has no paths on its page; convert any text or pictures to paths first")
 
 
-def _open(path: Path) -> tuple[ElementTree.Element, Scene, _Page, list[Shape]]:
+def _open(path: Path) -> tuple[ElementTree.Element, Drawing, _Page, list[Shape]]:
     root = ElementTree.parse(path).getroot()
     if tag_of(root) != "svg":
         raise InputError("is not an SVG drawing: its root is not <svg> in SVG's namespace")
     try:
-        scene = Scene(root)
+        scene = Drawing(root)
         page = _page(scene.page_style())
         return root, scene, page, scene.shapes(page.view)
     except RecursionError as error:
@@ -150,7 +150,7 @@ def _height(text: str | None) -> float | None:
 def _page(style: Style) -> _Page:
     box = values.view_box(style.get("viewBox"))
     sides = [style.get(side) for side in ("width", "height")]
-    width, height = (max(values.length(side, whole=0), 0) for side in sides)  # 0 if not fixed
+    width, height = (max(values.parse_length(side, whole=0), 0) for side in sides)  # 0 if not fixed
     physical = any((values.quantity(side) or (0, ""))[1] in values.MILLIMETRES for side in sides)
     units = "mm" if physical else None
     if box is None:

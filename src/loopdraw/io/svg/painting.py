@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import shapely
 from shapely import Geometry
 
 from loopdraw.errors import warn
+from loopdraw.geometry.polygons import made_valid
 from loopdraw.geometry.regions import (
     Step,
     fill_region,
@@ -88,8 +89,7 @@ def moved(region: Geometry, matrix: np.ndarray) -> Geometry:
     """`region` moved by `matrix`, and mended if rounding or a flat matrix has spoiled it."""
     if matrix is IDENTITY:
         return region
-    region = shapely.transform(region, partial(_placed, matrix))
-    return shapely.make_valid(region, method="structure", keep_collapsed=False)
+    return made_valid(shapely.transform(region, partial(_placed, matrix)))
 
 
 def within(region: Geometry, clip: Geometry | None) -> Geometry:
@@ -125,7 +125,7 @@ def bright_region(shapes: list[Shape], by_alpha: bool) -> Geometry:
     """Where a mask of these `shapes` lets at least half of the paint through."""
     steps = []
     for shape in shapes:
-        for (red, green, blue, alpha), cover in _paints(shape, loops_only=False):
+        for (red, green, blue, alpha), cover in _paints(shape, shape.filled, loops_only=False):
             brightness = 1 if by_alpha else 0.2125 * red + 0.7154 * green + 0.0721 * blue
             if alpha >= FAINT:
                 steps.append((shape.clipped(cover()), brightness * alpha >= 0.5))
@@ -140,8 +140,9 @@ def _sort_paints(
     outlines, colours, left_out = defaultdict(list), [], set()
     for shape in shapes:
         bare = shape.fill is None or not shape.fill[3]
-        flat = bare or (shape.stroke is not None and shape.filled().is_empty)
-        for paint, cover in _paints(shape, loops_only=flat):
+        filled = cache(shape.filled)
+        flat = bare or (shape.stroke is not None and filled().is_empty)
+        for paint, cover in _paints(shape, filled, loops_only=flat):
             adds = min(paint[:3]) < pale
             if paint[3] >= faint and bare and adds:
                 if not (area := shape.outlined()).is_empty:
@@ -163,10 +164,12 @@ def _sort_paints(
     return steps, outlines, len(left_out)
 
 
-def _paints(shape: Shape, loops_only: bool) -> Iterator[tuple[Colour, Callable[[], Geometry]]]:
+def _paints(
+    shape: Shape, filled: Callable[[], Geometry], loops_only: bool
+) -> Iterator[tuple[Colour, Callable[[], Geometry]]]:
     """The colours of a shape in the order of painting, each with a function for its region."""
     paints: list[tuple[Colour | None, Callable[[], Geometry]]] = [
-        (shape.fill, shape.filled),
+        (shape.fill, filled),
         (shape.stroke, partial(shape.stroked, loops_only)),
     ]
     for paint, cover in paints[:: -1 if shape.pen and shape.pen.under_fill else 1]:

@@ -35,7 +35,7 @@ def box_region(box: Box) -> Geometry:
     return shapely.box(box[0], box[1], box[0] + box[2], box[1] + box[3])
 
 
-class Scene:
+class Drawing:
     """Draws the document under `root`. Each step gives shapes in its parent's user units."""
 
     def __init__(self, root: Element) -> None:
@@ -141,7 +141,7 @@ class Scene:
                 width=max(size("stroke-width") if "stroke-width" in style else 1.0, 0.0),
                 cap=_CAPS.get(style.get("stroke-linecap", ""), "flat"),
                 join=_JOINS.get(style.get("stroke-linejoin", ""), "mitre"),
-                mitre_limit=max(values.length(style.get("stroke-miterlimit"), 0, 4), 1),
+                mitre_limit=max(values.parse_length(style.get("stroke-miterlimit"), 0, 4), 1),
                 fixed=style.get("vector-effect") == "non-scaling-stroke",
                 under_fill=order.index("stroke") < order.index("fill"),
             )
@@ -265,7 +265,7 @@ def _sizes(style: Style, view: Box) -> Callable[[str], float]:
 
     def size(name: str) -> float:
         whole = view[2] if name in _ACROSS else view[3] if name in _DOWN else diagonal
-        return values.length(style.get(name), whole, font=font)
+        return values.parse_length(style.get(name), whole, font=font)
 
     return size
 

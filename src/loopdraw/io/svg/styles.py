@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 import tinycss2
 
-from loopdraw.io.svg.values import FONT_SIZE, length
+from loopdraw.io.svg.values import FONT_SIZE, parse_length
 
 Style = dict[str, str]
 Declaration = tuple[bool, str, str]  # whether it is !important, its name, and its value
@@ -58,7 +58,7 @@ class Cascade:
                     del style[name]
         if "font-size" in own:
             above = float(parent.get("font-size", FONT_SIZE))
-            style["font-size"] = str(length(style.get("font-size"), above, above, above))
+            style["font-size"] = str(parse_length(style.get("font-size"), above, above, above))
         return style
 
     def _style_in_place(self, element: Element) -> Style:

@@ -37,7 +37,9 @@ def quantity(text: str | None) -> tuple[float, str] | None:
     return (float(found[1]), found[2].lower()) if found else None
 
 
-def length(text: str | None, whole: float, default: float = 0.0, font: float = FONT_SIZE) -> float:
+def parse_length(
+    text: str | None, whole: float, default: float = 0.0, font: float = FONT_SIZE
+) -> float:
     """A length in user units. Percentages are of `whole`, and an em is `font` long."""
     amount, unit = quantity(text) or (default, "")
     scale = _PIXELS.get(unit) or {"%": whole / 100, "em": font, "ex": font / 2}.get(unit)
@@ -46,7 +48,7 @@ def length(text: str | None, whole: float, default: float = 0.0, font: float = F
 
 def fraction(text: str | None) -> float:
     """An opacity, from 0 to 1; 1 if there is none."""
-    return 1.0 if text is None else min(max(length(text, 1.0, 1.0), 0.0), 1.0)
+    return 1.0 if text is None else min(max(parse_length(text, 1.0, 1.0), 0.0), 1.0)
 
 
 def affine(a: float, b: float, c: float, d: float, e: float, f: float) -> np.ndarray:
@@ -80,7 +82,9 @@ def transform(text: str, origin: str | None, box: Box) -> np.ndarray:
     words = [*(origin or "0 0").lower().split()[:2], "center", "center"][:2]
     if words[0] in ("top", "bottom") or words[1] in ("left", "right"):
         words.reverse()
-    x, y = (box[i] + length(_ORIGIN_KEYWORDS.get(w, w), box[2 + i]) for i, w in enumerate(words))
+    x, y = (
+        box[i] + parse_length(_ORIGIN_KEYWORDS.get(w, w), box[2 + i]) for i, w in enumerate(words)
+    )
     return translation(x, y) @ matrix @ translation(-x, -y) if x or y else matrix
 
 
@@ -93,7 +97,7 @@ def _transform_function(name: str, given: list[tuple[str, str]], box: Box) -> np
         case "matrix", 6:
             return affine(*plain)
         case "translate" | "translatex" | "translatey" | "translate3d", 1 | 2 | 3:
-            shifts = [length("".join(each), side) for each, side in zip(given, box[2:])]
+            shifts = [parse_length("".join(each), side) for each, side in zip(given, box[2:])]
             return translation(*[*shifts, 0][:2])
         case "scale", 1 | 2:
             return affine(plain[0], 0, 0, plain[-1], 0, 0)

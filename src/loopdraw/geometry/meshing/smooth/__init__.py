@@ -1,6 +1,6 @@
 """The smooth mesher: the loft's surface, curved within and between the planes.
 
-`loops` curves each loop, `slopes` each span, and `plates` round the ends and forks. Wherever
+`loops` curves each loop, `slopes` each span, and `thin_plates` round the ends and forks. Wherever
 the result crosses itself it is taken back towards the loft, which does not. The loops of a label
 volume are not points of its surface, and go to `terraces` instead.
 """
@@ -18,9 +18,9 @@ from loopdraw.geometry.meshing.self_intersections import crossing_faces
 from loopdraw.geometry.meshing.smooth.lattice import traced_voxels
 from loopdraw.geometry.meshing.smooth.loops import curve_loops, tidy_loops
 from loopdraw.geometry.meshing.smooth.patches import Patches, find_patches, with_round_rods
-from loopdraw.geometry.meshing.smooth.plates import Plates, make_plates
 from loopdraw.geometry.meshing.smooth.slopes import estimate_slopes
 from loopdraw.geometry.meshing.smooth.spans import curve_spans
+from loopdraw.geometry.meshing.smooth.thin_plates import Plates, make_plates
 from loopdraw.geometry.meshing.untangling import untangle
 
 CURVE_WEIGHTS = np.array([1.0, 0.4, 0.0])  # of a span's curve, by how often its faces have crossed

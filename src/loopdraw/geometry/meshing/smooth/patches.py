@@ -1,7 +1,7 @@
 """Decide what to round off between the strips: domes, crotches, and the tops of level handles.
 
 A *patch* is a connected piece of the loft's extruded walls and caps. One that stands for a flat
-foot, a rim or a step stays as it is. Any other is replaced; see `plates`.
+foot, a rim or a step stays as it is. Any other is replaced; see `thin_plates`.
 """
 
 from typing import NamedTuple
