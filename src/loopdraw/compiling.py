@@ -49,6 +49,11 @@ def kernel(*, allocates: bool = False, fastmath: bool = False) -> Callable[[F], 
     return compiled
 
 
+def is_compiled(function: Any) -> bool:
+    """Whether the cache on disk holds today's code for the kernel `function`."""
+    return bool(function._cache._cache_file._load_index())
+
+
 def subroutine(function: F) -> F:
     """Let kernels call `function`, which is inlined in them. From Python it runs uncompiled."""
     return register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function)

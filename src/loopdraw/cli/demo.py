@@ -1,9 +1,13 @@
 """`loopdraw demo`"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from loopdraw.cli.options import Force, Output, Seed
 from loopdraw.files import check_free
+
+if TYPE_CHECKING:
+    from loopdraw.cli.outputs import ShapeFolder
 
 SAMPLES = 8
 PRINT_HEIGHT_MM = 120
@@ -16,13 +20,19 @@ def run(*, out: Output = Path("demo"), seed: Seed = 0, force: Force = False) -> 
     Example: `loopdraw demo -o demo`
     """
     from loopdraw.cli.outputs import ShapeFolder, numbered
-    from loopdraw.progress import console
+    from loopdraw.cli.warming import compiling_ahead
 
     folder = ShapeFolder(out, numbered("sample", SAMPLES), "obj", "samples.png", force)
     results = [out / f"edited.{end}" for end in ("stl", "loops.json", "png")]
     check_free(*results, out / "edits.json", force=force)
-    console.print("Sampling vases. The first run also compiles, so it takes longer than the next.")
+    # A lone spare core comes to "render" last, so as not to repeat this process's work.
+    with compiling_ahead("loft", "slice", "smooth", "render"):
+        _sample_and_edit(folder, results, seed)
+    print(f"Look at {folder.picture} and {results[2]}; {results[0]} is ready to print.")
+    print("To sculpt your own, run: loopdraw studio")
 
+
+def _sample_and_edit(folder: "ShapeFolder", results: list[Path], seed: int) -> None:
     import numpy as np
 
     import loopdraw as ld
@@ -30,7 +40,9 @@ def run(*, out: Output = Path("demo"), seed: Seed = 0, force: Force = False) -> 
     from loopdraw.geometry.polygons import circle
     from loopdraw.io.pictures import save_picture
     from loopdraw.locating import BUNDLED
+    from loopdraw.progress import console
 
+    console.print("Sampling vases. The first run also compiles, so it takes longer than the next.")
     model = ld.load_model(BUNDLED / "vases")
     latents = model.sample_latents(SAMPLES, seed)
     vases = model.decode(latents)
@@ -45,9 +57,8 @@ def run(*, out: Output = Path("demo"), seed: Seed = 0, force: Force = False) -> 
     wall = max(np.concatenate(plain.loops[middle]), key=lambda point: point[1])
     edits = [ld.Insert(plane=middle, outline=circle(np.add(wall, (0, RING_GAP)), RING_RADIUS))]
     edited = model.edit(plain, edits)
-    ld.export_stack(edited, results[0], height_mm=PRINT_HEIGHT_MM, force=force)
-    edited.save(results[1], force=force)
-    save_picture(before_and_after((plain, edited), (plain, edited), edits), results[2], force)
-    ld.save_edits(edits, out / "edits.json", force=force)
-    print(f"Look at {folder.picture} and {results[2]}; {results[0]} is ready to print.")
-    print("To sculpt your own, run: loopdraw studio")
+    solid, stack, picture = results
+    ld.export_stack(edited, solid, height_mm=PRINT_HEIGHT_MM, force=folder.force)
+    edited.save(stack, force=folder.force)
+    save_picture(before_and_after((plain, edited), (plain, edited), edits), picture, folder.force)
+    ld.save_edits(edits, folder.folder / "edits.json", force=folder.force)

@@ -8,8 +8,10 @@ from PIL import Image
 
 from loopdraw.cli.failures import Failures
 from loopdraw.files import check_apart, check_free, writing
+from loopdraw.geometry.meshing import mesh_triangles
 from loopdraw.geometry.rendering import contact_sheet, render
 from loopdraw.geometry.stack import LoopStack
+from loopdraw.geometry.surface.welding import keep_apart
 from loopdraw.io.meshes.writing import save_mesh
 from loopdraw.io.pictures import save_picture
 from loopdraw.parallel import on_all_cores
@@ -58,7 +60,8 @@ class ShapeFolder:
     ) -> Image.Image | None:
         """Write one shape's files, and give its picture if `draw`."""
         mesh_path, stack_path, latent_path = self.paths(name)
-        mesh = stack.to_mesh()
+        mesh = mesh_triangles(stack)  # `to_mesh` would import trimesh, which is slow
+        mesh = mesh._replace(vertices=keep_apart(mesh.vertices))
         save_mesh(mesh, mesh_path, force=self.force)
         stack.save(stack_path, force=self.force)
         with writing(latent_path, force=self.force) as draft:

@@ -26,10 +26,13 @@ def run(
     """
     check_count("count", count, 1, MAX_SHAPES_PER_CALL)
     from loopdraw.cli.outputs import ShapeFolder, counted, numbered
-    from loopdraw.loading import load_loop_model
+    from loopdraw.cli.warming import compiling_ahead
 
     folder = ShapeFolder(out, numbered("sample", count), format, "samples.png", force)
-    loaded = load_loop_model(model)
-    latents = loaded.sample_latents(count, seed, prior)
-    folder.write_all(loaded.decode(latents), latents)
+    with compiling_ahead("loft", "render"):
+        from loopdraw.loading import load_loop_model
+
+        loaded = load_loop_model(model)
+        latents = loaded.sample_latents(count, seed, prior)
+        folder.write_all(loaded.decode(latents), latents)
     print(f"Wrote {counted(count)} and {folder.picture}")

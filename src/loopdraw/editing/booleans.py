@@ -1,6 +1,5 @@
 """Add a solid to a surface, or cut one out of it, keeping the surface's order and appearance."""
 
-
 import numpy as np
 from manifold3d import Manifold, ManifoldError, Mesh64
 

@@ -30,17 +30,25 @@ def loose_branches(graph: SectionGraph, areas: np.ndarray) -> np.ndarray:
         areas: (sections,)
     """
     links = np.hstack([graph.links, graph.sections.overlapping(step=0)])
-    loose = _pruned(np.ascontiguousarray(links), graph.links.shape[1], areas)
+    loose, counts = np.zeros(len(areas), bool), np.zeros((3, len(areas)), np.int64)
+    rising, largest_next = graph.links.shape[1], np.full((2, len(areas)), -1)
+    _prune(np.ascontiguousarray(links), rising, areas, areas.argmax(), largest_next, counts, loose)
     labels = connect(len(areas), *links[:, loose[links].all(axis=0)])[0]
     return np.where(loose, labels, -1)
 
 
-@kernel(allocates=True)
-def _pruned(links: np.ndarray, rising: int, areas: np.ndarray) -> np.ndarray:
-    """Which sections are loose. The first `rising` of the `links` lead up to the next plane."""
-    count = len(areas)
-    largest_next = np.full((2, count), -1, np.int64)
-    degrees, neighbours = np.zeros(count, np.int64), np.zeros(count, np.int64)
+@kernel()
+def _prune(
+    links: np.ndarray,
+    rising: int,
+    areas: np.ndarray,
+    start: int,
+    largest_next: np.ndarray,
+    counts: np.ndarray,
+    pruned: np.ndarray,
+) -> None:
+    """Mark the loose sections. The first `rising` of the `links` lead up to the next plane."""
+    degrees, neighbours, trunk = counts[0], counts[1], counts[2]
     for link in range(links.shape[1]):
         for side in range(2):
             own, other = links[side, link], links[1 - side, link]
@@ -49,22 +57,17 @@ def _pruned(links: np.ndarray, rising: int, areas: np.ndarray) -> np.ndarray:
             best = largest_next[side, own]
             if link < rising and (best < 0 or areas[other] > areas[best]):
                 largest_next[side, own] = other
-    trunk, start = np.zeros(count, np.bool_), 0
-    for section in range(count):
-        start = section if areas[section] > areas[start] else start
     for side in range(2):
         section = start
         while section >= 0:
-            trunk[section], section = True, largest_next[side, section]
-    pruned = np.zeros(count, np.bool_)
-    for section in range(count):
+            trunk[section], section = 1, largest_next[side, section]
+    for section in range(len(areas)):
         while degrees[section] <= 1 and not (trunk[section] or pruned[section]):
             pruned[section] = True
             if degrees[section]:
                 leaf, section = section, neighbours[section]
                 degrees[section] -= 1
                 neighbours[section] ^= leaf
-    return pruned
 
 
 def longest_loose_branch(stack: LoopStack) -> int:

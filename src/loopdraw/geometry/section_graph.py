@@ -70,8 +70,8 @@ class Sections:
         order = np.lexsort((self.boxes[:, 0], self.planes))
         boxes = self.boxes[order].astype(np.float64, copy=False)
         runs = self.planes.searchsorted(self.planes[chosen] + [[step], [step + 1]])
-        pairs = np.empty((2, 4 * len(chosen)), np.int64)
-        while (count := _box_pairs(asked, runs, boxes, self.planes, pairs)) > pairs.shape[1]:
+        pairs, sweep = np.empty((2, 4 * len(chosen)), np.int64), (self.planes, np.empty(len(boxes)))
+        while (count := _box_pairs(asked, runs, boxes, *sweep, pairs)) > pairs.shape[1]:
             pairs = np.empty((2, count), np.int64)
         return np.array([chosen[pairs[0, :count]], order[pairs[1, :count]]])
 
@@ -180,9 +180,14 @@ class SectionGraph:
         return replace(self, links=np.hstack([self.links, added[:, ~apart]]))
 
 
-@kernel(allocates=True)
+@kernel()
 def _box_pairs(
-    asked: np.ndarray, runs: np.ndarray, boxes: np.ndarray, planes: np.ndarray, pairs: np.ndarray
+    asked: np.ndarray,
+    runs: np.ndarray,
+    boxes: np.ndarray,
+    planes: np.ndarray,
+    reached: np.ndarray,
+    pairs: np.ndarray,
 ) -> int:
     """Count the `asked` boxes and `boxes` that meet, and list as many as fit in the (2, m) `pairs`.
 
@@ -190,7 +195,7 @@ def _box_pairs(
     on each asked box's plane. The candidates begin where some earlier box first reaches the asked
     box's low u, and end at its high u.
     """
-    reached, count = np.empty(len(boxes)), 0
+    count = 0
     for j in range(len(boxes)):
         behind = j > 0 and planes[j] == planes[j - 1] and boxes[j, 2] < reached[j - 1]
         reached[j] = reached[j - 1] if behind else boxes[j, 2]
