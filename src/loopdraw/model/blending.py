@@ -22,9 +22,7 @@ from loopdraw.model.loose_parts import is_closed, join_loose_parts
 if TYPE_CHECKING:
     from loopdraw.model.base import LoopModel
 
-MEETING_TIME = (
-    0.5  # of the flow, at which the line is drawn; earlier, a blend strays from both ends
-)
+MEETING_TIME = 0.5  # of the flow, at which the line is drawn; earlier, a blend strays from its ends
 FIRST_STOPS, ADDED_STOPS, ROUNDS = 9, 4, 2  # decoded to measure the path; added in its long steps
 
 
@@ -72,7 +70,8 @@ def blend(model: "LoopModel", a: Any, b: Any, t: Any) -> tuple[np.ndarray, list[
     """The latents and stacks at the shares `t`, from one shape or latent to another."""
     shares = as_numbers(t, "t").reshape(-1)
     check_count("the number of blends", len(shares), 0, MAX_SHAPES_PER_CALL)
-    ends = np.stack([model.latent_of(a), model.latent_of(b)])
+    both_shapes = is_shape(a) and is_shape(b)  # which are fitted in one batch, as that is quicker
+    ends = model.encode([a, b]) if both_shapes else np.stack(list(map(model.latent_of, (a, b))))
     if model.default_prior == "normal":  # as in the paper
         latents = _straight(ends, shares).astype(np.float32)
         return latents, model.decode(latents)

@@ -10,6 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from loopdraw.model.linear import Linear
+
 
 @dataclass
 class KVCache:
@@ -34,8 +36,8 @@ class Block(nn.Module):
     def __init__(self, width: int, heads: int, hidden: int, classic: bool, condition: int) -> None:
         super().__init__()
         self.heads, self.classic = heads, classic
-        self.qkv, self.mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.widen, self.narrow = nn.Linear(width, hidden), nn.Linear(hidden, width)
+        self.qkv, self.mix = Linear(width, 3 * width), Linear(width, width)
+        self.widen, self.narrow = Linear(width, hidden), Linear(hidden, width)
         self.norm1, self.norm2 = nn.LayerNorm(width), nn.LayerNorm(width)
         self.modulation = nn.Linear(condition, 2 * width) if condition else None
         if self.modulation is not None:

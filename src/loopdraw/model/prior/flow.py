@@ -16,7 +16,7 @@ from torch import Tensor
 from loopdraw.model.prior.velocities import MixtureVelocity, VelocityNetwork
 from loopdraw.training.folder import Tensors, prefixed, under
 
-SOLVER_STEPS = 12  # of the midpoint method, from noise to a latent
+SOLVER_STEPS = 8  # of the midpoint method, which ends about 0.01 deviations from the exact latent
 SOLVED_AT_ONCE = 512
 MIN_SCALE = 1e-3  # of a family of one shape
 

@@ -5,6 +5,8 @@ from functools import cached_property
 import torch
 from torch import Tensor, nn
 
+from loopdraw.model.linear import Linear
+
 BLOCKS, FREQUENCIES = 4, 16
 NEIGHBOURS = 8  # that shape each Gaussian of a mixture
 MIN_VARIANCE = 1e-4  # of such a Gaussian, in any direction
@@ -22,9 +24,9 @@ class VelocityNetwork(nn.Module):
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.LayerNorm(width),
-                nn.Linear(width, 2 * width),
+                Linear(width, 2 * width),
                 nn.SiLU(),
-                nn.Linear(2 * width, width),
+                Linear(2 * width, width),
             )
             for _ in range(BLOCKS)
         )
