@@ -76,14 +76,14 @@ class PaperNetwork(nn.Module):
         """(B, T, token) standardised values for the decoder to read, with loops resized or hidden.
 
         This is word dropout (Bowman et al. 2016): a decoder that cannot trust its previous loops
-        has to read the latent. Each sequence hides its own share, around `hiding`, so the decoder
-        also learns to go on from loops that it is shown. A hidden loop keeps its flag.
+        has to read the latent. Each sequence hides its own share, `hiding` on average, so the
+        decoder also learns to go on from loops that it is shown. A hidden loop keeps its flag.
         """
         if not (hiding or jitter):
             return tokens
         sizes = (jitter * torch.randn_like(tokens[..., :1])).exp()
         resized = self.standardise((tokens * self.spread + self.centre) * sizes)
-        shares = 2 * hiding * torch.rand_like(tokens[:, :1, :1])
+        shares = torch.rand_like(tokens[:, :1, :1]) ** (1 / max(hiding, 1e-9) - 1)
         shown = torch.rand_like(sizes) >= shares
         return torch.cat([resized[..., :-1] * shown, tokens[..., -1:]], dim=-1)
 
@@ -95,17 +95,21 @@ class PaperNetwork(nn.Module):
         return x + sinusoids(planes, width) + sinusoids(ranks, width).flip(-1)
 
 
-def reconstruction_losses(predicted: Tensor, tokens: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+def reconstruction_losses(
+    predicted: Tensor, tokens: Tensor, real: Tensor, root: bool = False
+) -> tuple[Tensor, Tensor]:
     """Equation 2's terms, |y - x|² / 2N and the flag's cross-entropy, as means over `real` tokens.
 
-    The equation leaves out the 2N, but the published KL weights go with it.
+    The equation leaves out the 2N, but the published KL weights go with it. With `root`,
+    each token counts by the root of its squared error.
     """
     weights = real / real.sum()
     squared = (predicted[..., :-1] - tokens[..., :-1]).square().mean(dim=-1)
     flags = F.binary_cross_entropy_with_logits(
         predicted[..., -1], tokens[..., -1], reduction="none"
     )
-    return (squared * weights).sum(), (flags * weights).sum()
+    errors = (squared + 1e-5).sqrt() if root else squared
+    return (errors * weights).sum(), (flags * weights).sum()
 
 
 def kl_divergence(mean: Tensor, log_variance: Tensor) -> Tensor:

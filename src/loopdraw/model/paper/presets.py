@@ -23,11 +23,13 @@ class Settings:
     kl_floor: float = 0.1
     mlp_width: int = 128
     learning_rate: float = 7e-5
-    # The defaults of these six are the paper's.
+    # The defaults of these are the paper's.
     positions: str = "tokens"  # what the sinusoids count: "tokens", or "planes" and their loops
     optimizer: str = "adam"
     hiding: float = 0.0  # the mean share of its previous loops that the decoder is not shown
     jitter: float = 0.0  # the deviation of the log size of those that it is shown
+    edits: float = 0.0  # the mean number of random forward edits in a sequence that it is shown
+    error: str = "squared"  # of a loop, or "root", which draws one likely loop and not their mean
     augmentation: float = 0.0  # a factor on the random changes to a training shape's profile
     prior: str = "normal"  # what `sample` draws from by default
     # These three come from the dataset. The outer planes' heights are in the unit frame.
@@ -39,8 +41,9 @@ class Settings:
         check_choice("stop", self.stop, STOPS)
         check_choice("positions", self.positions, ("tokens", "planes"))
         check_choice("optimizer", self.optimizer, ("adam", "muon"))
+        check_choice("error", self.error, ("squared", "root"))
         check_choice("prior", self.prior, ("fitted", "normal"))
-        for name, most in (("hiding", 1), ("jitter", 1), ("augmentation", 4)):
+        for name, most in (("hiding", 1), ("jitter", 1), ("edits", 8), ("augmentation", 4)):
             if not 0 <= getattr(self, name) <= most:
                 raise InputError(f"{name} must be from 0 to {most}, not {getattr(self, name)!r}")
         check_count("layers", self.layers, 1, 64)
@@ -101,8 +104,10 @@ PRESETS = {
         learning_rate=3e-3,
         positions="planes",
         optimizer="muon",
-        hiding=0.6,
-        jitter=0.05,
+        hiding=0.35,
+        jitter=0.02,
+        edits=1.0,
+        error="root",
         augmentation=1.0,
         prior="fitted",
     ),

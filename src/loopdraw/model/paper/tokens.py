@@ -53,12 +53,17 @@ def to_tokens(planes: Iterable[Sequence[np.ndarray]], points: int, stop: str) ->
     return np.concatenate([*(plane_tokens(loops, points) for loops in ready), end])
 
 
-def widened(tokens: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """A (T, 2N + 1) sequence with each plane scaled about the axis by its entry in `factors`."""
-    planes = (tokens[:, -1].cumsum().astype(int) - 1).clip(0, len(factors) - 1)
-    scaled = tokens.copy()
-    scaled[:, :-1] *= np.where(is_empty(tokens), 1, factors[planes])[:, None]
-    return scaled
+def transformed(tokens: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    """A (T, 2N + 1) sequence with its loops scaled about the axis, then shifted.
+
+    Args:
+        changes: (planes, 3) the log scale and the shifts along u and v, for each plane.
+    """
+    planes = (tokens[:, -1].cumsum().astype(int) - 1).clip(0, len(changes) - 1)
+    own = (changes[planes] * ~(is_empty(tokens) | is_end(tokens))[:, None])[:, None]
+    loops, result = as_loops(tokens) * np.exp(own[..., :1]) + own[..., 1:], tokens.copy()
+    result[:, :-1] = loops.reshape(len(tokens), -1)
+    return result
 
 
 def is_end(tokens: np.ndarray) -> np.ndarray:

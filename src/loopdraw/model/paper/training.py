@@ -21,9 +21,9 @@ from loopdraw.io.datasets import DataSplit, Source, open_source, read_dataset
 from loopdraw.model.config import ModelConfig
 from loopdraw.model.inputs import Shape, frame_of, slab_centres
 from loopdraw.model.paper import network as paper
+from loopdraw.model.paper.augment import randomly_edited, randomly_widened
 from loopdraw.model.paper.model import PaperModel, fixed_planes, sequence_of
 from loopdraw.model.paper.presets import PRESETS, Settings
-from loopdraw.model.paper.tokens import widened
 from loopdraw.model.task import MAX_VALIDATED, LoopTask
 from loopdraw.progress import console
 from loopdraw.training.folder import opening, read_config
@@ -38,7 +38,6 @@ _SURVEYED = 200  # shapes looked at to choose the planes
 _STOPS_AFTER = 200  # steps
 _VALIDATED = 8  # held-out shapes
 _PRIOR_AUGMENTATION = 0.5  # as a share of that in training
-_WIDENING = 0.12, 0.1, 0.08, 0.05  # deviations of the cosine terms of a change of log width
 
 
 class PaperTask(LoopTask):
@@ -67,19 +66,32 @@ class PaperTask(LoopTask):
 
     def batch(self, rng: np.random.Generator) -> Batch:
         chosen = rng.choice(self.examples, self.batch_size, replace=False)
-        return self._padded(chosen, rng, self.settings.augmentation)
+        sequences = self._widened(chosen, rng, self.settings.augmentation)
+        batch = _padded(sequences)
+        if edits := self.settings.edits:
+            edited = [randomly_edited(each, self.model.planes, edits, rng) for each in sequences]
+            batch["edited"] = _padded(edited)["tokens"]
+        return batch
 
     def forward(self, batch: Batch, clock: Clock) -> dict[str, Tensor]:
         self.step = clock.step
         tokens, real = self.network.standardise(batch["tokens"]), batch["real"]
         mean, log_variance = (part.float() for part in self.network.encode(tokens, real))
         z = mean + torch.randn_like(mean) * (log_variance / 2).exp()
+        if "edited" in batch:  # the latent knows nothing of the edits, as in `decode`
+            tokens = self.network.standardise(batch["edited"])
         previous = self.network.corrupted(tokens, self.settings.hiding, self.settings.jitter)
         predicted = self.network.teacher_forced(z, previous).float()
-        squared, flags = paper.reconstruction_losses(predicted, tokens, real)
+        root = self.settings.error == "root"
+        error, flags = paper.reconstruction_losses(predicted, tokens, real, root)
         divergence = paper.kl_divergence(mean, log_variance)
-        loss = squared + flags + paper.kl_loss(divergence, self.settings, clock.step)
-        return {"loss": loss, "squared error": squared, "flags": flags, "kl": divergence}
+        loss = error + flags + paper.kl_loss(divergence, self.settings, clock.step)
+        return {
+            "loss": loss,
+            f"{self.settings.error} error": error,
+            "flags": flags,
+            "kl": divergence,
+        }
 
     def validate(self) -> dict[str, float]:
         return super().validate() if self.step >= _STOPS_AFTER else {}
@@ -99,21 +111,24 @@ class PaperTask(LoopTask):
 
     @torch.no_grad()
     def varied_latents(self, indices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        batch = self._padded(indices, rng, _PRIOR_AUGMENTATION * self.settings.augmentation)
+        strength = _PRIOR_AUGMENTATION * self.settings.augmentation
+        batch = _padded(self._widened(indices, rng, strength))
         tokens, real = (batch[name].to(self.model.device) for name in ("tokens", "real"))
         return self.network.encode(self.network.standardise(tokens), real)[0].float().cpu().numpy()
 
-    def _padded(self, indices: np.ndarray, rng: np.random.Generator, strength: float) -> Batch:
+    def _widened(
+        self, indices: np.ndarray, rng: np.random.Generator, strength: float
+    ) -> list[np.ndarray]:
         sequences = [self.sequences[i] for i in indices.tolist()]
-        if strength:
-            heights = slab_centres((0, 1), self.model.planes)
-            waves = np.cos(np.pi * np.arange(len(_WIDENING))[:, None] * heights)
-            amounts = rng.standard_normal((len(sequences), len(_WIDENING))).clip(-2, 2)
-            factors = np.exp(strength * (amounts * _WIDENING) @ waves)
-            sequences = list(map(widened, sequences, factors))
-        lengths = torch.tensor([len(tokens) for tokens in sequences])
-        tokens = pad_sequence([torch.tensor(tokens) for tokens in sequences], batch_first=True)
-        return {"tokens": tokens, "real": torch.arange(tokens.shape[1]) < lengths[:, None]}
+        if not strength:
+            return sequences
+        return [randomly_widened(each, self.model.planes, strength, rng) for each in sequences]
+
+
+def _padded(sequences: list[np.ndarray]) -> Batch:
+    lengths = torch.tensor([len(tokens) for tokens in sequences])
+    tokens = pad_sequence([torch.tensor(tokens) for tokens in sequences], batch_first=True)
+    return {"tokens": tokens, "real": torch.arange(tokens.shape[1]) < lengths[:, None]}
 
 
 def paper_task(data: PathLike, run: Run, preset: str | None, **options: Any) -> PaperTask:
