@@ -332,7 +332,7 @@ def test_a_mirrored_transplant_brings_a_handle_to_both_sides_and_spares_pins(ser
     assert np.ptp(loops[17][0][:, 0]) == pytest.approx(50, abs=0.2)
 
 
-def test_a_delete_at_a_stump_goes_with_its_handle_and_never_cuts_the_body(server):
+def test_a_delete_at_a_root_goes_with_its_handle_and_never_cuts_the_body(server):
     ring = {"edit": "insert", "plane": 20, "outline": circle((0, 38), 3).tolist()}
     work = work_on(server, solid_base(COLUMN), ring)
     loops = stack_of(server, work).loops

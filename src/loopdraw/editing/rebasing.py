@@ -44,7 +44,7 @@ class Rebase:
         if isinstance(edit, Tube):
             return self._tube(edit)
         if isinstance(edit, Delete):
-            edit = off_stump(edit, self.old)
+            edit = off_root(edit, self.old)
         if getattr(edit, "keep", ()):
             edit = replace(edit, keep=[self.carried(pin) for pin in edit.keep])
         if isinstance(edit, Transplant):
@@ -101,8 +101,8 @@ def unstretched(heights: Any, edits: Sequence[Edit]) -> np.ndarray:
     return heights
 
 
-def off_stump(edit: Delete, stack: LoopStack) -> Delete:
-    """A `Delete` that is `at` a handle's stump, as one of a loop of the handle's own.
+def off_root(edit: Delete, stack: LoopStack) -> Delete:
+    """A `Delete` that is `at` a handle's root, as one of a loop of the handle's own.
 
     It then cannot be mistaken for one of the body. Any other is returned as it is.
     """

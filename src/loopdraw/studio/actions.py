@@ -27,7 +27,7 @@ from loopdraw import (
     slice_mesh,
 )
 from loopdraw.editing import edits_from_document, edits_to_document
-from loopdraw.editing.rebasing import off_stump, unstretched
+from loopdraw.editing.rebasing import off_root, unstretched
 from loopdraw.editing.symmetry import symmetric
 from loopdraw.errors import check_choice, check_count, check_positive
 from loopdraw.limits import MAX_UPLOAD_BYTES
@@ -129,7 +129,7 @@ def remove(workshop: Workshop, request: Request) -> Any:
 def part(workshop: Workshop, request: Request) -> Any:
     """The `height` and `at` of a loop of its own, for the part of `work` that is at those given."""
     given = Delete(height=request["height"], at=request["at"])
-    return off_stump(given, workshop.result(request["work"]).stack).to_document()
+    return off_root(given, workshop.result(request["work"]).stack).to_document()
 
 
 def stand(workshop: Workshop, request: Request) -> Any:
