@@ -41,7 +41,7 @@ def kernel(*, allocates: bool = False, fastmath: bool = False) -> Callable[[F], 
     """
 
     def compiled(function: F) -> F:
-        options = _OPTIONS | {"nogil": True, "_nrt": allocates, "fastmath": fastmath}
+        options: Any = _OPTIONS | {"nogil": True, "_nrt": allocates, "fastmath": fastmath}
         dispatcher: Any = njit(**options)(function)
         dispatcher._cache = _Cache(function)
         return dispatcher

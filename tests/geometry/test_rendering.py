@@ -157,3 +157,13 @@ def test_a_patient_stands_upright():
     stack = LoopStack("z", [0, 9], [[[[0, 0], [1, 0], [0, 2]]]] * 2).replace(patient=True)
     for shape in (stack, stack.to_mesh()):
         assert np.ptp(make_scene(shape).points, axis=0) == pytest.approx([1, 18, 2], abs=1e-4)
+
+
+def test_loops_stored_by_column_are_drawn_and_saved_like_any_others(tmp_path):
+    angles = np.arange(12) * np.pi / 6
+    by_column = [[np.array([np.cos(angles), np.sin(angles)]).T * (1 + k / 9)] for k in range(5)]
+    stack = LoopStack("y", range(5), by_column)
+    stack.save(tmp_path / "stack.json")
+    loaded = load_stack(tmp_path / "stack.json")
+    assert loaded == stack
+    assert render(stack, 32).tobytes() == render(loaded, 32).tobytes()

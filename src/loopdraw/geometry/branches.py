@@ -32,7 +32,9 @@ def loose_branches(graph: SectionGraph, areas: np.ndarray) -> np.ndarray:
     links = np.hstack([graph.links, graph.sections.overlapping(step=0)])
     loose, counts = np.zeros(len(areas), bool), np.zeros((3, len(areas)), np.int64)
     rising, largest_next = graph.links.shape[1], np.full((2, len(areas)), -1)
-    _prune(np.ascontiguousarray(links), rising, areas, areas.argmax(), largest_next, counts, loose)
+    _prune(
+        np.ascontiguousarray(links), rising, areas, int(areas.argmax()), largest_next, counts, loose
+    )
     labels = connect(len(areas), *links[:, loose[links].all(axis=0)])[0]
     return np.where(loose, labels, -1)
 

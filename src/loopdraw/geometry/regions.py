@@ -46,9 +46,9 @@ def plane_polygons(packed: PackedLoops) -> tuple[np.ndarray, np.ndarray]:
     polygons, planes = shapely.polygons(rings, indices=np.cumsum(leads) - 1), planes[leads]
     regions = np.full(len(plane_starts) - 1, None)
     shapely.multipolygons(polygons, indices=planes, out=regions)
-    clean = (
-        shapely.is_valid(regions)[planes] & ~marked(len(regions), planes[~outline[leads]])[planes]
-    )
+    settled = shapely.is_valid(regions)
+    settled[planes[~outline[leads]]] = False
+    clean = settled[planes]
     found = [(polygons[clean], planes[clean])]
     for plane in set(planes[~clean].tolist()):
         ends = loop_starts[plane_starts[plane] : plane_starts[plane + 1] + 1]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from statistics import median
 
 import numpy as np
@@ -175,10 +176,10 @@ def _noise(sections: np.ndarray, planes: np.ndarray) -> np.ndarray:
     """The indices of the tiny sections that a loop pinches off where it crosses itself."""
     areas = shapely.area(sections)
     tiny = np.flatnonzero(areas < NOISE_WIDTH**2)
-    starts, ends = planes.searchsorted(planes[tiny] + [[0], [1]])
     noise = [tiny[:0]]
-    for start, end in set(zip(starts, ends)):
-        own = tiny[starts == start]
+    for first, last in pairwise(equal_runs(planes[tiny])):
+        own = tiny[first:last]
+        start, end = planes.searchsorted([planes[own[0]], planes[own[0]] + 1])
         tree = shapely.STRtree(sections[start:end])
         small, other = tree.query(sections[own], "dwithin", distance=NOISE_WIDTH / 2)
         noise.append(own[small[areas[start + other] > 4 * areas[own[small]]]])

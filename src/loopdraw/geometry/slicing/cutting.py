@@ -15,6 +15,8 @@ from loopdraw.geometry.indexing import offsets, owners, scramble
 from loopdraw.limits import MAX_CUTS
 
 _BATCH = 400_000  # cuts worked on at once, which bounds memory
+_SAMPLED = 61  # one face in so many
+_MINUS_ZERO = np.uint64(1 << 63)
 
 
 class Cuts(NamedTuple):
@@ -31,8 +33,11 @@ def inspect_mesh(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, b
     It is if each edge is used equally often in both directions, as in a closed, oriented mesh.
     """
     bounds = np.array([[np.inf] * 3, [-np.inf] * 3])
+    # Few vertices lie outside the bounds of a sample of the faces, and only those need testing.
+    _widen(vertices, faces[::_SAMPLED].copy(), np.empty(len(vertices), bool), bounds)
+    _widen(vertices, faces, np.empty(len(vertices), bool), bounds)
     codes = np.empty((len(vertices), 2), np.uint64)
-    return bounds, _inspect(vertices, (vertices + 0.0).view(np.uint64), faces, codes, bounds)
+    return bounds, _is_balanced(vertices.view(np.uint64), faces, codes)
 
 
 def cut(vertices: np.ndarray, faces: np.ndarray, heights: np.ndarray) -> Iterator[Cuts]:
@@ -58,28 +63,38 @@ def cut(vertices: np.ndarray, faces: np.ndarray, heights: np.ndarray) -> Iterato
 
 
 @kernel()
-def _inspect(
-    vertices: np.ndarray, bits: np.ndarray, faces: np.ndarray, codes: np.ndarray, bounds: np.ndarray
-) -> bool:
+def _is_balanced(bits: np.ndarray, faces: np.ndarray, codes: np.ndarray) -> bool:
     for i in range(len(bits)):
-        codes[i, 0] = scramble(scramble(scramble(~bits[i, 0]) + bits[i, 1]) + bits[i, 2])
-        codes[i, 1] = scramble(~codes[i, 0])
+        code = ~np.uint64(0)
+        for axis in range(3):
+            code = scramble(
+                code + (bits[i, axis] if bits[i, axis] != _MINUS_ZERO else np.uint64(0))
+            )
+        codes[i, 0], codes[i, 1] = code, scramble(~code)
     balance = np.uint64(0)  # a hash of each edge that changes sign with its direction
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
         for _ in range(3):
-            balance += codes[a, 0] * codes[b, 1] - codes[b, 0] * codes[a, 1]
-            for axis in range(3):
-                value = vertices[a, axis]
-                if (value < bounds[0, axis] or value > bounds[1, axis]) and _has_area(
-                    vertices, a, b, c
-                ):
-                    if value < bounds[0, axis]:
-                        bounds[0, axis] = value
-                    if value > bounds[1, axis]:
-                        bounds[1, axis] = value
+            balance += codes[a, 0] * (codes[b, 1] - codes[c, 1])
             a, b, c = b, c, a
     return bool(balance == 0)
+
+
+@kernel()
+def _widen(vertices: np.ndarray, faces: np.ndarray, beyond: np.ndarray, bounds: np.ndarray) -> None:
+    """Widen `bounds` to hold the `faces` that have area."""
+    for i in range(len(vertices)):
+        outside = False
+        for axis in range(3):
+            outside |= (vertices[i, axis] < bounds[0, axis]) | (vertices[i, axis] > bounds[1, axis])
+        beyond[i] = outside
+    for face in range(len(faces)):
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        if (beyond[a] | beyond[b] | beyond[c]) and _has_area(vertices, a, b, c):
+            for axis in range(3):
+                x, y, z = vertices[a, axis], vertices[b, axis], vertices[c, axis]
+                bounds[0, axis] = min(bounds[0, axis], x, y, z)
+                bounds[1, axis] = max(bounds[1, axis], x, y, z)
 
 
 @subroutine
@@ -128,6 +143,8 @@ def _cut(
     sources: np.ndarray,
 ) -> None:
     for face in range(len(faces)):
+        if ranks[faces[face, 0]] == ranks[faces[face, 1]] == ranks[faces[face, 2]]:
+            continue
         a, b, c, turned = _by_rank(ranks, faces, face)
         for k in range(ranks[a] if ranks[a] > low else low, ranks[c] if ranks[c] < high else high):
             row = slots[k - low]

@@ -82,32 +82,34 @@ def _decimated(loops: LoopTable, step: float) -> tuple[np.ndarray, np.ndarray]:
 
     Otherwise the offsets of all the points within a step would cross each other.
     """
-    gaps = norms(loops.points[successors(loops.starts)] - loops.points)
+    gaps = norms(loops.points.take(successors(loops.starts), axis=0) - loops.points)
     keep = (np.diff(loops.starts) < _DENSE)[owners(loops.starts)] | (gaps > step)
     keep[1:] |= np.diff(gaps.cumsum() // step, prepend=0)[:-1] > 0
     keep[loops.starts[:-1]] = True
-    return loops.points[keep], offsets(keep)[loops.starts]
+    return loops.points.compress(keep, axis=0), offsets(keep)[loops.starts]
 
 
 def _offset(loops: LoopTable, distance: float) -> Segments:
     """Lines `distance` to the left of `loops`, wound so that what they sweep counts as solid."""
     points, starts = _decimated(loops, distance)
     ahead = successors(starts)
-    leaving = points[ahead] - points
+    leaving = points.take(ahead, axis=0) - points
     leaving *= distance / np.maximum(norms(leaving), 1e-300)[:, None]
     arriving = np.empty_like(leaving)
-    arriving[ahead] = leaving
+    arriving.view(complex)[ahead] = leaving.view(complex)
     cosine = np.einsum("ij,ij->i", arriving, leaving) / distance**2
     sine = (arriving[:, 0] * leaving[:, 1] - arriving[:, 1] * leaving[:, 0]) / distance**2
     outer = ((sine <= 0) | (cosine < -0.9999))[:, None]
     # An outer corner is mitred, or squared off if sharp. An inner one goes by way of the vertex,
     # so that no winding number drops below zero.
     mitre = outer * np.sqrt(np.abs(1 - cosine) / np.maximum(1 + cosine, 1 - cosine))[:, None]
-    before = points + arriving[:, ::-1] * [-1, 1] + mitre * arriving
-    after = points + leaving[:, ::-1] * [-1, 1] - mitre * leaving
-    path = np.stack([before, np.where(outer, before, points), after], axis=1).reshape(-1, 2)
-    lines = np.concatenate([path[successors(3 * starts)], path], axis=1)
-    return Segments.of_kind(lines, loops.planes[owners(3 * starts)], SOLID)
+    point, arriving, leaving = (pairs.view(complex) for pairs in (points, arriving, leaving))
+    before, after = point + 1j * arriving + mitre * arriving, point + 1j * leaving - mitre * leaving
+    path = np.hstack([before, np.where(outer, before, point), after]).ravel()
+    ends = path[successors(3 * starts)]
+    long = np.flatnonzero(ends != path)
+    lines = np.column_stack([ends[long], path[long]]).view(float)
+    return Segments.of_kind(lines, loops.planes[owners(3 * starts)[long]], SOLID)
 
 
 @kernel()
