@@ -4,7 +4,8 @@
 
 DATA holds the folders scans, formats and sections; CONTOURS holds rtss.dcm and label volumes.
 The peer needs `pip install itk-morphologicalcontourinterpolation`. What is written is checked by
-SimpleITK, by DCMTK's drtdump and by dicom3tools' dciodvfy, where they are installed.
+SimpleITK, by DCMTK's drtdump and by dicom3tools' dciodvfy, where they are installed. ITK 5.4's
+interpolator corrupts its own heap on some of these masks, so the process may abort as it exits.
 """
 
 import argparse

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from loopdraw import InputError, LoopStack, contact_sheet, render, turntable
+from loopdraw import InputError, LoopStack, contact_sheet, load_stack, render, turntable
 from loopdraw.geometry.rendering import make_scene
 
 BOX = trimesh.creation.box()

@@ -67,8 +67,8 @@ class Depths:
         self.box = np.array([corners.min(axis=0), corners.max(axis=0)])
         rest = patched(surface, own)
         self._sides = (
-            distances.Surface(rest.vertices, rest.faces),
-            distances.Surface(vertices, faces[own]),
+            distances.FaceSearch(rest.vertices, rest.faces),
+            distances.FaceSearch(vertices, faces[own]),
         )
 
     def __call__(self, points: np.ndarray) -> np.ndarray:

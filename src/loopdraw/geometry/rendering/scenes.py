@@ -45,7 +45,7 @@ class Scene:
 
     vertices: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     faces: np.ndarray = field(default_factory=lambda: np.empty((0, 3), np.int64))
-    balls: bool = False  # each eight faces are an octahedron, to be shaded as a sphere
+    given_normals: np.ndarray | None = None  # float32, in place of the usual `normals`
     lines: Lines = field(default_factory=Lines)
     shading: str = "smooth"  # unless another is asked for
 
@@ -56,9 +56,10 @@ class Scene:
     @cached_property
     def normals(self) -> np.ndarray:
         """(faces, 3, 3): a unit normal at each corner, smooth except across creases."""
-        if self.balls or not len(self.faces):
-            ball = _OCTAHEDRON[_OCTAHEDRON_FACES].astype(np.float32)
-            return np.tile(ball, (len(self.faces) // 8, 1, 1))
+        if self.given_normals is not None:
+            return self.given_normals
+        if not len(self.faces):
+            return self.flat_normals
         return _corner_normals(_near_origin(self.vertices), self.faces)
 
     @cached_property
@@ -107,6 +108,8 @@ def _upright(scene: Scene, shape: Any) -> Scene:
     """`scene`, turned head up and facing the camera if `shape` is in a patient's coordinates."""
     if not (getattr(shape, "metadata", None) or {}).get("patient"):
         return scene
+    if scene.given_normals is not None:
+        scene = replace(scene, given_normals=turn_to_y_up(scene.normals, "z").astype(np.float32))
     lines = replace(scene.lines, points=turn_to_y_up(scene.lines.points, "z"))
     return replace(scene, vertices=turn_to_y_up(scene.vertices, "z"), lines=lines)
 
@@ -158,7 +161,7 @@ def _point_scene(points: np.ndarray) -> Scene:
     return Scene(
         (points[:, None] + radius * _OCTAHEDRON).reshape(-1, 3),
         (6 * np.arange(len(points))[:, None, None] + _OCTAHEDRON_FACES).reshape(-1, 3),
-        balls=True,
+        np.tile(_OCTAHEDRON[_OCTAHEDRON_FACES].astype(np.float32), (len(points), 1, 1)),
     )
 
 

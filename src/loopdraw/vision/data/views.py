@@ -101,7 +101,7 @@ def _with_random_normals(scene: Scene, rng: np.random.Generator) -> Scene:
         sums = [np.bincount(scene.faces.ravel(), part) for part in normals.reshape(-1, 3).T]
         normals = np.column_stack(sums)[scene.faces] + 1e-3 * normals
     normals /= np.linalg.norm(normals, axis=2, keepdims=True) + 1e-30
-    return replace(scene, normals=normals.astype(np.float32))
+    return replace(scene, given_normals=normals.astype(np.float32))
 
 
 def _colour(rng: np.random.Generator) -> tuple[float, float, float]:
