@@ -4,13 +4,17 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import shapely
 import trimesh
 
 import loopdraw as ld
 from loopdraw.editing.family import Modes
 from loopdraw.editing.outlines import surrounds
 from loopdraw.editing.places import loop_at
+from loopdraw.editing.surface import Surface as EditedSurface
 from loopdraw.geometry.polygons import centroid, circle, equivalent_radius, is_hole
+from loopdraw.geometry.regions import region_loops
+from loopdraw.geometry.spatial.distances import Surface
 from loopdraw.metrics import genus, is_single_solid
 
 HEIGHTS = (np.arange(40) + 0.5) / 40
@@ -238,3 +242,147 @@ def test_a_handle_can_take_after_the_family(edited):
     ]
     usual, own = (sum(len(plane) == 3 for plane in loops_of(mug)) for mug in mugs)
     assert own > usual + 4
+
+
+def farthest_from(shape, other):
+    """How far the vertices of one shape get from the surface of another."""
+    mesh = other.to_mesh() if isinstance(other, ld.LoopStack) else other
+    return Surface(mesh.vertices, mesh.faces).nearest(shape.vertices).distances.max()
+
+
+BAIL = ld.Tube([(0.24, 0.9, 0), (0.22, 1.3, 0), (0, 1.45, 0), (-0.22, 1.3, 0), (-0.24, 0.9, 0)])
+
+
+def test_a_level_handle_goes_down_to_its_roots(edited):
+    path = [(0, 0.4, 0.24), (0, 0.4, 0.45), (0, 0.5, 0.5), (0, 0.6, 0.45), (0, 0.6, 0.24)]
+    bare = edited(CUP, ld.Tube(path, 0.025), ld.Delete(20, at=(0.5, 0)))
+    assert handles(bare) == 0
+    assert farthest_from(bare, CUP) < 0.012
+
+
+def test_a_deleted_spout_leaves_no_hole():
+    spout = ld.Tube([(0.1, 0.4, 0), (0.35, 0.45, 0), (0.45, 0.7, 0)], 0.05, hollow=True)
+    bare = ld.edit(CUP.to_mesh(), [spout, ld.Delete(24, at=(0, 0.43))])
+    assert handles(bare) == 0
+    assert farthest_from(bare, CUP) < 0.015
+
+
+@pytest.mark.parametrize("u", [0.19, 0.09])
+def test_a_post_beside_a_thinner_bail_goes_whole(edited, u):
+    bucket = edited(lathe(lambda h: 0.25), BAIL)
+    post = ld.Insert(height=1.1, outline=circle((u, 0), 0.04))
+    bare = ld.edit(bucket, [post, ld.Delete(height=1.1, at=(u, 0))])
+    assert handles(bare) == 1
+    assert farthest_from(bare, bucket) < 0.015
+
+
+def test_a_handle_on_a_bail_goes_without_it(edited):
+    bucket = edited(lathe(lambda h: 0.25), BAIL)
+    ear = ld.Tube([(0.26, 1.1, 0), (0.33, 1.12, 0), (0.33, 1.24, 0), (0.24, 1.27, 0)], 0.02)
+    bare = ld.edit(bucket, [ear, ld.Delete(height=1.18, at=(0, 0.36))])
+    assert handles(bare) == 1
+    assert farthest_from(bucket, bare) < 0.03
+
+
+def test_a_tube_in_the_air_is_warned_of():
+    with pytest.warns(ld.InputWarning, match="neither end"):
+        ld.edit(CUP, ld.Tube([(0.6, 0.2, 0), (0.6, 0.8, 0)]))
+
+
+def test_what_only_a_deleted_part_held_up_goes_with_it(edited):
+    posts = [circle((u, 0), 0.03) for u in (-0.3, 0.3)]
+    sign = [[circle((0, 0), 0.5)]] * 10 + [posts] * 26 + [[circle((0, 0), 0.36)]] * 4
+    one_post = edited(ld.LoopStack("y", HEIGHTS, sign), ld.Delete(20, at=(0.3, 0)))
+    assert (handles(one_post), len(loops_of(one_post)[39])) == (0, 1)
+    base = edited(ld.LoopStack("y", HEIGHTS, sign), ld.Delete(20))
+    assert handles(base) == 0
+    assert base.vertices[:, 1].max() < 0.27
+
+
+def test_a_ring_well_off_a_handle_is_one_of_its_own_and_spares_a_spout(edited):
+    wide = ld.Tube([(0, 0.1, 0.24), (0, 0.2, 0.5), (0, 0.45, 0.6), (0, 0.7, 0.5), (0, 0.8, 0.24)])
+    assert handles(edited(CUP, wide, RING)) == 2
+    horn = edited(CUP, ld.Tube([(0, 0.1, 0.24), (0, 0.15, 0.4), (0, 0.22, 0.45)], 0.025))
+    both = ld.edit(horn, ld.Insert(13, circle((0.31, 0), 0.02)))
+    assert farthest_from(horn, both) < 0.02
+
+
+def test_a_ring_just_beside_a_handle_bends_it(edited):
+    mug = edited(CUP, RING, ld.Insert(16, circle((0.39, 0), 0.025)))
+    assert handles(mug) == 1
+    assert centroid(loops_of(mug)[16][-1]) == pytest.approx((0.39, 0), abs=2e-3)
+
+
+def test_a_slanted_leg_is_followed_past_a_rail_to_another(edited):
+    def plane(k):
+        own, other = circle((0.012 * k, 0), 0.02), circle((0.45, 0.3 - 0.002 * k), 0.02)
+        if 8 <= k < 12:
+            ends = [centroid(own), centroid(other)]
+            return region_loops(shapely.linestrings(ends).buffer(0.02))
+        return [own, other] if k < 30 else [circle((0.3, 0.1), 0.5)]
+
+    chair = ld.LoopStack("y", HEIGHTS, map(plane, range(40)))
+    thick = edited(chair, ld.Scale(1, 1.4, at=(0, 0), follow="part"))
+    radii = [radius_at(thick, 22, centroid(loop)) for loop in chair.loops[22]]
+    assert np.divide(radii, radius_at(chair, 22, (0, 0))) == pytest.approx([1.4, 1], abs=0.03)
+
+
+def test_a_bore_in_a_soup_is_lined():
+    walls = trimesh.creation.box((0.4, 1, 0.4))
+    soup = trimesh.util.concatenate([walls, walls.copy().apply_translation((0.1, 0, 0.1))])
+    soup = trimesh.Trimesh(soup.vertices, soup.faces[1:], process=False)
+    bored = ld.edit(soup, ld.Tube([(0.05, 0, -0.05), (0.05, 0, 0.15)], 0.1, hollow=True))
+    assert bored.area - soup.area == pytest.approx(2 * np.pi * 0.07 * (0.2 + 0.07), rel=0.05)
+
+
+def test_a_handle_is_welded_to_a_scan_with_a_gap():
+    mesh = VASE.to_mesh()
+    scan = trimesh.Trimesh(mesh.vertices, mesh.faces[mesh.triangles_center[:, 1] > 0.001])
+    mug = ld.edit(scan, RING)
+    assert (mug.body_count, mug.euler_number) == (1, scan.euler_number - 2)
+
+
+def test_overlapping_closed_shells_stay_closed():
+    boxes = [((0.5, 0.1, 0.5), (0, 0.95, 0))] + [
+        ((0.05, 0.95, 0.05), (x, 0.475, z)) for z, x in FEET
+    ]
+    table = trimesh.util.concatenate(
+        [trimesh.creation.box(x).apply_translation(at) for x, at in boxes]
+    )
+    edited = ld.edit(table, ld.Delete(10, at=FEET[0]))
+    assert (edited.is_watertight, len(loops_of(edited)[10])) == (True, 3)
+
+
+def test_a_new_part_has_one_colour():
+    mesh = CUP.to_mesh()
+    mesh.visual.vertex_colors = np.outer(mesh.vertices[:, 1] > 0.55, [255, 0, 0]).astype(np.uint8)
+    jug = ld.edit(mesh, ld.Tube([(0.24, 0.4, 0), (0.35, 0.45, 0), (0.4, 0.9, 0)], 0.03))
+    assert set(jug.visual.vertex_colors[jug.vertices[:, 0] > 0.27, 0]) == {0}
+
+
+def test_transplanted_sections_leave_no_ridges():
+    square = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) * 0.2
+    donor = ld.LoopStack("y", HEIGHTS, [[square]] * 40)
+    mesh = ld.edit(VASE.to_mesh(), ld.Transplant(donor, range(14, 26)))
+    between = ld.slice_mesh(mesh, heights=np.linspace(HEIGHTS[14], HEIGHTS[25], 50), points=None)
+    assert np.ptp([equivalent_radius(loops[0]) for loops in between.loops]) < 1e-3
+
+
+def test_an_unlike_section_is_spliced_in(edited):
+    seat = np.array([(0, 0), (0.3, 0), (0.3, 0.1), (0.1, 0.1), (0.1, 0.3), (0, 0.3)])
+    sofa, donor = (
+        ld.LoopStack("y", HEIGHTS, [[x]] * 40) for x in (seat, ((0.3, 0) + seat * (-1, 1))[::-1])
+    )
+    spliced = edited(sofa, ld.Transplant(donor, range(14, 26)))
+    centres = np.array([centroid(loops[0]) for loops in loops_of(spliced)])
+    assert centres[:, 0] == pytest.approx([0.11] * 14 + [0.19] * 12 + [0.11] * 14)
+    assert handles(spliced) == 0
+
+
+def test_slivers_are_subdivided_into_ladders():
+    rod = EditedSurface.of_mesh(trimesh.creation.cylinder(0.005, 1, sections=32), "z")
+    fine = rod.subdivided(np.array([[-1.0] * 3, [1.0] * 3]), 0.01)
+    mesh = trimesh.Trimesh(fine.vertices, fine.faces, process=False)
+    assert is_single_solid(mesh)
+    assert mesh.edges_unique_length.max() < 0.02
+    assert len(fine.faces) < 4 * 64 * 100

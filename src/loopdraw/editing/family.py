@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from loopdraw.compiling import kernel
 from loopdraw.editing.deformations import Amount, Falloff, Influence
@@ -99,6 +98,8 @@ def response(
     modes: Modes, stack: LoopStack, observed: dict[int, PlaneLoops], edited: PlaneLoops
 ) -> Response:
     """How `stack` answers when all its `observed` outlines move as the `edited` ones do."""
+    from scipy.spatial import KDTree
+
     frame = Frame.around(stack.replace(axis="z").bounds)
     unit = stack.replace(axis="z").to_unit(frame)
     sections, links = PartFinder(unit).chain_links()
@@ -180,6 +181,7 @@ def _spread(samples: np.ndarray, values: np.ndarray, bounds: np.ndarray) -> np.n
     """The samples' values on a grid, by inverse distance weighting (Shepard 1968), smoothed."""
     from scipy.ndimage import gaussian_filter
     from scipy.sparse import csr_array
+    from scipy.spatial import KDTree
 
     nodes = np.meshgrid(*map(np.linspace, *bounds, GRID), indexing="ij")
     count = min(NEIGHBOURS, len(samples))
@@ -195,14 +197,17 @@ def _basis(grid: np.ndarray, bounds: np.ndarray, points: np.ndarray) -> np.ndarr
     last = np.subtract(GRID, 1)
     places = ((points - bounds[0]) / (bounds[1] - bounds[0]) * last).clip(0, last)
     values = np.zeros((len(points), grid.shape[3]))
-    _sample_grid(grid, np.array(places, order="C"), values)
+    _sample_grid(
+        grid, np.array(places, order="C"), np.empty((3, 3), np.int64), np.empty((3, 3)), values
+    )
     a, b = values.reshape(-1, 2, 2, 4).swapaxes(0, 1)
     return a + b * points[:, :2, None]
 
 
-@kernel(allocates=True)
-def _sample_grid(grid: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
-    cells, weights = np.empty((3, 3), np.int64), np.empty((3, 3))
+@kernel()
+def _sample_grid(
+    grid: np.ndarray, places: np.ndarray, cells: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> None:
     for p in range(len(places)):
         for axis in range(3):
             nearest = int(places[p, axis] + 0.5)

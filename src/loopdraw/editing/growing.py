@@ -5,7 +5,6 @@ Here `rings` are (u, v) loops by their heights.
 
 import numpy as np
 import shapely
-from scipy.interpolate import PchipInterpolator
 
 from loopdraw.editing.outlines import enclosed, footprint
 from loopdraw.editing.parts import Part, PartFinder, Proportions, thickness
@@ -122,6 +121,8 @@ def _through(rings: LoopsByHeight) -> np.ndarray:
     edges = np.roll(points, -1, axis=1) - points  # a square gets enough points to meet a wall
     points = (points[:, :, None] + shares * edges[:, :, None]).reshape(len(loops), -1, 2)
     if len(heights) > 1:
+        from scipy.interpolate import PchipInterpolator
+
         count = int(min(2 * np.ptp(heights) / thickness(enclosed(loops[0])), 200))
         between = np.linspace(heights[0], heights[-1], count)
         between = between[

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
-from scipy.ndimage import gaussian_filter1d
 
 from loopdraw.editing.deformations import Falloff, Influence, ease
 from loopdraw.editing.distances import Slabs
@@ -123,6 +122,8 @@ def is_met(stack: LoopStack, part: Part, plane: int, way: int) -> bool:
 
 def _spine(stack: LoopStack, part: Part, smoothing: float) -> np.ndarray:
     """The part's centres, smoothed over a share of the planes, through the edited loop's own."""
+    from scipy.ndimage import gaussian_filter1d
+
     centres = {part.plane: centroid(part.loop)}
     for way in (1, -1):  # an arch has two loops on a plane, and the nearer one continues
         last, k = centres[part.plane], part.plane + way

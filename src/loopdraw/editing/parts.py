@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +18,14 @@ from loopdraw.geometry.stack import LoopStack
 
 MAX_GROWTH = 2.2  # a section this many times as wide as the last one is something else
 MAX_FORK_GROWTH = 1.35  # the same where the graph forks
+RAIL_GROWTH = 1.1  # a section that grows as much to one side may be where a rail begins
 RAIL_LENGTH = 0.14  # of the planes: the most that a rail or an arch takes up
 RAIL_THICKNESS = 3.0  # times the part's own; more is a seat or a body
 SLANT_PLANES = 4  # over which a part's slant is measured
 BODY_SHARE = 2.0  # off the trunk, a body has this many times the area of the rest of its plane
+MIN_BODY = 0.35  # and at least this share of the widest section's radius
 CENTRAL = 0.7  # a thin body is this many times as far from the middle as any other section
+MIN_POST = 0.1  # of a part's area: a smaller section that merges with it is a detail
 POST_GAP = 3.0  # of a part's radius: two that merge from farther apart are joined by a third
 
 Planes = dict[int, list[np.ndarray]]
@@ -91,20 +95,21 @@ class PartFinder:
         chains = self._holes if is_hole(loop) else self._outlines
         seed = chains.find(plane, loop)
         part = Part(plane, loop, not is_hole(loop) and chains.is_body(seed))
-        own, ends = chains.trace(seed, arches=not part.is_body)
+        own, ends = chains.trace(seed, is_body=part.is_body)
         for node in own:
             part.loops[chains.planes[node]].append(chains.loops[node])
         for k, loops in part.loops.items():
             part.rest[k] = [x for x in self.stack.loops[k] if not any(x is y for y in loops)]
         planes = sorted(part.loops)
-        for below, above in zip(planes, planes[1:]):  # noqa: RUF007
+        for below, above in pairwise(planes):
             first, last = part.loops[below][0], part.loops[above][0]
             for k in range(below + 1, above):
                 share = (k - below) / (above - below)
                 part.crossings[k] = [first + share * (centroid(last) - centroid(first))]
         if not (part.is_body or is_hole(loop)):
             part.is_free = not all(chains.linked[end] for end in ends)
-            part.is_rooted = any(
+            is_leg = part.is_free and bool(part.crossings)  # though it may end beside the back
+            part.is_rooted = not is_leg and any(
                 chains.meets_body(*end) or (not part.is_free and chains.meets_post(*end))
                 for end in ends
             )
@@ -114,7 +119,7 @@ class PartFinder:
         """By plane, the outlines of the body or chain that `loop` of `plane` belongs to."""
         chains = self._outlines
         seed = chains.find(plane, loop)
-        nodes = chains.trunk if seed in chains.trunk else chains.trace(seed, arches=False)[0]
+        nodes = chains.trunk if seed in chains.trunk else chains.trace(seed, is_body=True)[0]
         return {chains.planes[node]: chains.loops[node] for node in nodes}
 
     def proportions(self, part: Part, low: int, high: int) -> Proportions:
@@ -130,6 +135,10 @@ class PartFinder:
     def is_body(self, plane: int, loop: np.ndarray) -> bool:
         """Whether the other loops of its plane hang on the outline `loop`."""
         return self._outlines.is_body(self._outlines.find(plane, loop))
+
+    def is_thin(self, loop: np.ndarray) -> bool:
+        """Whether `loop` is far narrower than the widest section."""
+        return bool(equivalent_radius(loop) < MIN_BODY * self._outlines.radii.max())
 
     def chain_links(self) -> tuple[Sections, np.ndarray]:
         """The outlines, and the (2, m) links at which one simply continues another."""
@@ -218,6 +227,8 @@ class _Chains:
             middle = around.reshape(-1, 2).mean(axis=0)
             offsets = np.hypot(*(self.middles[[node, *others]] - middle).T)
             return bool(offsets[0] < CENTRAL * offsets[1:].min())
+        if self.radii[node] < MIN_BODY * self.radii.max():
+            return False
         return bool(self.radii[node] ** 2 > BODY_SHARE * np.square(self.radii[others]).sum())
 
     def _merging(self, node: int, way: int) -> list[int]:
@@ -231,19 +242,21 @@ class _Chains:
     def meets_post(self, node: int, way: int) -> bool:
         """Whether `node` runs into one other section, close beside it."""
         own, *others = map(enclosed, self.pick(node, *self._merging(node, way)))
-        return len(others) == 1 and own.distance(others[0]) < POST_GAP * thickness(own)
+        if len(others) != 1 or others[0].area < MIN_POST * own.area:
+            return False
+        return bool(own.distance(others[0]) < POST_GAP * thickness(own))
 
-    def trace(self, seed: int, arches: bool) -> tuple[list[int], list[tuple[int, int]]]:
+    def trace(self, seed: int, is_body: bool) -> tuple[list[int], list[tuple[int, int]]]:
         """The sections of the part through `seed`, and its ends as (section, way)."""
         own, ends, pending = {seed: None}, [], [(seed, 1), (seed, -1)]
         while pending:
             node, way = pending.pop()
-            ahead = self.successor(node, way)
-            if (ahead is None or self._swerves(node, ahead, way)) and not self.meets_body(
-                node, way
-            ):
+            # Where two parts merge, only the one that goes straight on is found again beyond.
+            ahead = self.successor(node, way) if is_body or not self.meets_post(node, way) else None
+            interrupted = ahead is None or self._swerves(node, ahead, way)
+            if interrupted and not self.meets_body(node, way):
                 ahead = next(self._past_rail(node, way), ahead)
-                if ahead is None and arches and (arch := self._arch(node, way)):
+                if ahead is None and not is_body and (arch := self._arch(node, way)):
                     if arch[-1] not in own:
                         pending.append((arch[-1], -way))
                     own |= dict.fromkeys(arch)
@@ -269,10 +282,10 @@ class _Chains:
 
     def _swerves(self, node: int, ahead: int, way: int) -> bool:
         """Whether the next section juts out to one side, as where a rail begins."""
-        if self.radii[ahead] < MAX_FORK_GROWTH * self.radii[node]:
+        if self.radii[ahead] < RAIL_GROWTH * self.radii[node]:
             return False
         expected = self._expected(node, way, self.planes[ahead])
-        return bool(np.hypot(*(self.middles[ahead] - expected)) > self.radii[node])
+        return bool(np.hypot(*(self.middles[ahead] - expected)) > self.radii[node] / 2)
 
     def _thin_run(self, node: int, way: int, limit: float) -> list[int]:
         """The sections that `node` runs through next, while their thickness is below `limit`."""
@@ -294,19 +307,19 @@ class _Chains:
 
     def _past_rail(self, node: int, way: int) -> Iterator[int]:
         """The sections in line with `node` and like it, beyond a rail that it runs into."""
-        beside = self.on(self.planes[node])
-        for other in self._thin_run(
-            node, way, RAIL_THICKNESS * thickness(enclosed(self.loops[node]))
-        ):
-            if not 1 / 1.5 < self.radii[other] / self.radii[node] < 1.5:
+        width = np.hypot(*(self.boxes[node, 2:] - self.boxes[node, :2]))
+        run = self._thin_run(node, way, RAIL_THICKNESS * thickness(enclosed(self.loops[node])))
+        for before, other in pairwise(run):
+            radius, plane = self.radii[other], self.planes[other]
+            if radius > self.radii[before] or not 1 / 1.5 < radius / self.radii[node] < 1.5:
                 continue
-            gaps = [
-                np.hypot(*(self._expected(x, way, self.planes[other]) - self.middles[other]))
-                for x in beside
-            ]
+            gap = np.hypot(*(self._expected(node, way, plane) - self.middles[other]))
             # Where a handle lands on a post, it is the post that goes on.
-            width = np.hypot(*(self.boxes[node, 2:] - self.boxes[node, :2]))
-            if beside[np.argmin(gaps)] == node and min(gaps) < width + self.radii[node]:
+            rivals = [
+                self._expected(x, way, plane) for x in self.on(self.planes[node]) if x != node
+            ]
+            taken = shapely.intersects_xy(enclosed(self.loops[other]), np.reshape(rivals, (-1, 2)))
+            if gap < width + self.radii[node] and not taken.any():
                 yield other
 
     def _arch(self, node: int, way: int) -> list[int]:

@@ -1,13 +1,13 @@
 """Close the openings that removed faces leave, with patches that continue the wall."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import shapely
 
 from loopdraw.editing.surface import Surface
 from loopdraw.errors import InputError
 from loopdraw.geometry.indexing import connect, cycles
-from loopdraw.geometry.meshing.smooth.fairing import thin_plate
-from loopdraw.geometry.meshing.smooth.remeshing import remesh
 from loopdraw.geometry.surface.triangles import area_vectors, norms
 
 PATCH_EDGE = 1 / 28  # of the rim's length
@@ -42,7 +42,20 @@ def rims(faces: np.ndarray, cut: np.ndarray) -> list[tuple[np.ndarray, np.ndarra
     # A two-sided rim runs both ways, and this order keeps each way from turning back.
     following[np.lexsort((tails, heads))] = np.lexsort((-heads, tails))
     order, starts = cycles(following)
-    return [(rows[x], corners[x]) for x in np.split(order, starts[1:-1]) if len(x) > 2]
+    chains = [x for chain in np.split(order, starts[1:-1]) for x in _simple(chain, tails[chain])]
+    return [(rows[x], corners[x]) for x in chains if len(x) > 2]
+
+
+def _simple(edges: np.ndarray, tails: np.ndarray) -> Iterator[list[int]]:
+    """A closed chain of `edges` as chains that each pass a vertex once."""
+    path: dict[int, int] = {}
+    for tail, edge in zip(tails.tolist(), edges.tolist()):
+        chain = []
+        while tail in path:
+            chain.append(path.popitem()[1])
+        yield chain[::-1]
+        path[tail] = edge
+    yield list(path.values())
 
 
 def ring_normal(ring: np.ndarray) -> np.ndarray:
@@ -65,6 +78,9 @@ def _with_patch(surface: Surface, rim: np.ndarray, neighbours: np.ndarray) -> Su
     It is triangulated, refined and faired, as in Liepa's "Filling holes in meshes" (2003).
     """
     from manifold3d import triangulate
+
+    from loopdraw.geometry.meshing.smooth.fairing import thin_plate
+    from loopdraw.geometry.meshing.smooth.remeshing import remesh
 
     ring, count = surface.vertices[rim], len(rim)
     edges = ring - np.roll(ring, 1, axis=0)  # each is its neighbour's

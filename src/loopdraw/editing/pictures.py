@@ -11,9 +11,11 @@ from loopdraw.editing.places import loop_at, nearest_planes
 from loopdraw.editing.values import Edit, Insert, Pin, Stretch, Transplant, Tube
 from loopdraw.geometry.polygons import centroid
 from loopdraw.geometry.rendering import contact_sheet, make_scene, render
+from loopdraw.geometry.rendering.scenes import Scene
 from loopdraw.geometry.stack import LoopStack
 
 Marks = list[tuple[int, int | None]]
+MAX_SHADOWED_FACES = 50_000  # with more, shadows would take longer than all the rest
 
 
 def edited_loops(stack: LoopStack, edits: Sequence[Edit]) -> Marks:
@@ -50,11 +52,14 @@ def before_and_after(
     corners = np.concatenate([stack.bounds for stack in stacks])
     bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
     azimuth, tiles = side_on(stacks[1], edited_loops(stacks[1], edits)), []
+    shadow = all(len(getattr(shape, "faces", ())) < MAX_SHADOWED_FACES for shape in shapes)
     for shape, stack in zip(shapes, stacks):
         # A scene would stand a patient up, but not the bounds or a mesh.
         stack = stack.replace(patient=False)
-        shape = stack if isinstance(shape, LoopStack) else (shape.vertices, shape.faces)
-        lines = make_scene(stack, "loops", edited_loops(stack, edits)).lines
-        scene = replace(make_scene(shape, "solid"), lines=lines)
-        tiles.append(render(scene, size, azimuth, 20, bounds=bounds, shading="flat"))
+        if isinstance(shape, LoopStack):
+            scene = make_scene(stack, "solid")
+        else:  # flat shading needs no welding and no normals
+            scene = Scene(np.array(shape.vertices, order="C"), np.array(shape.faces, order="C"))
+        scene = replace(scene, lines=make_scene(stack, "loops", edited_loops(stack, edits)).lines)
+        tiles.append(render(scene, size, azimuth, 20, bounds=bounds, shading="flat", shadow=shadow))
     return contact_sheet(tiles, size=size, labels=["before", "after"])

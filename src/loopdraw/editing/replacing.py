@@ -30,6 +30,7 @@ from loopdraw.geometry.polygons import (
     equivalent_radius,
     is_hole,
     oriented,
+    signed_area,
     signed_distance,
 )
 from loopdraw.geometry.regions import polygons_of, region_loops
@@ -39,6 +40,8 @@ STUB = 0.2  # the size that a body narrows to at a plane that it is deleted from
 WAIST = 0.55  # of the girth above and below: a body this narrow can become a handle
 MAX_HANDLE_SLANT = 2.0  # between a handle's old loop and a new ring; more would be a kink
 NEAR_HANDLE = 2.0  # of a ring's radius: a handle this near to it is bent through it
+CONVEX = 0.8  # of its hull's area: an outline with less has bays
+UNLIKE = 0.15  # of its area: a greater change of such an outline is spliced in
 WING = 0.15  # a one-sided growth by this share of a loop's area is a part of its own
 WING_LENGTH = 0.14  # of the shape's length, to each side
 
@@ -92,18 +95,21 @@ def shape_with(shape: Editable, place: Place, loops: PlaneLoops) -> Editable:
 def deleted(shape: Editable, place: Place, doomed: PlaneLoops, at: Any = None) -> Editable:
     """Without the parts of some loops of a plane. The body narrows and is cut through.
 
+    A thin body beside other loops, such as a neck between its handles, goes as they would.
     Where a handle has merged with the body, a point `at` its root still names the handle.
     """
     if not len(doomed):
         return shape
     parts, plane = shape.parts(place.height)
-    limits, main = place.limits(place.height, place.height), main_outline(parts.stack.loops[plane])
+    limits, present = place.limits(place.height, place.height), shape.section(place.height)
+    doomed = outermost_loops(doomed)
+    empties = len(doomed) == len(outermost_loops(present))
     bodies, outlines, cavities = [], [], defaultdict(list)
-    for loop in outermost_loops(doomed):
+    for loop in doomed:
         part = parts.through(plane, loop)
         if part.is_body and at is not None:
             part = handle_near(parts, plane, np.array(at)) or part
-        if part.is_body and main is not None:  # a neck as thin as its handles goes as they would
+        if part.is_body and (empties or not parts.is_thin(loop)):
             bodies.append(loop)
         elif is_hole(loop):  # those of one size are filled in one pass over the mesh
             cavities[round(np.log2(equivalent_radius(loop)))].append(
@@ -148,13 +154,16 @@ def replaced(
     shape: Editable, planes: Mapping[Place, PlaneLoops], reach: float | None = None
 ) -> Editable:
     """With new loops on some rising `planes`: like ones deform, missing ones go, others grow."""
+    for place, new in planes.items():
+        for i, j in matches(old := shape.section(place.height), new).items():
+            for wing in _wings(old[i], new[j]):
+                shape = shape.joined(prism(wing, *_wing_span(shape, place)))
+    if _is_other_body(shape, planes):
+        return _spliced(shape, planes)
     moves: dict[Place, tuple[list[np.ndarray], list[np.ndarray]]] = {}
     for place, new in planes.items():
         found = matches(old := shape.section(place.height), new)
         shape = deleted(shape, place, [loop for i, loop in enumerate(old) if i not in found])
-        for i, j in found.items():
-            for wing in _wings(old[i], new[j]):
-                shape = shape.joined(prism(wing, *_wing_span(shape, place)))
     for place, new in planes.items():
         if found := matches(old := shape.section(place.height), new):
             moves[place] = [old[i] for i in found], [new[j] for j in found.values()]
@@ -166,6 +175,44 @@ def replaced(
     for place, new in planes.items():
         shape = shape_with(shape, place, new)
     return shape
+
+
+def _is_other_body(shape: Editable, planes: Mapping[Place, PlaneLoops]) -> bool:
+    """Whether a run of `planes` gives the body bays that differ too much to be bent into it."""
+    numbers, unlike = [place.plane for place in planes], 0
+    if len(numbers) < 2 or (np.diff(numbers) != 1).any():
+        return False
+    for place, new in planes.items():
+        sides = shape.section(place.height), new
+        was, now = (enclosed(max(x, key=signed_area)) if x else shapely.Polygon() for x in sides)
+        if not was.intersects(now):
+            return False
+        bays = min(x.area / x.convex_hull.area for x in (was, now)) < CONVEX
+        unlike += bays and (was ^ now).area > UNLIKE * was.area
+    return unlike > len(planes) / 2
+
+
+def _spliced(shape: Editable, planes: Mapping[Place, PlaneLoops]) -> Editable:
+    """With the slabs of a run of `planes` cut out, and their loft put in."""
+    from loopdraw.geometry.meshing import mesh_triangles
+
+    heights, half = [place.height for place in planes], shape.slab / 2
+    low, high = heights[0] - half, heights[-1] + half
+    piece = LoopStack("z", heights, planes.values(), (low, high))
+    # The cut is a little short of the piece, except at the shape's own ends.
+    low += half / 50 * (1 if low > shape.planes.extent[0] + half else -1)
+    high -= half / 50 * (1 if high < shape.planes.extent[1] - half else -1)
+    shape = cut_across(shape, low, high).joined(mesh_triangles(piece, "loft")[:2])
+    for place, loops in planes.items():
+        shape = shape_with(shape, place, loops)
+    return shape
+
+
+def cut_across(shape: Editable, low: float, high: float) -> Editable:
+    """Without all that lies between two heights."""
+    points = shape.triangles[0][:, :2]
+    box = shapely.box(*(points.min(axis=0) - shape.slab), *(points.max(axis=0) + shape.slab))
+    return shape.joined(prism(box, low, high), subtract=True)
 
 
 def _warped(

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 Span = tuple[float, float]
 Solid = tuple[np.ndarray, np.ndarray]  # the vertices and faces of a closed mesh
 PART_PLANES = 96  # the fewest that a mesh is cut into, to find its parts
-BLUR = 0.6  # of the gap between planes: how far a loft smears a root over the wall
+BLUR = 1.0  # of the gap between planes: how far a loft smears a root over the wall
 PART_POINTS = 128  # in each of those loops
 
 

@@ -12,7 +12,7 @@ from loopdraw.compiling import kernel
 from loopdraw.geometry.frames import from_planes, to_planes
 from loopdraw.geometry.indexing import connect, enumerate_runs, label_rows, offsets
 from loopdraw.geometry.regions import plane_region, region_loops
-from loopdraw.geometry.surface.triangles import check_triangles, norms
+from loopdraw.geometry.surface.triangles import area_vectors, check_triangles, norms
 from loopdraw.geometry.surface.welding import keep_apart
 
 if TYPE_CHECKING:
@@ -180,7 +180,8 @@ class Surface:
         starts, sizes = count + offsets(counts)[edges], counts[edges]
         parents = np.r_[np.arange(len(rows)), np.arange(len(rows)).repeat(sizes.sum(axis=1))]
         triangles = np.empty((len(parents), 3), np.int64)
-        _retriangulate(vertices, corners, starts, sizes, a[edges] == corners, levelness, triangles)
+        forward, (ring, sides) = a[edges] == corners, np.empty((2, 3 * sizes.max() + 3), np.int64)
+        _retriangulate(vertices, corners, starts, sizes, forward, levelness, ring, sides, triangles)
         faces = np.vstack([self.faces, triangles[len(rows) :]])
         faces[rows] = triangles[: len(rows)]
         sources = np.r_[self.sources, self.sources[rows[parents[len(rows) :]]]]
@@ -190,8 +191,12 @@ class Surface:
     def subdivided(self, box: np.ndarray, length: float) -> "Surface":
         """With edges of about `length` in the (2, 3) `box`, and ever longer ones away from it."""
         surface, rows = self, self.faces_in(box, LONG * length)
-        longest = np.ptp(self.vertices[self.faces[rows]], axis=1).max(initial=length)
-        for level in range(int(np.log(longest / length) / np.log(GRADING)), -1, -1):
+        lengths = norms(np.ptp(self.vertices[self.faces[rows]], axis=1))
+        breadths = 2 * norms(area_vectors(self.vertices, self.faces[rows])) / lengths
+        # Coarser grids come first, as a broad face may hold the whole box.
+        for level in range(
+            int(np.log(breadths.max(initial=length) / length) / np.log(GRADING)), -1, -1
+        ):
             spacing = length * GRADING**level
             around = box + np.c_[[-spacing, spacing]] * (2 if level else 0)
             for _ in range(GRID_PASSES):
@@ -262,7 +267,7 @@ def _vertex_data(mesh: Any) -> dict[str, np.ndarray]:
     return {name: x for name, x in found.items() if x.ndim == 2 and len(x) == len(mesh.vertices)}
 
 
-@kernel(allocates=True)
+@kernel()
 def _retriangulate(
     vertices: np.ndarray,
     faces: np.ndarray,
@@ -270,10 +275,11 @@ def _retriangulate(
     sizes: np.ndarray,
     forward: np.ndarray,
     levelness: float,
+    ring: np.ndarray,
+    sides: np.ndarray,
     triangles: np.ndarray,
 ) -> None:
     """Ear clipping, shortest diagonal first, of faces with `sizes` more vertices on each side."""
-    ring, sides = np.empty(3 * sizes.max() + 3, np.int64), np.empty(3 * sizes.max() + 3, np.int64)
     filled = len(faces)
     for face in range(len(faces)):
         n = 0

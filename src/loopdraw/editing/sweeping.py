@@ -4,13 +4,12 @@ A *ring* is (n, 3) points. The rings of a sweep run anticlockwise about its dire
 """
 
 import numpy as np
-from scipy.interpolate import CubicSpline, PchipInterpolator
 
 from loopdraw.editing.patching import flattened
 from loopdraw.editing.places import nearest_planes
 from loopdraw.editing.shapes import Editable, Solid
 from loopdraw.editing.values import Tube
-from loopdraw.errors import InputError
+from loopdraw.errors import InputError, warn
 from loopdraw.geometry.polygons import circle, winding_number
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.geometry.surface.triangles import norms
@@ -146,7 +145,7 @@ def with_tube(shape: Editable, tube: Tube, points: np.ndarray) -> Editable:
             raise InputError("the tube's path lies wholly inside the solid")
         return shape.joined(swept_solid(path[:, None] + BORE * arms), subtract=True)
     spacing, middle = np.linalg.norm(path[1] - path[0]), (free[0] + free[-1]) // 2
-    outer, inner = [], []
+    outer, inner, meets = [], [], len(free) < len(path)
     for end, turn in ((free[0], -1), (free[-1], 1)):
         radius, steps = radii[end], int(2 * radii[end] / spacing) + 1
         last = middle + turn * max(abs(end - middle) - steps, 1)
@@ -154,6 +153,7 @@ def with_tube(shape: Editable, tube: Tube, points: np.ndarray) -> Editable:
         limit = abs(end - last) * spacing + 2 * radius + shape.slab
         tip = fillet(shape.triangles, ring, way, radius, limit)
         if len(tip):
+            meets = True
             bored = _bore_depth(shape.triangles, stack, path[last] + BORE * arms[last], way, limit)
         else:
             last = 0 if turn < 0 else len(path) - 1
@@ -167,6 +167,8 @@ def with_tube(shape: Editable, tube: Tube, points: np.ndarray) -> Editable:
         outer.append([*(path[rows, None] + arms[rows]), *tip[:, ::turn]][::turn])
         bore = path[rows, None] + BORE * arms[rows]
         inner.append([*bore, bore[-1] + bored * way][::turn])
+    if not meets:
+        warn("neither end of the tube reaches the shape")
     shape = shape.joined(swept_solid(np.array(outer[0] + outer[1])))
     return shape.joined(swept_solid(np.array(inner[0] + inner[1])), True) if tube.hollow else shape
 
@@ -188,6 +190,8 @@ def _centre_line(
     points: np.ndarray, radii: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Close points on the natural cubic spline through `points`, with unit tangents and radii."""
+    from scipy.interpolate import CubicSpline, PchipInterpolator
+
     along = np.r_[0, norms(np.diff(points, axis=0)).cumsum()]
     knots, firsts = np.unique(along, return_index=True)
     curve = CubicSpline(knots, points[firsts], bc_type="natural")

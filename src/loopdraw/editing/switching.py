@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-import shapely
 
 from loopdraw.editing import influences
 from loopdraw.editing.places import loops_alongside
-from loopdraw.editing.replacing import prism
+from loopdraw.editing.replacing import cut_across
 from loopdraw.editing.shapes import Editable, EditableMesh, EditableStack, Place
 from loopdraw.editing.surface import Surface
 from loopdraw.editing.warping import Cage, Warp, matches
@@ -44,6 +43,5 @@ def switched(shape: Editable, place: Place, decoded: LoopStack) -> Editable:
         return replace(shape, surface=Surface(vertices, faces, looks, np.zeros(len(faces), int)))
     top = planes.extent[1]
     piece = LoopStack("z", planes.heights[k - 1 :], theirs.stack.loops[k - 1 :], (seam, top))
-    box = shapely.box(*(bounds[0, :2] - shape.slab), *(bounds[1, :2] + shape.slab))
-    cut = shape.joined(prism(box, seam + shape.slab / 8, top + shape.slab), subtract=True)
+    cut = cut_across(shape, seam + shape.slab / 8, top + shape.slab)
     return cut.joined(mesh_triangles(piece, "loft")[:2])

@@ -1,4 +1,9 @@
-"""Deform some loops into others, by mean value coordinates (Hormann and Floater 2006)."""
+"""Deform some loops into others.
+
+Space follows the affine map that fits the loops best. What that leaves is spread from them by
+inverse square distance (Shepard 1968), integrated along each edge. Those weights are positive, so
+unlike mean value coordinates they do not overshoot outside a loop or in its bays.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -28,7 +33,9 @@ class Cage(NamedTuple):
 
     points: np.ndarray  # (n, 2)
     following: np.ndarray  # (n,) the next point in each one's loop
-    moves: np.ndarray  # (n, 2)
+    moves: np.ndarray  # (n, 2) beyond those of the affine map
+    centre: np.ndarray
+    affine: np.ndarray  # (3, 2): the move is (u - centre u, v - centre v, 1) times this
 
     @classmethod
     def between(cls, before: PlaneLoops, after: PlaneLoops) -> "Cage":
@@ -36,13 +43,15 @@ class Cage(NamedTuple):
         pairs = [corresponding(*pair) for pair in zip(before, after)]
         points, targets = (np.vstack(side) for side in zip(*pairs))
         following = successors(offsets(np.array([len(loop) for loop, _ in pairs])))
-        return cls(points, following, targets - points)
+        rows = np.c_[points - (centre := points.mean(axis=0)), np.ones(len(points))]
+        affine = np.linalg.lstsq(rows, targets - points)[0]
+        return cls(points, following, targets - points - rows @ affine, centre, affine)
 
     def displacements(self, places: np.ndarray) -> np.ndarray:
         """The (n, 2) moves of any (u, v) `places`."""
         found = np.zeros((len(places), 2))
-        _interpolate(np.array(places, order="C"), *self, found)
-        return found
+        _interpolate(np.array(places, order="C"), *self[:3], np.empty((2, len(self.points))), found)
+        return found + (places - self.centre) @ self.affine[:2] + self.affine[2]
 
 
 @dataclass(frozen=True)
@@ -71,9 +80,19 @@ class Warp(Local):
 
 
 def matches(old: PlaneLoops, new: PlaneLoops) -> dict[int, int]:
-    """For each `old` loop that a `new` one stands for, which; greedily by place and size."""
+    """For each `old` loop that a `new` one stands for, which; by place and size.
+
+    They may have moved and grown together, if that pairs more of them.
+    """
     if not old or not new:
         return {}
+    was, now = np.vstack(old), np.vstack(new)
+    scales = np.ptp(now, axis=0) / np.ptp(was, axis=0)
+    fitted = [(loop - was.min(axis=0)) * scales + now.min(axis=0) for loop in old]
+    return max(_greedy_matches(old, new), _greedy_matches(fitted, new), key=len)
+
+
+def _greedy_matches(old: PlaneLoops, new: PlaneLoops) -> dict[int, int]:
     was, now = (
         np.array([(*centroid(loop), equivalent_radius(loop), is_hole(loop)) for loop in loops])
         for loops in (old, new)
@@ -122,11 +141,19 @@ def _best_turn(old: np.ndarray, new: np.ndarray) -> tuple[int, float]:
     return turn, float(np.mean(np.abs(np.roll(b, -turn) - a) ** 2))
 
 
-@kernel(allocates=True)
+@kernel()
 def _interpolate(
-    points: np.ndarray, cage: np.ndarray, following: np.ndarray, values: np.ndarray, out: np.ndarray
+    points: np.ndarray,
+    cage: np.ndarray,
+    following: np.ndarray,
+    values: np.ndarray,
+    scratch: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    radii = np.empty(len(cage))
+    radii, lengths = scratch[0], scratch[1]
+    for i in range(len(cage)):
+        j = following[i]
+        lengths[i] = np.sqrt((cage[j, 0] - cage[i, 0]) ** 2 + (cage[j, 1] - cage[i, 1]) ** 2)
     for p in range(len(points)):
         u, v, total, sum_u, sum_v = points[p, 0], points[p, 1], 0.0, 0.0, 0.0
         for i in range(len(cage)):
@@ -140,8 +167,8 @@ def _interpolate(
             if on_edge:
                 a, b, total, sum_u, sum_v = radii[j], radii[i], 0.0, 0.0, 0.0
             else:
-                tangent = (au * bv - av * bu) / divisor  # of half the angle that the edge spans
-                a, b = tangent / radii[i], tangent / radii[j]
+                weight = lengths[i] / (divisor * (radii[i] + radii[j]))
+                a, b = weight * radii[j], weight * radii[i]
             total += a + b
             sum_u += a * values[i, 0] + b * values[j, 0]
             sum_v += a * values[i, 1] + b * values[j, 1]
