@@ -11,10 +11,10 @@ import loopdraw as ld
 from loopdraw.editing.family import Modes
 from loopdraw.editing.outlines import surrounds
 from loopdraw.editing.places import loop_at
-from loopdraw.editing.surface import Surface as EditedSurface
+from loopdraw.editing.surface import Surface
 from loopdraw.geometry.polygons import centroid, circle, equivalent_radius, is_hole
 from loopdraw.geometry.regions import region_loops
-from loopdraw.geometry.spatial.distances import Surface
+from loopdraw.geometry.spatial.distances import FaceSearch
 from loopdraw.metrics import genus, is_single_solid
 
 HEIGHTS = (np.arange(40) + 0.5) / 40
@@ -247,7 +247,7 @@ def test_a_handle_can_take_after_the_family(edited):
 def farthest_from(shape, other):
     """How far the vertices of one shape get from the surface of another."""
     mesh = other.to_mesh() if isinstance(other, ld.LoopStack) else other
-    return Surface(mesh.vertices, mesh.faces).nearest(shape.vertices).distances.max()
+    return FaceSearch(mesh.vertices, mesh.faces).nearest(shape.vertices).distances.max()
 
 
 BAIL = ld.Tube([(0.24, 0.9, 0), (0.22, 1.3, 0), (0, 1.45, 0), (-0.22, 1.3, 0), (-0.24, 0.9, 0)])
@@ -282,6 +282,16 @@ def test_a_handle_on_a_bail_goes_without_it(edited):
     bare = ld.edit(bucket, [ear, ld.Delete(height=1.18, at=(0, 0.36))])
     assert handles(bare) == 1
     assert farthest_from(bucket, bare) < 0.03
+
+
+def test_a_separate_body_is_deleted_whole(edited):
+    ball = [
+        [circle((0.6, 0), np.sqrt(0.0401 - (h - 0.5) ** 2))] if abs(h - 0.5) < 0.2 else []
+        for h in HEIGHTS
+    ]
+    pair = VASE.replace(loops=[[*own, *other] for own, other in zip(VASE.loops, ball)])
+    assert farthest_from(alone := edited(pair, ld.Delete(20, at=(0.6, 0))), VASE) < 1e-3
+    assert handles(alone) == 0
 
 
 def test_a_tube_in_the_air_is_warned_of():
@@ -380,7 +390,7 @@ def test_an_unlike_section_is_spliced_in(edited):
 
 
 def test_slivers_are_subdivided_into_ladders():
-    rod = EditedSurface.of_mesh(trimesh.creation.cylinder(0.005, 1, sections=32), "z")
+    rod = Surface.of_mesh(trimesh.creation.cylinder(0.005, 1, sections=32), "z")
     fine = rod.subdivided(np.array([[-1.0] * 3, [1.0] * 3]), 0.01)
     mesh = trimesh.Trimesh(fine.vertices, fine.faces, process=False)
     assert is_single_solid(mesh)

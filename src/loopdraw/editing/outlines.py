@@ -13,6 +13,7 @@ from loopdraw.geometry.polygons import (
     find_holes,
     is_hole,
     lies_inside,
+    made_valid,
     oriented,
     signed_area,
 )
@@ -63,8 +64,8 @@ def footprint(loops: PlaneLoops) -> Any:
 
 
 def offset(region: Any, distance: float) -> Any:
-    """`region` grown or shrunk with its corners kept. Where mitres cross, they are united."""
-    return region.buffer(distance, join_style="mitre").buffer(0)
+    """`region` grown or shrunk with its corners kept. Its mitres may cross."""
+    return made_valid(region.buffer(distance, join_style="mitre"))
 
 
 def surrounds(outer: np.ndarray, inner: np.ndarray) -> bool:

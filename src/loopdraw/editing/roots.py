@@ -18,9 +18,9 @@ from scipy.sparse.csgraph import breadth_first_order, dijkstra, maximum_flow
 from loopdraw.editing.outlines import enclosed
 from loopdraw.editing.parts import Part, thickness
 from loopdraw.editing.patching import patched
-from loopdraw.editing.surface import Surface, mutual_twins
+from loopdraw.editing.surface import Surface, meets, mutual_twins
 from loopdraw.geometry.indexing import connect
-from loopdraw.geometry.spatial import distances
+from loopdraw.geometry.spatial.distances import FaceSearch
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.geometry.surface.triangles import area_vectors, norms
 
@@ -51,6 +51,7 @@ class End(NamedTuple):
     width: float  # the part's usual one
     radius: float
     blur: float  # how far its roots may be smeared over the wall
+    bounds: np.ndarray  # (2, 3) of all the part's loops, as far as the next planes
 
     def box(self, margin: float) -> np.ndarray:
         """The (2, 3) corners of all that is within `margin` widths."""
@@ -66,10 +67,7 @@ class Depths:
         corners = vertices[faces[own]].reshape(-1, 3)
         self.box = np.array([corners.min(axis=0), corners.max(axis=0)])
         rest = patched(surface, own)
-        self._sides = (
-            distances.FaceSearch(rest.vertices, rest.faces),
-            distances.FaceSearch(vertices, faces[own]),
-        )
+        self._sides = FaceSearch(rest.vertices, rest.faces), FaceSearch(vertices, faces[own])
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         to_rest, to_part = (side.nearest(points).distances for side in self._sides)
@@ -82,14 +80,14 @@ def part_ends(stack: LoopStack, part: Part, blur: float = 0.0) -> list[End]:
     width = np.median([_width(loop) for loop in loops])
     width = float(np.clip(width, *np.multiply(WIDTHS, np.ptp(stack.bounds, axis=0).max())))
     radius = min(float(np.median([thickness(enclosed(loop)) for loop in loops])), width / 2)
+    points, levels = np.vstack(loops), np.r_[-np.inf, stack.heights, np.inf]
+    corners = [points.min(axis=0) - width, points.max(axis=0) + width]
+    bounds = np.c_[corners, levels[[min(part.loops), max(part.loops) + 2]]]
     return [
-        End(loop, float(stack.heights[k]), width, radius, blur * part.is_rooted)
+        End(loop, float(stack.heights[k]), width, radius, blur * part.is_rooted, bounds)
         for k, own in part.loops.items()
         for loop in own
-        if k - 1 not in part.loops
-        or k + 1 not in part.loops
-        or len(part.loops[k - 1]) != len(own)
-        or len(part.loops[k + 1]) != len(own)
+        if any(len(part.loops.get(k + way, ())) != len(own) for way in (-1, 1))
     ]
 
 
@@ -97,7 +95,7 @@ def is_one_skin(surface: Surface, ends: Sequence[End]) -> bool:
     """Whether a surface is one closed sheet round the `ends`, as a soup is not."""
     graph = _FaceGraph(surface)
     near = np.concatenate([surface.faces_in(end.box(SURROUNDINGS)) for end in ends])
-    return bool(graph.is_inner[near].all()) and len(np.unique(graph.pieces()[near])) == 1
+    return bool(graph.is_inner[near].all()) and len(np.unique(graph.shells[near])) == 1
 
 
 def traced(
@@ -120,11 +118,11 @@ def traced(
         fixed = (graph.lows <= limits[0]) | (graph.highs >= limits[1])
         rings = np.full(len(surface.faces), -1)
         for number, end in enumerate(ends):
-            rings[graph.ring(end)] = number
+            rings[graph.shells_within(end.bounds, graph.ring(end))] = number
         if not len(seeds := np.flatnonzero(rings >= 0)):
             return surface, rings >= 0
         nearest = rings[dijkstra(graph.steps(), False, seeds, True, min_only=True)[2].clip(0)]
-        widths, radii, blurs = np.array([end[2:] for end in ends])[nearest].T
+        widths, radii, blurs = np.array([(x.width, x.radius, x.blur) for x in ends])[nearest].T
         own = graph.with_loose(rings >= 0, fixed)
         fronts, rest = graph.fronts(own), graph.areas[~own].sum()
         for _ in range(MAX_CUTS):
@@ -139,7 +137,8 @@ def traced(
                 break
         if not pending:
             break
-    return surface, graph.with_loose(own | graph.fillets(own, radii, blurs) & ~fixed, fixed)
+    own |= graph.fillets(own, radii, blurs) & ~fixed
+    return surface, graph.with_loose(own, fixed)
 
 
 def _width(points: np.ndarray) -> float:
@@ -165,12 +164,8 @@ def _spread(
         The faces that are surely the part's; those that may be; and the boxes, with a width, in
         which a front met triangles that were too large.
     """
-    steps, sure, unsure, pending = (
-        graph.steps(~own[graph.pairs].any(axis=0)),
-        own.copy(),
-        np.zeros_like(own),
-        [],
-    )
+    steps = graph.steps(~own[graph.pairs].any(axis=0))
+    sure, unsure, pending = own.copy(), np.zeros_like(own), []
     for front in fronts:
         start = (pairs := graph.pairs[:, front])[~own[pairs]]
         lengths = _lengths(steps, start, STRIDE * (width := widths[start[0]]))
@@ -179,9 +174,8 @@ def _spread(
         bands = np.split(faces, np.flatnonzero(np.diff(lengths[faces] // (BAND * width))) + 1)
         narrowest, steady = np.inf, 0
         for flared, band in enumerate(bands):
-            if (across := _width(graph.centres[band])) > narrowest + FLARE * width or fixed[
-                band
-            ].any():
+            across = _width(graph.centres[band])
+            if across > narrowest + FLARE * width or fixed[band].any():
                 break
             narrowest = min(narrowest, max(across, width))
             steady = flared if across < narrowest + STEADY * width else steady
@@ -212,6 +206,7 @@ class _FaceGraph:
         self.lows, self.highs = low[:, 2], high[:, 2]
         self.area_vectors = area_vectors(surface.vertices, surface.faces)
         self.areas = norms(self.area_vectors)
+        self.shells = self.pieces()
 
     @cached_property
     def _facing(self) -> float:
@@ -262,9 +257,15 @@ class _FaceGraph:
         astray = np.bincount(loops, (gaps > 0.25 * end.width) - 0.1)[loops] > 0
         return self.pairs[:, edges[~astray]].ravel()
 
+    def shells_within(self, bounds: np.ndarray, faces: np.ndarray) -> np.ndarray:
+        """`faces`, and all of any of their shells that lies within the (2, 3) `bounds`."""
+        beyond = self.shells[~meets(bounds, self.centres, self.centres)]
+        whole = np.isin(self.shells, self.shells[faces]) & ~np.isin(self.shells, beyond)
+        return np.r_[faces, np.flatnonzero(whole)]
+
     def with_loose(self, own: np.ndarray, fixed: np.ndarray) -> np.ndarray:
         """`own`, and the pieces that it cuts off from the largest, unless they are `fixed`."""
-        shells, pieces = self.pieces(), self.pieces(~own[self.pairs].any(axis=0))
+        shells, pieces = self.shells, self.pieces(~own[self.pairs].any(axis=0))
         areas = np.bincount(pieces, self.areas * ~own, len(own))
         largest = np.zeros(len(own))
         np.maximum.at(largest, shells, areas)
