@@ -17,7 +17,7 @@ MOST_ENDS = 256  # the largest sections are checked for being ends
 CLEAR_AHEAD = 3.0  # a section is an end if no other is this many times its radius or gap ahead
 
 
-class End(NamedTuple):
+class OpenEnd(NamedTuple):
     """Where the body stops: `beyond` the last section, within `reach` of its `centre`."""
 
     centre: np.ndarray
@@ -70,7 +70,7 @@ class Hull(NamedTuple):
         return value_samples(points[distinct], values[distinct], self.gap)
 
 
-def open_ends(pieces: list[CrossSection], by_piece: list[Samples], field: Field) -> list[End]:
+def open_ends(pieces: list[CrossSection], by_piece: list[Samples], field: Field) -> list[OpenEnd]:
     """The last sections of parts, such as a length of vessel, that `field` would carry on past."""
     points, ends = np.concatenate([samples.points for samples in by_piece]), []
     for i in np.argsort([-piece.region.area for piece in pieces])[:MOST_ENDS]:
@@ -90,11 +90,11 @@ def open_ends(pieces: list[CrossSection], by_piece: list[Samples], field: Field)
             step = side * gap * piece.frame[2]
             if (field(np.vstack([(own + centre) / 2 + step, own + step / 2])) < 0).any():
                 reach = min(clear, CLEAR_AHEAD * (gap + radius)) - gap / 2
-                ends.append(End(centre, side * piece.frame[2], gap / 2, reach))
+                ends.append(OpenEnd(centre, side * piece.frame[2], gap / 2, reach))
     return ends
 
 
-def cut_ends(values: np.ndarray, points: np.ndarray, ends: list[End]) -> np.ndarray:
+def cut_ends(values: np.ndarray, points: np.ndarray, ends: list[OpenEnd]) -> np.ndarray:
     """`values` at `points`, made positive past `ends`, with a rounded edge."""
     for centre, outward, beyond, reach in ends:
         local = points - centre
