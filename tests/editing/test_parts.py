@@ -337,6 +337,15 @@ def test_a_slanted_leg_is_followed_past_a_rail_to_another(edited):
     assert np.divide(radii, radius_at(chair, 22, (0, 0))) == pytest.approx([1.4, 1], abs=0.03)
 
 
+def test_a_wire_leg_on_a_runner_thickens_in_place(edited):
+    legs = [circle((u, 0), 0.008) for u in (-0.25, 0.25)]
+    runner = region_loops(shapely.linestrings([(-0.25, 0), (0.25, 0)]).buffer(0.008))
+    sled = ld.LoopStack("y", HEIGHTS, [runner] + [legs] * 29 + [[circle((0, 0), 0.4)]] * 10)
+    knees = loops_of(edited(sled, ld.Scale(1, 1.4, at=(0.25, 0), follow="part")))[15]
+    knee = knees[loop_at(knees, (0.25, 0))]
+    assert [*centroid(knee), equivalent_radius(knee)] == pytest.approx([0.25, 0, 0.0112], abs=2e-4)
+
+
 def test_a_bore_in_a_soup_is_lined():
     walls = trimesh.creation.box((0.4, 1, 0.4))
     soup = trimesh.util.concatenate([walls, walls.copy().apply_translation((0.1, 0, 0.1))])

@@ -136,7 +136,11 @@ def _spine(stack: LoopStack, part: Part, smoothing: float) -> np.ndarray:
     margin = int(4 * width) + 1  # odd reflection keeps a slanted part's ends in line
     padded = np.pad(spine, ((margin, margin), (0, 0)), "reflect", reflect_type="odd")
     spine = gaussian_filter1d(padded, width, axis=0)[margin:-margin]
-    spine += centres[part.plane] - spine[planes.index(part.plane)]
+    # A thin part's spine must stay within it, so it is moved only near the edited loop.
+    shares = np.exp(
+        -(((np.c_[planes] - part.plane) / (np.inf if part.is_body else 2 * width)) ** 2)
+    )
+    spine += shares * (centres[part.plane] - spine[planes.index(part.plane)])
     return np.column_stack([spine, stack.heights[planes]])
 
 
