@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from loopdraw.model.paper.presets import Settings
+from loopdraw.model.paper.tokens import empty_token
 from loopdraw.model.transformer import Transformer
 
 
@@ -77,7 +78,8 @@ class PaperNetwork(nn.Module):
 
         This is word dropout (Bowman et al. 2016): a decoder that cannot trust its previous loops
         has to read the latent. Each sequence hides its own share, `hiding` on average, so the
-        decoder also learns to go on from loops that it is shown. A hidden loop keeps its flag.
+        decoder also learns to go on from loops that it is shown. A hidden loop keeps its flag, and
+        looks like an empty plane, or else one wrongly empty plane would be followed by more.
         """
         if not (hiding or jitter):
             return tokens
@@ -85,7 +87,8 @@ class PaperNetwork(nn.Module):
         resized = self.standardise((tokens * self.spread + self.centre) * sizes)
         shares = torch.rand_like(tokens[:, :1, :1]) ** (1 / max(hiding, 1e-9) - 1)
         shown = torch.rand_like(sizes) >= shares
-        return torch.cat([resized[..., :-1] * shown, tokens[..., -1:]], dim=-1)
+        empty = self.standardise(tokens.new_tensor(empty_token(tokens.shape[2] // 2)))
+        return torch.cat([resized.where(shown, empty)[..., :-1], tokens[..., -1:]], dim=-1)
 
     def _placed(self, x: Tensor, places: Tensor) -> Tensor:
         (indices, planes, ranks), width = places.unbind(dim=2), x.shape[2]

@@ -110,8 +110,10 @@ class PaperTask(LoopTask):
         return paper.learning_rate_factor(clock.progress)
 
     @torch.no_grad()
-    def varied_latents(self, indices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        strength = _PRIOR_AUGMENTATION * self.settings.augmentation
+    def varied_latents(
+        self, indices: np.ndarray, strength: float, rng: np.random.Generator
+    ) -> np.ndarray:
+        strength *= _PRIOR_AUGMENTATION * self.settings.augmentation
         batch = _padded(self._widened(indices, rng, strength))
         tokens, real = (batch[name].to(self.model.device) for name in ("tokens", "real"))
         return self.network.encode(self.network.standardise(tokens), real)[0].float().cpu().numpy()
