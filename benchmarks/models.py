@@ -37,6 +37,8 @@ LABELS = {
 }
 COLUMNS = {
     "chamfer": "Chamfer",
+    "chamfer_to_true": "Added",
+    "chamfer_from_true": "Missed",
     "chamfer_loops": "Loops only",
     "f_score_0.02": "F@0.02",
     "frechet": "Fréchet",

@@ -145,7 +145,7 @@ def prior(
         records = [each for each in records if is_closed(from_record(each, "y"), "y")]
     task = PlannerTask(model, records, [], 1, 1, swaps=False)
     task.prior_deviations = WAVY if name == "vases" else PLAUSIBLE
-    latents = task.prior_latents(shapes, VARIANTS * shapes, np.random.default_rng(0))
+    latents, _ = task.prior_latents(shapes, VARIANTS * shapes, np.random.default_rng(0))
     rate = 1e-3 if start_from == name else 3e-3  # its own prior needs only trimming
     schedule = Schedule(steps, batch_size=batch_size, learning_rate=rate, width=PRIOR_WIDTH)
     starts = [open_prior(BUNDLED / start_from)] if start_from else []

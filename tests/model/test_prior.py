@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,17 @@ def test_samples_fall_in_every_cluster_and_not_between_them(prior):
     assert np.mean(distances.min(axis=1) < 0.9) > 0.9
     assert np.bincount(distances.argmin(axis=1)).min() > 120
     assert len(np.unique(samples.round(3), axis=0)) == 600
+
+
+@pytest.mark.parametrize("prior", ["learned"], indirect=True)
+def test_truncation_draws_nearer_to_each_cluster_loses_none_and_is_stored(prior):
+    truncated = Prior.from_tensors(replace(prior, truncation=1.0).to_tensors(), 3)
+    plain, near = (
+        np.linalg.norm(each.sample(600, np.random.default_rng(1))[:, None] - CENTRES, axis=2)
+        for each in (prior, truncated)
+    )
+    assert np.median(near.min(axis=1)) < 0.9 * np.median(plain.min(axis=1))
+    assert np.bincount(near.argmin(axis=1)).min() > 120
 
 
 def test_the_flow_runs_both_ways(prior):

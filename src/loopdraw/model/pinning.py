@@ -7,7 +7,6 @@ distance, is applied to the loops that continue it.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from loopdraw.editing.places import loops_alongside
 from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole, signed_distance
@@ -27,6 +26,8 @@ def pin_planes(made: LoopStack, given: LoopStack, planes: Sequence[int]) -> tupl
 
     Both stacks are in one frame. Also returns how many loops there had no counterpart.
     """
+    from scipy.optimize import linear_sum_assignment  # slow to import, and `sample` needs none
+
     loops, pinned = [list(plane) for plane in loops_alongside(given, made)], sorted(set(planes))
     moved = [[loop.copy() for loop in plane] for plane in loops]
     slack, unmatched = SLACK * np.ptp(given.bounds, axis=0).max(), 0

@@ -32,6 +32,7 @@ SHORT_PRIOR, LONGEST_PRIOR = 25.0, 480.0  # seconds; other processes give up wai
 WEIGHING_SHARE, ENCODING_SHARE = 0.1, 0.25  # of the prior's time
 PRIOR_STEPS = 0.4  # for each step of the network, in a run of so many epochs
 LATENTS_PER_STEP, MAX_LATENTS = 24, 200_000
+EXTRA_VARIATION = 0.5  # of proportions at a truncation of 1, which would narrow them
 MIXTURE_SHAPES, MIXTURE_SECONDS = 192, 4.0  # for the prior that stands in until then
 CHUNK = 64  # shapes in one pass of the network
 
@@ -48,14 +49,19 @@ class LoopTask(Task):
         self._least_loss, self._best_weights = math.inf, self.network.state_dict()
 
     @abstractmethod
-    def varied_latents(self, indices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The encoder's means for these training shapes, each changed into a plausible new one."""
+    def varied_latents(
+        self, indices: np.ndarray, strength: float, rng: np.random.Generator
+    ) -> np.ndarray:
+        """The encoder's means for these training shapes, each changed into a plausible new one.
+
+        `strength` is a factor on the changes.
+        """
 
     def observed_covariance(self) -> np.ndarray | None:
         """That of the training shapes' own latents, for a model that edits as its family does."""
         return None
 
-    def prior_weights(self, indices: np.ndarray) -> np.ndarray:
+    def prior_weights(self, indices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """How often the prior should see each of these training shapes, from 0 to 1."""
         return np.ones(len(indices))
 
@@ -98,17 +104,18 @@ class LoopTask(Task):
             return
         steps = PRIOR_STEPS * allowance.steps
         count = int(min(max(LATENTS_PER_STEP * steps, CHUNK), MAX_LATENTS))
-        latents = self.prior_latents(count // 4, count, rng, allowance.seconds)
+        latents, truncation = self.prior_latents(count // 4, count, rng, allowance.seconds)
         schedule = Schedule(steps, allowance.seconds - (time.monotonic() - began), allowance.stop)
         starts, device = self.prior_starts, self.model.device
-        self.model.prior = fit_prior(latents, schedule, starts, allowance.seed, device)
+        prior = fit_prior(latents, schedule, starts, allowance.seed, device)
+        self.model.prior = replace(prior, truncation=truncation) if prior.is_learned else prior
         self.finished = True
 
     def prior_latents(
         self, shapes: int, count: int, rng: np.random.Generator, seconds: float = math.inf
-    ) -> np.ndarray:
+    ) -> tuple[np.ndarray, float]:
         """Up to `count` varied latents of up to `shapes` training shapes, within their shares
-        of `seconds`."""
+        of `seconds`; and the `Prior.truncation` that suits them."""
 
         def chunks(indices: np.ndarray, share: float) -> Iterator[np.ndarray]:
             deadline = time.monotonic() + share * seconds
@@ -118,14 +125,18 @@ class LoopTask(Task):
                     return
 
         pool = rng.permutation(self.examples)[:shapes]
-        weights = np.concatenate([self.prior_weights(c) for c in chunks(pool, WEIGHING_SHARE)])
+        weights = np.concatenate([self.prior_weights(c, rng) for c in chunks(pool, WEIGHING_SHARE)])
         chosen = rng.choice(pool[: len(weights)], count, p=weights / weights.sum())
-        return np.concatenate([self.varied_latents(c, rng) for c in chunks(chosen, ENCODING_SHARE)])
+        # The more of a family the network draws raggedly, the more lies between its clean shapes.
+        truncation = float(np.float32(1 - weights.mean()))
+        strength = 1 + EXTRA_VARIATION * truncation
+        latents = [self.varied_latents(c, strength, rng) for c in chunks(chosen, ENCODING_SHARE)]
+        return np.concatenate(latents), truncation
 
     def save(self, folder: Path) -> None:
         if not self.finished:
             count = min(MIXTURE_LATENTS, 4 * self.examples)
-            latents = self.prior_latents(
+            latents, _ = self.prior_latents(
                 MIXTURE_SHAPES, count, np.random.default_rng(0), MIXTURE_SECONDS
             )
             self.model.prior = Prior.around(latents)

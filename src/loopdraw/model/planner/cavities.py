@@ -36,12 +36,15 @@ def _enclosing_outline(
     return best
 
 
-@kernel(allocates=True)
+@kernel()
 def _keep_walls(
-    holes: np.ndarray, at: np.ndarray, outlines: np.ndarray, planes: np.ndarray
-) -> np.ndarray:
-    """Push each hole back inside its outline, in place. Returns which holes have one."""
-    enclosed = np.zeros(len(holes), np.bool_)
+    holes: np.ndarray,
+    at: np.ndarray,
+    outlines: np.ndarray,
+    planes: np.ndarray,
+    enclosed: np.ndarray,
+) -> None:
+    """Push each hole back inside its outline, in place, and mark it as `enclosed` if it has one."""
     for a in range(len(holes)):
         b = _enclosing_outline(holes[a], outlines, planes, at[a])
         enclosed[a] = b >= 0
@@ -51,13 +54,14 @@ def _keep_walls(
             if distance > -MIN_WALL and distance != 0:
                 holes[a, i, 0] = near_u - MIN_WALL * (u - near_u) / distance
                 holes[a, i, 1] = near_v - MIN_WALL * (v - near_v) / distance
-    return enclosed
 
 
 def fit_holes(holes: LoopsOnPlanes, outlines: LoopsOnPlanes) -> LoopsOnPlanes:
     """The `holes` that lie in one of the `outlines`, each moved to leave a wall all round."""
     loops, planes = holes[0].copy(), holes[1]
-    kept = _keep_walls(loops, planes, *outlines) & (signed_area(loops) > MIN_WALL**2)
+    kept = np.empty(len(loops), bool)
+    _keep_walls(loops, planes, *outlines, kept)
+    kept &= signed_area(loops) > MIN_WALL**2
     return loops[kept], planes[kept]
 
 

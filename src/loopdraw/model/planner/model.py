@@ -51,9 +51,10 @@ class PlannerModel(LoopModel):
 
     def batch(self, records: Sequence[np.ndarray]) -> Batch:
         """`to_batch` of some records, on the model's device."""
-        return self._moved(to_batch(records, self.planes))
+        return self.on_device(to_batch(records, self.planes))
 
-    def _moved(self, batch: Batch) -> Batch:
+    def on_device(self, batch: Batch) -> Batch:
+        """`batch`, on the model's device."""
         return {name: value.to(self.device) for name, value in batch.items()}
 
     @torch.no_grad()
@@ -149,7 +150,7 @@ class PlannerModel(LoopModel):
 
     def encode_tensors(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
         """The posterior's (B, latent) mean and log-variance, for a batch of a `StackDataset`."""
-        return self.network.encoder(self._moved(unpadded(batch, self.config)), self.planes)
+        return self.network.encoder(self.on_device(unpadded(batch, self.config)), self.planes)
 
     def loss(self, batch: Mapping[str, Tensor], z: Tensor | None = None) -> dict[str, Tensor]:
         """The training loss of a batch of a `StackDataset`: its terms, and their sum as "loss".
@@ -157,7 +158,7 @@ class PlannerModel(LoopModel):
         Args:
             z: (B, latent) values to decode in place of the encoder's. There is then no "kl".
         """
-        true, decoder = self._moved(unpadded(batch, self.config)), self.network.decoder
+        true, decoder = self.on_device(unpadded(batch, self.config)), self.network.decoder
         if z is None:
             return vae_loss(self.network, true, self.planes)
         terms = plan_errors(decoder, decoder(z, self.planes), true)

@@ -19,17 +19,19 @@ MIN_THICKNESS = 0.009  # between the two sides of a loop
 MAX_CROSSING = 0.04  # sides that seem to have crossed by more are the two walls of a real gap
 
 
-@kernel(allocates=True)
-def _smooth(loops: np.ndarray, runs: np.ndarray, ripple: float) -> None:
-    """Flatten small bends in place. `runs` are (below, here, above) loops of one slot."""
-    moves = np.empty((len(runs), loops.shape[1], 2))
+@kernel()
+def _smooth(loops: np.ndarray, runs: np.ndarray, moves: np.ndarray) -> None:
+    """Flatten small bends in place. `runs` are (below, here, above) loops of one slot.
+
+    `moves` is (runs, N, 2) working space.
+    """
     for _ in range(SMOOTHING_PASSES):
         for n in range(len(runs)):
             below, here, above = loops[runs[n, 0]], loops[runs[n, 1]], loops[runs[n, 2]]
             for i in range(len(here)):
                 du = (below[i, 0] + above[i, 0]) / 2 - here[i, 0]
                 dv = (below[i, 1] + above[i, 1]) / 2 - here[i, 1]
-                share = 0.5 / (1 + ((du * du + dv * dv) / ripple**2) ** 2)
+                share = 0.5 / (1 + ((du * du + dv * dv) / RIPPLE**2) ** 2)
                 moves[n, i, 0], moves[n, i, 1] = share * du, share * dv
         for n in range(len(runs)):
             for i in range(loops.shape[1]):
@@ -47,15 +49,17 @@ def smoothed_along_axis(loops: np.ndarray, planes: np.ndarray, slots: np.ndarray
     goes_on = (np.diff(slots[order]) == 0) & (np.diff(planes[order]) == 1)
     starts = np.flatnonzero(goes_on[:-1] & goes_on[1:])
     loops = loops.copy()
-    _smooth(loops, order[starts[:, None] + np.arange(3)], RIPPLE)
+    _smooth(loops, order[starts[:, None] + np.arange(3)], np.empty((len(starts), *loops.shape[1:])))
     return loops
 
 
-@kernel(allocates=True)
-def _thicken(loops: np.ndarray) -> None:
-    """Push the two sides of each loop apart, in place, where they nearly touch or have crossed."""
+@kernel()
+def _thicken(loops: np.ndarray, normals: np.ndarray, pushes: np.ndarray) -> None:
+    """Push the two sides of each loop apart, in place, where they nearly touch or have crossed.
+
+    The (N, 2) `normals` and (N,) `pushes` are working space.
+    """
     count = loops.shape[1]
-    normals, pushes = np.empty((count, 2)), np.empty(count)
     for n in range(len(loops)):
         loop = loops[n]
         for i in range(count):
@@ -96,7 +100,7 @@ def postprocess(
         length: Of the shape along the axis.
     """
     loops = smoothed_along_axis(loops, planes, slots)
-    _thicken(loops)
+    _thicken(loops, np.empty(loops.shape[1:]), np.empty(loops.shape[1]))
     valid, inner = signed_area(loops) > 0, slots >= OUTLINE_SLOTS
     outlines = loops[valid & ~inner], planes[valid & ~inner]
     repair = config.one_piece and len(outlines[0]) > 0

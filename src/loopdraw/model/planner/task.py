@@ -110,12 +110,23 @@ class PlannerTask(LoopTask):
         return muon_and_adamw(self, self.learning_rate, lambda name: any(h in name for h in hidden))
 
     @torch.no_grad()
-    def varied_latents(self, indices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        records, device = self._with_swaps(indices, indices, rng), self.model.device
-        batch = self._augmented(records, indices, self.prior_deviations, 1.0, rng)
-        with fast_precision(device):
-            moved = {name: value.to(device) for name, value in batch.items()}
-            return self.model.network.encoder(moved, self.model.planes)[0].cpu().numpy()
+    def varied_latents(
+        self, indices: np.ndarray, strength: float, rng: np.random.Generator
+    ) -> np.ndarray:
+        batch = self._varied(self._with_swaps(indices, indices, rng), indices, strength, rng)
+        with fast_precision(self.model.device):
+            return self.model.network.encoder(batch, self.model.planes)[0].cpu().numpy()
+
+    def _varied(
+        self,
+        records: list[np.ndarray],
+        indices: np.ndarray,
+        strength: float,
+        rng: np.random.Generator,
+    ) -> Batch:
+        return self.model.on_device(
+            self._augmented(records, indices, self.prior_deviations, strength, rng)
+        )
 
     def observed_covariance(self) -> np.ndarray:
         some = np.random.default_rng(0).permutation(self.examples)[:OBSERVED_SHAPES]
@@ -124,10 +135,13 @@ class PlannerTask(LoopTask):
         return moments(np.concatenate(means))[1]
 
     @torch.no_grad()
-    def prior_weights(self, indices: np.ndarray) -> np.ndarray:
-        """Shapes that the network draws cleanly count for more, but every shape counts."""
+    def prior_weights(self, indices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Shapes that the network draws cleanly count for more, but every shape counts.
+
+        They are judged with new proportions, since a long run learns even a ragged shape by heart.
+        """
         network, planes = self.model.network, self.model.planes
-        batch = self.model.batch([self.records[i] for i in indices])
+        batch = self._varied([self.records[i] for i in indices], indices, 1.0, rng)
         with fast_precision(self.model.device):
             plan = network.decoder(network.encoder(batch, planes)[0], planes)
         rough = roughness(network.decoder, plan, batch).nan_to_num(1).double().cpu().numpy()

@@ -13,11 +13,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from loopdraw.model.prior.velocities import MixtureVelocity, VelocityNetwork
+from loopdraw.model.prior.velocities import (
+    GuidedVelocity,
+    MixtureVelocity,
+    Velocity,
+    VelocityNetwork,
+)
 from loopdraw.training.folder import Tensors, prefixed, under
 
 SOLVER_STEPS = 8  # of the midpoint method, which ends about 0.01 deviations from the exact latent
 SOLVED_AT_ONCE = 512
+GUIDANCE, NOISE_CUT = 0.6, 0.18  # at a `truncation` of 1: the weight, and the share of noise lost
 MIN_SCALE = 1e-3  # of a family of one shape
 
 
@@ -32,6 +38,8 @@ class Prior:
     _anchors: np.ndarray | None = field(default=None, repr=False)  # what `around` was given
     # The covariance of the training shapes as they are, where the flow saw varied ones.
     observed: np.ndarray | None = field(default=None, repr=False)
+    # From 0 to 1: how closely `sample` keeps to the likeliest latents of a learned prior.
+    truncation: float = 0.0
 
     @classmethod
     def around(cls, latents: np.ndarray, spread: float = 0.3) -> Self:
@@ -69,32 +77,25 @@ class Prior:
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """(count, latent) random latents."""
-        return self.from_noise(rng.standard_normal((count, len(self.mean)), dtype=np.float32))
+        noise = rng.standard_normal((count, len(self.mean)), dtype=np.float32)
+        if not self.truncation:
+            return self.from_noise(noise)
+        covariance = torch.tensor(self._inverse.T @ self.covariance @ self._inverse)
+        guided = GuidedVelocity(self.velocity, covariance, GUIDANCE * self.truncation)
+        noise *= 1 - NOISE_CUT * self.truncation
+        return self.mean + _solve(guided, noise, 0.0, 1.0) @ self.basis
 
     def from_noise(self, states: np.ndarray, time: float = 0.0) -> np.ndarray:
         """The latents that (B, latent) `states` at `time` flow to. At time 0 they are noise."""
-        return self.mean + self._solve(states, time, 1.0) @ self.basis
+        return self.mean + _solve(self.velocity, states, time, 1.0) @ self.basis
 
     def to_noise(self, latents: np.ndarray, time: float = 0.0) -> np.ndarray:
         """The inverse of `from_noise`, up to the solver's error."""
-        return self._solve((latents - self.mean) @ self._inverse, 1.0, time)
+        return _solve(self.velocity, (latents - self.mean) @ self._inverse, 1.0, time)
 
     def noised(self, latents: np.ndarray, time: float, noise: np.ndarray) -> np.ndarray:
         """The states at `time` of (B, latent) `latents`, mixed with N(0, I) `noise`."""
         return time * (latents - self.mean) @ self._inverse + (1 - time) * noise
-
-    @torch.inference_mode()
-    def _solve(self, states: np.ndarray, start: float, end: float) -> np.ndarray:
-        times = torch.linspace(start, end, 1 + int(np.ceil(SOLVER_STEPS * abs(end - start))))
-
-        def solve(x: Tensor) -> Tensor:
-            for now, then in pairwise(times[:, None]):
-                half = (then - now) / 2
-                x = x + 2 * half * self.velocity(x + half * self.velocity(x, now), now + half)
-            return x
-
-        chunks = torch.tensor(states, dtype=torch.float32).split(SOLVED_AT_ONCE)
-        return torch.cat([solve(chunk) for chunk in chunks]).numpy()
 
     def to_tensors(self) -> Tensors:
         """What `from_tensors` reads."""
@@ -106,6 +107,7 @@ class Prior:
             "mean": torch.from_numpy(self.mean),
             "covariance": torch.from_numpy(self.covariance),
             "basis": torch.from_numpy(self.basis),
+            "truncation": torch.tensor(self.truncation),
             **observed,
             **prefixed("velocity", self.velocity.state_dict()),
         }
@@ -130,7 +132,24 @@ class Prior:
         )
         if np.linalg.matrix_rank(basis) < latent:
             raise ValueError("the prior's basis is singular")
-        return cls(mean, covariance, basis, velocity, observed=observed)
+        if not 0 <= (truncation := float(tensors.get("truncation", 0))) <= 1:
+            raise ValueError("the prior's truncation is not from 0 to 1")
+        return cls(mean, covariance, basis, velocity, observed=observed, truncation=truncation)
+
+
+@torch.inference_mode()
+def _solve(velocity: Velocity, states: np.ndarray, start: float, end: float) -> np.ndarray:
+    """Carry (B, latent) `states` along `velocity`, from time `start` to `end`."""
+    times = torch.linspace(start, end, 1 + int(np.ceil(SOLVER_STEPS * abs(end - start))))
+
+    def solve(x: Tensor) -> Tensor:
+        for now, then in pairwise(times[:, None]):
+            half = (then - now) / 2
+            x = x + 2 * half * velocity(x + half * velocity(x, now), now + half)
+        return x
+
+    chunks = torch.tensor(states, dtype=torch.float32).split(SOLVED_AT_ONCE)
+    return torch.cat([solve(chunk) for chunk in chunks]).numpy()
 
 
 def _principal_directions(covariance: np.ndarray) -> np.ndarray:

@@ -1,11 +1,14 @@
 """The velocity fields of a `Prior`. Each maps (B, latent) states and (B,) or (1,) times."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import torch
 from torch import Tensor, nn
 
 from loopdraw.model.linear import Linear
+
+Velocity = Callable[[Tensor, Tensor], Tensor]
 
 BLOCKS, FREQUENCIES = 4, 16
 NEIGHBOURS = 8  # that shape each Gaussian of a mixture
@@ -39,6 +42,25 @@ class VelocityNetwork(nn.Module):
         for block in self.blocks:
             hidden = hidden + block(hidden + condition)
         return self.output(hidden)
+
+
+class GuidedVelocity:
+    """A `velocity`, pushed away from that of a Gaussian with the (latent, latent) `covariance`.
+
+    This is autoguidance (Karras et al. 2024). A briefly fitted flow errs towards that Gaussian, and
+    so ends between the family's shapes. The push, `weight` times their difference, offsets that.
+    """
+
+    def __init__(self, velocity: Velocity, covariance: Tensor, weight: float) -> None:
+        self.velocity, self.weight = velocity, weight
+        self.variances, self.axes = torch.linalg.eigh(covariance)
+
+    def __call__(self, states: Tensor, times: Tensor) -> Tensor:
+        """All states share one time."""
+        t, variances = float(times), self.variances.clamp(min=MIN_VARIANCE)
+        slopes = (t * variances - (1 - t)) / (t * t * variances + (1 - t) ** 2)
+        gaussian = states @ self.axes * slopes @ self.axes.T
+        return gaussian.lerp(self.velocity(states, times), 1 + self.weight)
 
 
 class MixtureVelocity:
