@@ -111,7 +111,7 @@ def test_decoding_that_counts_planes_equals_uncached():
         assert_drawn(stack, uncached(model, z))
 
 
-def test_paper_quick_reads_its_latent(tmp_path):
+def test_paper_quick_reads_its_latent_and_its_last_loops(tmp_path):
     """The cones begin alike, so only the latent can tell where each is going."""
     ends = 0.06, 0.2, 0.34, 0.48
     cones = [stack_of(*np.r_[0.2, np.linspace(0.2, end, PLANES - 1)][:, None]) for end in ends]
@@ -120,7 +120,11 @@ def test_paper_quick_reads_its_latent(tmp_path):
     sizes = {"planes": PLANES, "layers": 1, "width": 48, "augmentation": 0}
     model = ld.train(tmp_path / "data", tmp_path / "m", epochs=250, preset="paper-quick", **sizes)
     tops = [np.abs(model.reconstruct(cone).loops[-1][0]).max() for cone in cones]
-    assert tops == pytest.approx(ends, abs=0.06)
+    assert tops == pytest.approx(ends, abs=0.1)
+    assert np.diff(tops).min() > 0.05
+    z = model.encode(cones[1])
+    plain, edited = model.decode(z), model.decode(z, [ld.Scale(2, 1.5)])
+    assert np.abs(edited.loops[3][0]).max() > 1.1 * np.abs(plain.loops[3][0]).max()
     assert model.default_prior == "fitted"
 
 

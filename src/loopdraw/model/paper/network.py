@@ -10,6 +10,10 @@ from loopdraw.model.paper.presets import Settings
 from loopdraw.model.paper.tokens import empty_token
 from loopdraw.model.transformer import Transformer
 
+# The share of sequences whose hidden loops look like empty planes. With none, the decoder learns
+# to follow one wrongly empty plane with more.
+HIDDEN_AS_EMPTY = 0.15
+
 
 def sinusoids(positions: Tensor, width: int) -> Tensor:
     """PE[t, 2i] = sin(t / 10000^(2i / width)) and PE[t, 2i + 1] = cos(the same)."""
@@ -78,8 +82,7 @@ class PaperNetwork(nn.Module):
 
         This is word dropout (Bowman et al. 2016): a decoder that cannot trust its previous loops
         has to read the latent. Each sequence hides its own share, `hiding` on average, so the
-        decoder also learns to go on from loops that it is shown. A hidden loop keeps its flag, and
-        looks like an empty plane, or else one wrongly empty plane would be followed by more.
+        decoder also learns to go on from loops that it is shown. A hidden loop keeps its flag.
         """
         if not (hiding or jitter):
             return tokens
@@ -88,7 +91,8 @@ class PaperNetwork(nn.Module):
         shares = torch.rand_like(tokens[:, :1, :1]) ** (1 / max(hiding, 1e-9) - 1)
         shown = torch.rand_like(sizes) >= shares
         empty = self.standardise(tokens.new_tensor(empty_token(tokens.shape[2] // 2)))
-        return torch.cat([resized.where(shown, empty)[..., :-1], tokens[..., -1:]], dim=-1)
+        filler = empty * (torch.rand_like(shares) < HIDDEN_AS_EMPTY)
+        return torch.cat([resized.where(shown, filler)[..., :-1], tokens[..., -1:]], dim=-1)
 
     def _placed(self, x: Tensor, places: Tensor) -> Tensor:
         (indices, planes, ranks), width = places.unbind(dim=2), x.shape[2]
