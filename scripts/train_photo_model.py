@@ -24,6 +24,7 @@ import torch
 import trimesh
 
 from loopdraw.families import make_shape
+from loopdraw.families.draws import Draws
 from loopdraw.geometry.slicing import slice_mesh
 from loopdraw.loading import load_model
 from loopdraw.locating import BUNDLED
@@ -43,9 +44,23 @@ from loopdraw.vision.training.task import ImageTask
 
 CONFIG = ImageConfig("loops", photos=True, mirror="x", size=140, grid=10, width=160)
 HELD_OUT = 24
+FIRST_SEED = 10_000  # above those of the tests' shapes
 SHAPES_PER_JOB = 8
 HIGHEST_ORDER = 8  # of rotational symmetry; a vase with a higher one counts as round
 MIN_HARMONIC = 0.0015  # the least bulge that sets a vase's direction, at box diagonal 1
+# How often each style is drawn. Shells, tubes and handles are the hardest to read, so they get more
+# than their share of the families.
+STYLES = {
+    "chairs": {
+        **{"slatted": 11, "ladder": 6, "open": 8, "solid": 13, "office": 11, "tubular": 6},
+        **{"shell": 7, "tub": 7, "club": 8, "lounge": 7, "stool": 2},
+        **{"plywood": 3, "egg": 5, "wire": 6},
+    },
+    "vases": {
+        **{"bottle": 16, "tiered": 14, "amphora": 25, "urn": 5, "jug": 4, "teapot": 2},
+        **{"beaker": 5, "mug": 14, "bucket": 10, "goblet": 3, "bowl": 2},
+    },
+}
 
 Drawn = list[tuple[dict[str, np.ndarray], np.ndarray, np.ndarray]]  # records, vertices and faces
 
@@ -72,13 +87,42 @@ def facing_front(vase: trimesh.Trimesh) -> tuple[trimesh.Trimesh, int]:
     return vase, 0
 
 
+def reshaped_vase(vase: trimesh.Trimesh, rng: np.random.Generator) -> trimesh.Trimesh:
+    """A vase that faces the front with another profile, and at times flattened or four-lobed."""
+    x, y, z = np.array(vase.vertices).T
+    level = (y - y.min()) / np.ptp(y)
+    knots = np.linspace(0, 1, rng.integers(3, 8))
+    swell = np.exp(np.interp(level, knots, rng.normal(0, 0.09, len(knots))))
+    if rng.random() < 0.12:
+        swell *= 1 + rng.uniform(0.05, 0.22) * np.cos(4 * np.arctan2(x, z))
+    flat = rng.uniform(0.4, 0.85) if rng.random() < 0.08 else 1
+    heights = np.cumsum([0, *np.exp(rng.normal(0, 0.25, 3))])
+    y = np.ptp(y) * np.interp(level, np.linspace(0, 1, 4), heights / heights[-1])
+    vertices = np.column_stack([x * swell * flat, y, z * swell])
+    return normalised(trimesh.Trimesh(vertices, vase.faces, process=False))
+
+
+def reshaped_chair(chair: trimesh.Trimesh, rng: np.random.Generator) -> trimesh.Trimesh:
+    """A chair whose seat slopes and sags, and whose legs spread, with its feet on the floor."""
+    x, y, z = np.array(chair.vertices).T
+    level = (y - y.min()) / np.ptp(y)
+    middle, low = np.sin(np.pi * level), (1 - 2 * level).clip(0)
+    slope, sag, spread, rake = rng.normal((0.04, 0.1, 0, 0), (0.08, 0.3, 0.1, 0.04))
+    y = y + middle * (slope * z + sag * x * x)
+    z = z * (1 + spread * low) + rake * low
+    return normalised(trimesh.Trimesh(np.column_stack([x, y, z]), chair.faces, process=False))
+
+
 class ProceduralShape(MeshFolder):
     """A dataset of one shape of a family."""
 
     def __init__(self, family: str, seed: int) -> None:
-        self.shape, order = normalised(make_shape(family, seed)), 1
+        rng, style = np.random.default_rng(seed), Draws(str(seed)).weighted(STYLES[family])
+        self.shape, order = normalised(make_shape(family, seed, style)), 1
         if family == "vases":
-            self.shape, order = facing_front(self.shape)
+            self.shape, order = facing_front(reshaped_vase(facing_front(self.shape)[0], rng))
+        elif rng.random() < 0.6:
+            self.shape = reshaped_chair(self.shape, rng)
         # Views that a symmetry makes alike would have different cameras, so only one is taken.
         half = 180 / order if order else 0
         self.azimuths = 90 - half, 90 + half
@@ -115,7 +159,8 @@ def draw(family: str, first: int) -> Drawn:
 
 def encoded_pictures(family: str, shapes: int, work: Path) -> list[Path]:
     """Files in `work` that hold `draw`'s results with the encoder's tokens. Old ones are kept."""
-    files = {first: work / f"{family}-{first}.pickle" for first in range(0, shapes, SHAPES_PER_JOB)}
+    seeds = range(FIRST_SEED, FIRST_SEED + shapes, SHAPES_PER_JOB)
+    files = {first: work / f"{family}-{first}.pickle" for first in seeds}
     missing = [first for first, file in files.items() if not file.exists()]
     work.mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor(cores(), get_context("spawn")) as pool:

@@ -28,10 +28,10 @@ class Viewpoint(NamedTuple):
 
     @classmethod
     def of_photographer(cls, rng: np.random.Generator, azimuth: float) -> "Viewpoint":
-        """From level with the object to well above it, through a wide lens or a long one."""
-        distance = 1 / rng.uniform(0.2, 0.85)
+        """From level with the object to well above it; most often from near, as with a phone."""
+        distance = 1 / rng.triangular(0.12, 0.72, 0.95)
         fov = 2 * np.degrees(np.arcsin(0.52 / distance))
-        return cls(azimuth, rng.triangular(-3, 18, 48), distance, fov)
+        return cls(azimuth, rng.triangular(-3, 25, 48), distance, fov)
 
     def pose(self, side: int, window: tuple[float, float, float]) -> np.ndarray:
         """The pose within the (left, top, side) `window` of a picture `side` pixels wide."""

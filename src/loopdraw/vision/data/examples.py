@@ -93,7 +93,7 @@ class ExampleBuilder:
     ) -> tuple[list[Path], list[ImageExample]]:
         """The usable files, and the variants with these `numbers` of each. Variant 0 is itself."""
         source = hashlib.sha256(self.source.settings.encode()).hexdigest()
-        shapes = f"variants-2 {source} {self.symmetry} {self.seed} {numbers}"
+        shapes = f"variants-3 {source} {self.symmetry} {self.seed} {numbers}"
         encoder = self.encoder and fingerprint(self.encoder)
         pictures = f"{self.config.size} {self.config.photos} {encoder}"
         label = f"Views {numbers.start * VIEWS + 1} to {numbers.stop * VIEWS}"

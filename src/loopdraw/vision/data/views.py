@@ -16,10 +16,10 @@ from loopdraw.vision.data.cameras import R2N2_SIDE, Viewpoint
 from loopdraw.vision.data.masks import spoiled_mask
 from loopdraw.vision.framing import Crop, crop_object
 
-PHOTO_SIDE = 176
+PHOTO_SIDES = 96, 200  # pixels: from a blurred thumbnail to more than the crop has
 # How often a view is shown in each setting. The last three are on a cluttered background.
 RENDER_SETTINGS = {"cut out": 0.92, "plain": 0.03, "segmented": 0.03, "hidden": 0.01, "busy": 0.01}
-PHOTO_SETTINGS = {"cut out": 0.42, "plain": 0.05, "segmented": 0.28, "hidden": 0.2, "busy": 0.05}
+PHOTO_SETTINGS = {"cut out": 0.54, "plain": 0.03, "segmented": 0.24, "hidden": 0.16, "busy": 0.03}
 
 
 def draw_views(
@@ -37,15 +37,13 @@ def draw_views(
     """
     scene = _with_random_normals(make_scene(mesh), rng)
     heights = scene.vertices[scene.faces, 1].mean(axis=1)
-    side, camera = (
-        (PHOTO_SIDE, Viewpoint.of_photographer) if photos else (R2N2_SIDE, Viewpoint.of_r2n2)
-    )
+    camera = Viewpoint.of_photographer if photos else Viewpoint.of_r2n2
     views = []
     for azimuth in np.interp(np.arange(count) + rng.random(count), (0, count), azimuths):
         viewpoint = camera(rng, azimuth)
         picture = render(
             scene,
-            side,
+            int(rng.integers(*PHOTO_SIDES)) if photos else R2N2_SIDE,
             **viewpoint._asdict(),
             colour=_face_colours(heights, rng),
             background=None,
