@@ -13,7 +13,8 @@ from loopdraw.errors import InputError
 from loopdraw.files import read_json
 from loopdraw.training.folder import CONFIG, opening, read_weights
 from loopdraw.training.optim import has_fast_bf16
-from loopdraw.vision.networks.pretrained import loading, locate, standardised
+from loopdraw.vision.networks.dinov2 import DinoV2
+from loopdraw.vision.networks.pretrained import locate, standardised
 from loopdraw.vision.networks.resnet import ResNet18
 
 DINO, RESNET = "facebook/dinov2-small", "timm/resnet18.a1_in1k"
@@ -62,18 +63,14 @@ class ResNetEncoder(ImageEncoder):
 
 
 class DinoEncoder(ImageEncoder):
-    """DINOv2 (Oquab et al. 2023): its class token, then its patch tokens."""
+    """DINOv2: its class token, then its patch tokens."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, network: DinoV2) -> None:
         super().__init__()
-        with loading(folder, "DINOv2") as transformers:
-            self.network = transformers.Dinov2Model.from_pretrained(
-                folder, use_safetensors=True, attn_implementation="eager"
-            )
-        self.channels, self.stride = self.network.config.hidden_size, self.network.config.patch_size
+        self.network, self.channels, self.stride = network, network.channels, network.patch_size
 
     def tokens(self, pixels: Tensor) -> Tensor:
-        return self.network(pixels).last_hidden_state
+        return self.network(pixels)
 
 
 def full_name(name: str | os.PathLike[str]) -> str:
@@ -88,7 +85,7 @@ def load_encoder(name: str) -> ImageEncoder:
     with opening(folder):
         kind = dict(config).get("model_type") or config.get("architecture")
         if kind == "dinov2":
-            return DinoEncoder(folder)
+            return DinoEncoder(DinoV2(config, read_weights(folder)))
         if kind != "resnet18":
             raise InputError(f"is a {kind}, but the encoder must be like {DINO} or {RESNET}")
         encoder = ResNetEncoder()
