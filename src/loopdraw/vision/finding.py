@@ -1,10 +1,14 @@
 """Find the object in a photograph: propose masks, choose one, and look at it again more closely.
 
+The segmenter outlines an object well from its exact box. But a detector often puts one box round
+two things that overlap, so boxes also come from the masks of single points.
+
 Places are shares of the picture's width and height, and masks are logits on a grid that covers it.
 """
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -13,43 +17,48 @@ from PIL import Image
 from scipy import ndimage
 
 from loopdraw.errors import InputError
+from loopdraw.vision.colours import Colours
 from loopdraw.vision.networks.detector import Detector
 from loopdraw.vision.networks.segmenter import Segmenter
 
 FIRST_SIDE, CLOSE_SIDE = 512, 640  # pixels that the segmenter sees
 CLOSE_MARGIN = 0.12  # round the chosen mask, of its sides
-DETECTIONS, MIN_DETECTION = 4, 0.15
+DETECTIONS, MIN_DETECTION = 3, 0.15
 # The subject of a photograph nearly always covers one of these points.
 CENTRAL_POINTS = np.array([(0.5, 0.5), (0.5, 0.36), (0.5, 0.64), (0.38, 0.56), (0.62, 0.56)])
-COMPARED = 12  # the most proposals that the image encoder is shown
-SAME_MASK_IOU, SAME_BOX_IOU = 0.9, 0.78
+GROWN, COMPARED = 4, 14  # the most masks of points that give boxes; that the image encoder is shown
+SAME_MASK_IOU, SAME_PART_IOU, SAME_BOX_IOU = 0.93, 0.7, 0.78
 MIN_AREA, SPECK_SHARE = 0.001, 0.02  # of the picture; of a mask's largest piece
-GENEROSITY = 1.5  # added to logits: SAM is least sure of thin legs, and they matter most
-GENEROUS_DOUBT = 0.05  # taken off the confidence of a mask that SAM did not give as it is
+# Added to logits, since SAM is least sure of thin legs: in a rough mask, and in taking its box.
+GENEROSITY, BOX_GENEROSITY = 1.5, 3.0
 EDGE_LOGITS = 1.0  # over which a mask fades out
-_NOTHING_FOUND = "no object was found in it; say where it is with --point or --box"
+MISS_FACTOR = 4  # a given point's distance from a mask counts so many times more than an offset
 
 
 class Evidence(NamedTuple):
     """What speaks for a mask being the whole of the wanted object. Also the weights of those."""
 
-    likeness: float  # of its cut-out to the model's training pictures, as a cosine
     confidence: float  # the segmenter's estimate of its IoU
-    detection: float  # the detector's belief in a box like its own
+    stability: float  # the IoU of its logits cut at 1 and at -1 (Kirillov et al. 2023)
+    hue_spread: float  # two things seldom have one colour
     size: float  # the log of its box's diagonal
-    offset: float  # of its middle from the picture's
+    cohesion: float  # the share of that box which the box of its largest piece fills
     border: float  # the share of the picture's edge that it covers
+    detection: float  # the detector's belief in a box like its own
+    offset: float  # of its middle from the picture's, or of itself from a given point
 
 
-WEIGHTS = Evidence(16.0, 4.0, 0.3, 0.7, -2.0, -3.0)
-WEIGHTS_WITHOUT_LIKENESS = Evidence(0.0, 2.0, 1.0, 1.0, -2.0, -3.0)
+WEIGHTS = Evidence(1.5, 6.0, -40.0, 3.5, 3.0, -4.0, 3.0, -14.0)
+LIKENESS_WEIGHT = 15.0  # of the cosine between its cut-out and the model's training pictures
 
 Likeness = Callable[[Image.Image, Sequence[Image.Image]], np.ndarray]  # of each mask of a picture
 
 
 class Proposal(NamedTuple):
     logits: np.ndarray
-    confidence: float
+    box: np.ndarray
+    score: float  # its weighted `Evidence`
+    point: np.ndarray | None  # that prompted it
 
 
 @cache
@@ -71,23 +80,119 @@ def find_object(
         likeness: Scores masks of a picture by how like the wanted kind of object they cut out.
     """
     detector, segmenter = networks(device)
-    if box is not None:
-        return _close_look(segmenter, picture, box, point, None, likeness)
-    boxes, beliefs = _detections(*detector.boxes(picture), point)
-    proposals = _proposals(segmenter, picture, boxes, point)
-    shortlist = _shortlist(proposals, boxes, beliefs, point)
-    best = 0
-    if likeness is not None:
-        alike = likeness(picture, [_as_mask(logits, picture.size) for logits, _ in shortlist])
-        scores = WEIGHTS.likeness * alike + np.dot([each for _, each in shortlist], WEIGHTS)
-        best = int(scores.argmax())
-    rough = shortlist[best][0]
-    box = _box_of(rough > 0)
-    # A detector's box also holds the thin parts that the first look lost.
-    if len(boxes) and (overlaps := _box_overlaps(box, boxes)).max() > SAME_BOX_IOU:
-        both = np.array([box, boxes[overlaps.argmax()]])
-        box = np.r_[both.min(axis=0)[:2], both.max(axis=0)[2:]]
+    rough = None
+    if box is None:
+        boxes, beliefs = _detections(*detector.boxes(picture), point)
+        search = _Search(segmenter, picture, FIRST_SIDE, point, boxes, beliefs)
+        search.grow_points(CENTRAL_POINTS if point is None else point[None])
+        for each in boxes:
+            search.outline(each, point)
+        search.grow_colours()
+        rough, box, *_ = search.best(likeness)
     return _close_look(segmenter, picture, box, point, rough, likeness)
+
+
+class _Search:
+    """The masks proposed for one picture.
+
+    Args:
+        side: Pixels that the segmenter sees.
+        point: One that the object is known to cover.
+        boxes: (n, 4) from the detector, with its `beliefs`.
+    """
+
+    def __init__(
+        self,
+        segmenter: Segmenter,
+        picture: Image.Image,
+        side: int,
+        point: np.ndarray | None,
+        boxes: np.ndarray,
+        beliefs: np.ndarray,
+    ) -> None:
+        self.picture, self.point, self.boxes, self.beliefs = picture, point, boxes, beliefs
+        features = segmenter.embed(picture, side)
+        self.masks, self.grid = partial(segmenter.masks, features), features[0].shape[-2:]
+        self.colours = Colours(picture, self.grid[0])
+        self.proposals: list[Proposal] = []
+
+    def ask(
+        self,
+        point: np.ndarray | None,
+        box: np.ndarray | None = None,
+        rough: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Propose the segmenter's masks for a prompt, and return the logits of the first."""
+        masks, confidences = self.masks(point=point, box=box, rough=rough)
+        for logits, confidence in zip(map(_cleaned, masks), confidences):
+            if (logits > 0).mean() > MIN_AREA:
+                own = _box_of(logits > 0)
+                score = np.dot(self._evidence(logits, own, confidence), WEIGHTS)
+                self.proposals.append(Proposal(logits, own, score, point))
+        return masks[0]
+
+    def outline(self, box: np.ndarray, point: np.ndarray | None) -> np.ndarray:
+        """Propose the mask in `box`, and a fuller one that starts from it."""
+        return self.ask(point, box, self.ask(point, box) + GENEROSITY)
+
+    def grow_points(self, points: np.ndarray) -> None:
+        """Propose the masks at `points`, then those in the boxes of the best and of their pairs."""
+        for point in points:
+            self.ask(point)
+        parts = self._distinct(GROWN, SAME_PART_IOU)
+        for part in parts:
+            self.ask(part.point, part.box)
+        for part in parts[: GROWN // 2]:
+            self.ask(part.point, _generous_box(part.logits))
+        for a, b in combinations(parts, 2):
+            both = _box_round(a.box, b.box)
+            if _box_overlaps(both, np.array([a.box, b.box])).max() < SAME_MASK_IOU:
+                self.ask(self.point, both)
+
+    def grow_colours(self) -> None:
+        """Propose the best masks again, in boxes round all that adjoins them in their colours."""
+        for each in self._distinct(GROWN // 2, SAME_PART_IOU):
+            box = _box_of(self.colours.grown(each.logits > 0))
+            if _box_overlaps(box, each.box[None])[0] < SAME_MASK_IOU:
+                self.outline(box, self.point)
+
+    def best(self, likeness: Likeness | None) -> Proposal:
+        if not (shortlist := self._distinct(COMPARED, SAME_MASK_IOU)):
+            raise InputError("no object was found in it; say where it is with --point or --box")
+        if likeness is None or len(shortlist) == 1:
+            return shortlist[0]
+        covers = [_as_mask(each.logits, self.picture.size) for each in shortlist]
+        alike = LIKENESS_WEIGHT * likeness(self.picture, covers)
+        return shortlist[int(np.argmax(alike + [each.score for each in shortlist]))]
+
+    def _evidence(self, logits: np.ndarray, box: np.ndarray, confidence: float) -> Evidence:
+        mask = logits > 0
+        if self.point is None:
+            offset = np.linalg.norm((box[:2] + box[2:]) / 2 - 0.5)
+        else:
+            places = (np.argwhere(mask)[:, ::-1] + 0.5) / len(mask)
+            offset = MISS_FACTOR * np.linalg.norm(places - self.point, axis=1).min()
+        pieces = ndimage.label(ndimage.maximum_filter(mask, 3))[0]
+        largest = _box_of(mask & (pieces == np.bincount(pieces[mask]).argmax()))
+        return Evidence(
+            confidence=confidence,
+            stability=_iou(logits > 1, logits > -1),
+            hue_spread=self.colours.spread(mask),
+            size=np.log(np.linalg.norm(box[2:] - box[:2])),
+            cohesion=_box_overlaps(largest, box[None])[0],
+            border=np.r_[mask[1], mask[-2], mask[:, 1], mask[:, -2]].mean(),
+            detection=(self.beliefs * _box_overlaps(box, self.boxes) ** 2).max(initial=0),
+            offset=float(offset),
+        )
+
+    def _distinct(self, count: int, same: float) -> list[Proposal]:
+        """The best `count`, but for any whose mask and box have IoUs of `same` with a better."""
+        kept: list[Proposal] = []
+        for each in sorted(self.proposals, key=lambda each: -each.score):
+            alike = (k for k in kept if _box_overlaps(each.box, k.box[None])[0] > same)
+            if len(kept) < count and all(_iou(each.logits > 0, k.logits > 0) < same for k in alike):
+                kept.append(each)
+        return kept
 
 
 def _detections(
@@ -107,48 +212,6 @@ def _detections(
     return boxes[kept[:DETECTIONS]], beliefs[kept[:DETECTIONS]]
 
 
-def _proposals(
-    segmenter: Segmenter, picture: Image.Image, boxes: np.ndarray, point: np.ndarray | None
-) -> list[Proposal]:
-    features = segmenter.embed(picture, FIRST_SIDE)
-    found = [segmenter.masks(features, point=point, box=box) for box in boxes]
-    for box, (masks, _) in zip(boxes, found.copy()):
-        found.append(segmenter.masks(features, point=point, box=box, rough=_union(masks)))
-    places = CENTRAL_POINTS if point is None else point[None]
-    found += [segmenter.masks(features, point=place) for place in places]
-    return [Proposal(_cleaned(mask), sure) for each in found for mask, sure in zip(*each)]
-
-
-def _shortlist(
-    proposals: list[Proposal], boxes: np.ndarray, beliefs: np.ndarray, point: np.ndarray | None
-) -> list[tuple[np.ndarray, Evidence]]:
-    """The logits and evidence of the most promising distinct `proposals`, the best first."""
-    evidence = {}
-    for index, (logits, confidence) in enumerate(proposals):
-        if (mask := logits > 0).mean() < MIN_AREA:
-            continue
-        box = _box_of(mask)
-        middle = (box[:2] + box[2:]) / 2
-        evidence[index] = Evidence(
-            likeness=0,
-            confidence=confidence,
-            detection=(beliefs * _box_overlaps(box, boxes) ** 2).max(initial=0),
-            size=np.log(np.linalg.norm(box[2:] - box[:2])),
-            offset=float(np.linalg.norm(middle - 0.5)) if point is None else _miss(mask, point),
-            border=np.r_[mask[1], mask[-2], mask[:, 1], mask[:, -2]].mean(),
-        )
-    kept: list[int] = []
-    for index in sorted(
-        evidence, key=lambda index: -np.dot(evidence[index], WEIGHTS_WITHOUT_LIKENESS)
-    ):
-        others = (_iou(proposals[index].logits > 0, proposals[k].logits > 0) for k in kept)
-        if len(kept) < COMPARED and max(others, default=0) < SAME_MASK_IOU:
-            kept.append(index)
-    if not kept:
-        raise InputError(_NOTHING_FOUND)
-    return [(proposals[index].logits, evidence[index]) for index in kept]
-
-
 def _close_look(
     segmenter: Segmenter,
     picture: Image.Image,
@@ -157,52 +220,29 @@ def _close_look(
     rough: np.ndarray | None,
     likeness: Likeness | None,
 ) -> Image.Image:
-    """The mask of the object in `box`, from a crop round it."""
-    sides, size = np.tile(box[2:] - box[:2], 2), np.tile(picture.size, 2)
-    window = (box + CLOSE_MARGIN * sides * [-1, -1, 1, 1]).clip(0, 1) * size
+    """The mask of the object in `box`, from a crop round it. `rough` is an earlier mask of it."""
+    room = box if rough is None else _generous_box(rough)
+    sides, size = np.tile(room[2:] - room[:2], 2), np.tile(picture.size, 2)
+    window = (room + CLOSE_MARGIN * sides * [-1, -1, 1, 1]).clip(0, 1) * size
     window = np.r_[np.floor(window[:2]), np.ceil(window[2:])].astype(int)
 
     def in_window(places: np.ndarray) -> np.ndarray:
-        return (places.reshape(-1, 2) * picture.size - window[:2]) / (window[2:] - window[:2])
+        inside = (places.reshape(-1, 2) * picture.size - window[:2]) / (window[2:] - window[:2])
+        return inside.ravel()
 
-    crop = picture.crop(tuple(window))
-    features = segmenter.embed(crop, CLOSE_SIDE)
-    ask = partial(
-        segmenter.masks,
-        features,
-        box=in_window(box),
-        point=None if point is None else in_window(point),
-    )
-    # Alone, a box gives speckled masks. Their union as a prompt gives a solid one.
-    masks, confidences = ask()
-    union = _union(masks)
-    (solid,), (confidence,) = ask(rough=union)
-    options = [
-        Proposal(solid, confidence),
-        Proposal((solid + union) / 2, confidence - GENEROUS_DOUBT),
-        Proposal(masks[confidences.argmax()] + GENEROSITY / 2, confidences.max()),
-    ]
+    crop, box = picture.crop(tuple(window)), in_window(box)
+    point = None if point is None else in_window(point)
+    search = _Search(segmenter, crop, CLOSE_SIDE, point, np.empty((0, 4)), np.empty(0))
+    found = search.outline(box, point)
     if rough is not None:
         bounds = tuple(window / size * len(rough))
-        near = Image.fromarray(rough).resize(union.shape, Image.Resampling.BILINEAR, bounds)
-        (again,), (confidence,) = ask(rough=np.asarray(near) + GENEROSITY)
-        options += [
-            Proposal(again, confidence),
-            Proposal(np.array(near), confidence - GENEROUS_DOUBT),
-        ]
-    if not (options := [each for each in options if (_cleaned(each.logits) > 0).any()]):
-        raise InputError(_NOTHING_FOUND)
-    covers = [_as_mask(_cleaned(each.logits), crop.size) for each in options]
-    scores = WEIGHTS.confidence * np.array([each.confidence for each in options])
-    if likeness is not None:
-        scores += WEIGHTS.likeness * likeness(crop, covers)
+        near = Image.fromarray(rough).resize(search.grid, Image.Resampling.BILINEAR, bounds)
+        search.ask(point, box, np.asarray(near) + GENEROSITY)
+        # Thin legs that the first look lost may reach past its box.
+        search.ask(point, _generous_box(np.maximum(found, near)))
     whole = Image.new("L", picture.size)
-    whole.paste(covers[int(scores.argmax())], tuple(window[:2]))
+    whole.paste(_as_mask(search.best(likeness).logits, crop.size), tuple(window[:2]))
     return whole
-
-
-def _union(masks: np.ndarray) -> np.ndarray:
-    return ndimage.uniform_filter(masks.max(axis=0), 3) + GENEROSITY
 
 
 def _cleaned(logits: np.ndarray) -> np.ndarray:
@@ -224,6 +264,15 @@ def _box_of(mask: np.ndarray) -> np.ndarray:
     return np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]) / len(mask)
 
 
+def _generous_box(logits: np.ndarray) -> np.ndarray:
+    """The box of a mask, with the parts of which the segmenter was unsure."""
+    return _box_of(_cleaned(logits + BOX_GENEROSITY) > 0)
+
+
+def _box_round(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.r_[np.minimum(a, b)[:2], np.maximum(a, b)[2:]]
+
+
 def _box_overlaps(box: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """The IoU of `box` with each of (n, 4) `boxes`."""
     shared = np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])
@@ -234,8 +283,3 @@ def _box_overlaps(box: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 def _iou(a: np.ndarray, b: np.ndarray) -> float:
     return (a & b).sum() / (a | b).sum()
-
-
-def _miss(mask: np.ndarray, point: np.ndarray) -> float:
-    """How far `point` lies outside `mask`, scaled so that a near miss outweighs all else."""
-    return 30 * np.linalg.norm(np.argwhere(mask)[:, ::-1] / len(mask) - point, axis=1).min()

@@ -21,6 +21,7 @@ class Segmenter:
         folder = locate(SAM, "segmenter")
         with loading(folder, "SAM 2") as transformers:
             network = transformers.Sam2Model.from_pretrained(folder, use_safetensors=True)
+        network.mask_decoder.dynamic_multimask_via_stability = False  # see `masks`
         self.network, self.device = network.to(device).eval(), device
         self._lock = threading.Lock()  # the side is a setting of the network
 
@@ -43,8 +44,9 @@ class Segmenter:
     ) -> tuple[np.ndarray, np.ndarray]:
         """(n, side / 4, side / 4) logits of masks, and SAM's estimate of each one's IoU.
 
-        A `point` and a `box` are in shares of the picture's sides. They give three masks, of a part
-        up to the whole; with the logits of a `rough` mask they give one.
+        A `point` and a `box` are in shares of the picture's sides, and `rough` is a mask's logits.
+        A point alone gives three masks, of a part up to the whole. Any other prompt gives one:
+        the three come out speckled for those.
         """
         side = features[0].shape[-1] * STRIDES[0]
 
@@ -60,7 +62,7 @@ class Segmenter:
                 input_points=batch(point, side, 1, 1, 1, 2),
                 input_boxes=batch(box, side, 1, 1, 4),
                 input_masks=batch(rough, 1, 1, 1, *features[0].shape[-2:]),
-                multimask_output=rough is None,
+                multimask_output=box is None and rough is None,
             )
         return found.pred_masks[0, 0].cpu().numpy(), found.iou_scores[0, 0].cpu().numpy()
 
