@@ -10,7 +10,8 @@ fitted with their cameras by lowering
 `outside` is how far the projected surface lies outside the silhouette, and `uncovered` how far the
 silhouette lies from it. Both are robust, as the object may be partly hidden. `points` is the
 distance to the network's own point cloud, which supplies depth. w is the latent's step along the
-prior's principal directions, and c the camera's, both in deviations.
+prior's principal directions, and c the camera's, both in deviations. Last, the decoded loops are
+fitted likewise by a smooth `Stretch`, which cannot change their parts.
 """
 
 from collections.abc import Callable
@@ -24,9 +25,12 @@ from PIL import Image
 from scipy import ndimage
 from torch import Tensor
 
+from loopdraw.geometry.stack import LoopStack
+from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.losses import nearest_offsets
 from loopdraw.model.planner.model import PlannerModel
 from loopdraw.vision.data.cameras import project
+from loopdraw.vision.stretching import Stretch
 from loopdraw.vision.training.objective import THRESHOLD, folded, soft_f1_costs
 
 NOISE_TIMES = (0.7, 0.6, 0.5, 0.4)  # of the flow, at which draws start; 1 is no noise
@@ -35,6 +39,8 @@ FIRST_STEPS, LAST_STEPS = 12, 12
 SURFACE_POINTS, SILHOUETTE_POINTS = 1_500, 500
 FIRST_RATE, LAST_RATE, CAMERA_RATE = 0.15, 0.08, 0.25
 POINTS_WEIGHT, LATENT_WEIGHT, CAMERA_WEIGHT = 0.6, 3e-5, 1e-4
+STRETCH_STEPS, STRETCHED_POINTS, STRETCH_RATE, STRETCH_WEIGHT = 16, 2_500, 0.25, 3e-5
+VESSEL_POINTS_WEIGHT = 0.2  # in stretching, since a vessel's outline gives its depth too
 # In choosing among shapes: the decoder's doubt about which loops there are, and the distance from
 # the regressed latent, which knows of slats and arms that no silhouette shows.
 DOUBT_WEIGHT, STRAYING_WEIGHT = 0.02, 0.03
@@ -87,60 +93,87 @@ def _robust(misses: Tensor) -> Tensor:
     return ROBUST_SCALE * torch.log1p(misses / ROBUST_SCALE)
 
 
-def matching_latents(
-    loop_model: PlannerModel,
-    surface: Callable[[Tensor, int], Tensor],
-    estimate: Estimate,
-    mask: Image.Image | None,
-    mirror: str,
-    count: int,
-) -> np.ndarray:
-    """(count, latent) latents of whole shapes that match a picture, the best first.
+class Matcher:
+    """Fits shapes, each with a camera, to one picture. A camera is a step from the estimated pose.
 
     Args:
-        surface: Gives so many points on the shape of each latent, at box diagonal 1.
         mask: The silhouette in the crop, if the object was found.
         mirror: As in `ImageConfig`.
     """
-    start, prior, device = estimate.latent, loop_model.prior, estimate.latent.device
-    silhouette = None if mask is None or estimate.pose is None else Silhouette.of(mask, device)
-    directions = torch.tensor(prior.directions.copy(), device=device)
-    deviations = torch.tensor(POSE_DEVIATIONS, device=device)
 
-    def cost(points: Tensor, camera: Tensor) -> Tensor:
-        total = CAMERA_WEIGHT * camera.square().sum(dim=1)
-        if silhouette is not None and estimate.pose is not None:
-            total = total + silhouette.mismatch(points, estimate.pose + camera * deviations)
-        if estimate.points is not None:
-            cloud = folded(estimate.points, mirror).expand(len(points), -1, -1)
-            for offsets in nearest_offsets(folded(points, mirror), cloud):
-                total = total + POINTS_WEIGHT * soft_f1_costs(offsets).mean(dim=1) / THRESHOLD
+    def __init__(self, estimate: Estimate, mask: Image.Image | None, mirror: str) -> None:
+        self.estimate, self.mirror, self.device = estimate, mirror, estimate.latent.device
+        self.silhouette = None
+        if mask is not None and estimate.pose is not None:
+            self.silhouette = Silhouette.of(mask, self.device)
+        self.deviations = torch.tensor(POSE_DEVIATIONS, device=self.device)
+
+    def cost(self, points: Tensor, cameras: Tensor, points_weight: float) -> Tensor:
+        """(B,) costs of (B, N, 3) points on surfaces, seen by (B, POSE_SIZE) cameras."""
+        _, pose, cloud = self.estimate
+        total = CAMERA_WEIGHT * cameras.square().sum(dim=1)
+        if self.silhouette is not None and pose is not None:
+            total = total + self.silhouette.mismatch(points, pose + cameras * self.deviations)
+        if cloud is not None:
+            cloud = folded(cloud, self.mirror).expand(len(points), -1, -1)
+            for offsets in nearest_offsets(folded(points, self.mirror), cloud):
+                total = total + points_weight * soft_f1_costs(offsets).mean(dim=1) / THRESHOLD
         return total
 
-    @torch.no_grad()
-    def ranked(latents: Tensor, cameras: Tensor) -> Tensor:
-        doubt = torch.tensor(loop_model.uncertainty(latents.cpu().numpy()), device=device)
-        straying = (latents - estimate.latent).square().sum(dim=1) / directions.square().sum()
-        matching = cost(surface(latents, 2 * SURFACE_POINTS), cameras)
-        return (matching + DOUBT_WEIGHT * doubt + STRAYING_WEIGHT * straying).argsort()
+    def latents(
+        self, loop_model: PlannerModel, surface: Callable[[Tensor, int], Tensor], count: int
+    ) -> tuple[np.ndarray, Tensor]:
+        """(count, latent) latents of whole shapes, the best first, and their cameras.
 
-    def fit(latents: Tensor, cameras: Tensor, rate: float, count: int) -> tuple[Tensor, Tensor]:
-        steps, cameras = torch.zeros_like(latents), cameras.expand(len(latents), -1).clone()
+        Args:
+            surface: Gives so many points on the shape of each latent, at box diagonal 1.
+        """
+        regressed, device = self.estimate.latent, self.device
+        directions = torch.tensor(loop_model.prior.directions.copy(), device=device)
+
+        @torch.no_grad()
+        def ranked(latents: Tensor, cameras: Tensor) -> Tensor:
+            doubt = torch.tensor(loop_model.uncertainty(latents.cpu().numpy()), device=device)
+            straying = (latents - regressed).square().sum(dim=1) / directions.square().sum()
+            matching = self.cost(surface(latents, 2 * SURFACE_POINTS), cameras, POINTS_WEIGHT)
+            return (matching + DOUBT_WEIGHT * doubt + STRAYING_WEIGHT * straying).argsort()
+
+        def fit(latents: Tensor, cameras: Tensor, rate: float, count: int) -> tuple[Tensor, Tensor]:
+            steps, cameras = torch.zeros_like(latents), cameras.expand(len(latents), -1).clone()
+
+            def total() -> Tensor:
+                points = surface(latents + steps @ directions, SURFACE_POINTS)
+                cost = self.cost(points, cameras, POINTS_WEIGHT)
+                return cost + LATENT_WEIGHT * steps.square().sum(dim=1)
+
+            _descend([steps, cameras], [rate, CAMERA_RATE], total, count)
+            return latents + steps @ directions, cameras
+
+        with torch.random.fork_rng([device] * (device.type == "cuda")):
+            torch.manual_seed(0)
+            camera = torch.zeros_like(self.deviations)
+            start, camera = fit(regressed, camera, FIRST_RATE, FIRST_STEPS)
+            draws = torch.cat([start, _draws(loop_model, start, max(DRAWS, 2 * count))])
+            best = ranked(draws, camera.expand(len(draws), -1))[: max(FITTED, count)]
+            fitted, cameras = fit(draws[best], camera, LAST_RATE, LAST_STEPS)
+            best = ranked(fitted, cameras)[:count]
+            return fitted[best].cpu().numpy(), cameras[best]
+
+    def stretched(self, stack: LoopStack, camera: Tensor, vessel: bool) -> LoopStack:
+        """`stack` in the picture's proportions, which a latent reaches only by changing parts."""
+        if self.silhouette is None and self.estimate.points is None:
+            return stack
+        stretch = Stretch(stack, self.mirror, vessel, self.device)
+        points = torch.tensor(sample_surface(stack.to_mesh(), STRETCHED_POINTS)).to(camera)
+        amounts, cameras = camera.new_zeros(1, stretch.size), camera[None].clone()
+        weight = VESSEL_POINTS_WEIGHT if vessel else POINTS_WEIGHT
 
         def total() -> Tensor:
-            points = surface(latents + steps @ directions, SURFACE_POINTS)
-            return cost(points, cameras) + LATENT_WEIGHT * steps.square().sum(dim=1)
+            cost = self.cost(stretch.points(points, amounts[0])[None], cameras, weight)
+            return cost + STRETCH_WEIGHT * amounts.square().sum(dim=1)
 
-        _descend([steps, cameras], [rate, CAMERA_RATE], total, count)
-        return latents + steps @ directions, cameras
-
-    with torch.random.fork_rng([device] * (device.type == "cuda")):
-        torch.manual_seed(0)
-        start, camera = fit(start, torch.zeros_like(deviations), FIRST_RATE, FIRST_STEPS)
-        draws = torch.cat([start, _draws(loop_model, start, max(DRAWS, 2 * count))])
-        best = ranked(draws, camera.expand(len(draws), -1))[: max(FITTED, count)]
-        fitted, cameras = fit(draws[best], camera, LAST_RATE, LAST_STEPS)
-        return fitted[ranked(fitted, cameras)[:count]].cpu().numpy()
+        _descend([amounts, cameras], [STRETCH_RATE, CAMERA_RATE / 2], total, STRETCH_STEPS)
+        return stretch.applied(amounts[0])
 
 
 def _draws(loop_model: PlannerModel, latent: Tensor, count: int) -> Tensor:

@@ -32,7 +32,7 @@ from loopdraw.vision.framing import Crop, crop_object
 from loopdraw.vision.heads.loops import LoopsHead
 from loopdraw.vision.likeness import likeness
 from loopdraw.vision.masking import object_mask
-from loopdraw.vision.matching import matching_latents
+from loopdraw.vision.matching import Matcher
 from loopdraw.vision.networks.encoders import ImageEncoder, load_encoder
 from loopdraw.vision.networks.necks import NeckOutput
 from loopdraw.vision.networks.network import ImageNetwork
@@ -164,7 +164,8 @@ class ImageModel:
     ) -> list[LoopStack]:
         """`count` shapes that a loops model finds likely, the best first. See `predict`."""
         head, count = self._loops_head(), check_count("count", count, 1, MAX_CANDIDATES)
-        return [head.stack(z) for z in self._match(self._crop(image, mask, point, box), count)]
+        with torch.inference_mode(False), torch.no_grad():
+            return head.matching_stacks(self._matcher(self._crop(image, mask, point, box)), count)
 
     def loop_latent(
         self,
@@ -174,9 +175,11 @@ class ImageModel:
         point: Any = None,
         box: Any = None,
     ) -> np.ndarray:
-        """The latent of `loop_model` whose decoding, mended and rescaled, is `predict`."""
-        self._loops_head()
-        return self._match(self._crop(image, mask, point, box), 1)[0]
+        """The latent of `loop_model` that `predict` decodes, and then stretches to the picture."""
+        head = self._loops_head()
+        with torch.inference_mode(False), torch.no_grad():
+            matcher = self._matcher(self._crop(image, mask, point, box))
+            return matcher.latents(head.loop_model, head.surface, 1)[0][0]
 
     def encode(self, image: Picture | Crop, mask: Picture | None = None) -> np.ndarray:
         """The network's own latent of a picture, as one vector for `decode`. See `predict`."""
@@ -212,14 +215,9 @@ class ImageModel:
             )
         return self.network.head
 
-    def _match(self, crop: Crop, count: int) -> np.ndarray:
-        head = self._loops_head()
-        with torch.inference_mode(False), torch.no_grad():
-            latents, poses, _ = self._run(crop)
-            estimate = head.estimate(latents, None if poses is None else poses[:1])
-            return matching_latents(
-                head.loop_model, head.surface, estimate, crop.silhouette, self.config.mirror, count
-            )
+    def _matcher(self, crop: Crop) -> Matcher:
+        estimate = self._loops_head().estimate(*self._run(crop)[:2])
+        return Matcher(estimate, crop.silhouette, self.config.mirror)
 
     def _likeness(self, picture: Image.Image, masks: Sequence[Image.Image]) -> np.ndarray:
         assert self.exemplars is not None

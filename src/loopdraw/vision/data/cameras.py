@@ -11,6 +11,7 @@ from loopdraw.io.r2n2 import DISTANCE, FOV
 R2N2_SIDE = 137
 # A pose is: cosine and sine of azimuth, elevation, 1 / distance, log of scale, origin's u and v.
 POSE_SIZE = 7
+UNFLIPPED = [2, 3, 4, 6]  # the numbers of a pose that a mirror image shares
 
 
 class Viewpoint(NamedTuple):

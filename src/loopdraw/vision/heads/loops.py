@@ -1,6 +1,6 @@
 """The latent of a loop model, so that a picture becomes loops that can be edited."""
 
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,13 +9,14 @@ from torch import Tensor, nn
 
 from loopdraw.geometry.frames import Frame
 from loopdraw.geometry.stack import LoopStack
-from loopdraw.model.mending import is_closed, mended
+from loopdraw.model.loose_parts import join_loose_parts
 from loopdraw.training.task import Batch
 from loopdraw.vision.config import ImageConfig
+from loopdraw.vision.data.cameras import UNFLIPPED
 from loopdraw.vision.data.examples import Target, fingerprint
 from loopdraw.vision.heads.base import ShapeHead, mlp
 from loopdraw.vision.heads.points import TRAINING_POINTS, PatchPoints
-from loopdraw.vision.matching import Estimate
+from loopdraw.vision.matching import Estimate, Matcher
 from loopdraw.vision.networks.necks import PartPooling, small_init
 from loopdraw.vision.shapes import Prediction
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 DECODED_SHARE = 0.25  # of a batch goes through the loop decoder, which is costly
 LATENT_WEIGHT, SURFACE_WEIGHT = 0.003, 0.5
-FAMILY_SAMPLES, MIN_CLOSED_SHARE = 24, 0.65
 
 
 class LoopsHead(ShapeHead):
@@ -38,6 +38,8 @@ class LoopsHead(ShapeHead):
         super().__init__(config)
         self.loop_model = loop_model  # not a module, so it is not stored with the head
         loop_model.network.requires_grad_(False)
+        # In vessels a loose part is a broken handle, but in furniture it is a leg or a foot.
+        self.makes_vessels = loop_model.config.one_piece and loop_model.config.closed_parts
         self.spread = config.latent_spread or 1.0
         self.guide = PatchPoints(config) if config.decoder == "parts" else None
         hidden = 3 * config.width
@@ -77,8 +79,11 @@ class LoopsHead(ShapeHead):
         }
         return terms if self.guide is None else terms | self.guide.losses(latent, batch)
 
-    def estimate(self, latents: Tensor, pose: Tensor | None) -> Estimate:
-        """From the latents of a picture and of its mirror image, if any, and the first's `pose`."""
+    def estimate(self, latents: Tensor, poses: Tensor | None) -> Estimate:
+        """From the neck's outputs for a picture and, if there is a mirror, for its flipped copy."""
+        pose = None if poses is None else poses[:1].clone()
+        if pose is not None and poses is not None:
+            pose[:, UNFLIPPED] = poses[:, UNFLIPPED].mean(dim=0)
         latent = latents.mean(dim=0, keepdim=True)
         points = None if self.guide is None else self.guide(latent)[:, :TRAINING_POINTS]
         return Estimate(self(latent), pose, points)
@@ -86,21 +91,18 @@ class LoopsHead(ShapeHead):
     def stack(self, z: np.ndarray) -> LoopStack:
         """The shape of one of the loop model's latents, centred with box diagonal 1."""
         stack = self.loop_model.decode(z)
-        if self.makes_vessels:
-            stack = mended(stack)
-        return stack.to_unit(Frame.around(stack.bounds, diagonal=True))
+        return _normalised(join_loose_parts(stack) if self.makes_vessels else stack)
 
-    @cached_property
-    def makes_vessels(self) -> bool:
-        """Whether the family's loose parts are broken handles, rather than legs or feet."""
-        if not self.loop_model.config.one_piece:
-            return False
-        latents = self.loop_model.prior.sample(FAMILY_SAMPLES, np.random.default_rng(0))
-        closed = [
-            is_closed(each, each.axis) and len(mended(each).vertices) == len(each.vertices)
-            for each in self.loop_model.decode(latents)
+    def matching_stacks(self, matcher: Matcher, count: int) -> list[LoopStack]:
+        """`count` shapes that match a picture, the best first, framed as by `stack`."""
+        return [
+            _normalised(matcher.stretched(self.stack(z), camera, self.makes_vessels))
+            for z, camera in zip(*matcher.latents(self.loop_model, self.surface, count))
         ]
-        return float(np.mean(closed)) > MIN_CLOSED_SHARE
 
     def shape(self, latent: Tensor) -> Prediction:
         return self.stack(self(latent)[0].cpu().numpy())
+
+
+def _normalised(stack: LoopStack) -> LoopStack:
+    return stack.to_unit(Frame.around(stack.bounds, diagonal=True))
