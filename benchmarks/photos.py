@@ -4,8 +4,10 @@
 
 CHAIRS (Z up) and VASES (Y up) are datasets of meshes, of which the held-out ones are drawn by the
 independent renderer of `single_view.py`. PHOTOS is a folder of photographs, of which those named
-room* are the backgrounds. `--truths DIR` scores the photographs themselves, against the Y-up meshes
-of the same names in DIR.
+room* are the backgrounds. The photographs themselves are timed too, as they are and enlarged to 12
+megapixels; `--truths DIR` scores them against the Y-up meshes of the same names in DIR.
+
+Seconds are the median for one picture, from its pixels to its loops, with the networks loaded.
 """
 
 import argparse
@@ -26,13 +28,13 @@ from loopdraw.vision.data.sources import at_most, open_view_source, usable_meshe
 from loopdraw.vision.data.variants import normalised
 from loopdraw.vision.model import ImageModel
 
-ROOM_SIZE = 480, 600
+ROOM_SIZE, PHONE_SIZE = (480, 600), (3_000, 4_000)
 SHARE_OF_ROOM = 0.5, 0.85  # that a pasted object spans
 
 
 class Case(NamedTuple):
     picture: Image.Image
-    truth: np.ndarray
+    truth: np.ndarray | None
 
 
 def pasted(cutout: Image.Image, room: Image.Image, rng: np.random.Generator) -> Image.Image:
@@ -65,14 +67,17 @@ def print_row(name: str, model: ImageModel, cases: list[Case], sheets: Path | No
         stack = model.predict(seen := model.see(picture))
         seconds = time.perf_counter() - clock, time.process_time() - processor
         mesh = stack.to_mesh()
-        scores = f_score(sample_surface(mesh, POINTS), truth, (0.02, 0.05))
+        points = sample_surface(mesh, POINTS)
+        scores = [np.nan] * 2 if truth is None else f_score(points, truth, (0.02, 0.05))
         whole = is_whole(mesh) if name.startswith("vase") else is_single_solid(mesh)
         rows.append([*scores, whole, *seconds])
         if sheets:
             tiles += [seen.image, ld.render(mesh, 160, 60, shading="flat", shadow=False)]
     fine, coarse, whole = 100 * np.mean(rows, axis=0)[:3]
     wall, cpu = np.median(rows, axis=0)[3:]
-    figures = f"{fine:.1f} | {coarse:.1f} | {whole:.0f}% | {wall:.2f} | {cpu:.2f}"
+    figures = f"{fine:.1f} | {coarse:.1f} | {whole:.0f}% | {wall:.2f} | {cpu:.2f}".replace(
+        "nan", ""
+    )
     print(f"| {name} | {len(cases)} | {figures} |", flush=True)
     if sheets:
         sheets.mkdir(parents=True, exist_ok=True)
@@ -93,19 +98,22 @@ def main() -> None:
 
     photos = {file.stem: load_photo(file) for file in image_files(given.rooms)}
     rooms = [photo for name, photo in photos.items() if name.startswith("room")]
-    print("| | Pictures | F1@0.02 | F1@0.05 | Whole | Seconds | CPU seconds |\n" + "|---" * 7 + "|")
+    print("| | Pictures | F1@0.02 | F1@0.05 | Whole | Wall seconds | CPU seconds |")
+    print("|---" * 7 + "|")
     for name, data, up in ("chair-photo", given.chairs, "z"), ("vase-photo", given.vases, "y"):
         if data:
             model = ld.load_model(name)
             for setting, cases in drawn_cases(data, up, rooms, given.limit).items():
                 print_row(f"{name}, {setting}", model, cases, given.sheets)
-    if given.truths:
-        cases = [
-            Case(photos[file.stem], sample_surface(normalised(ld.load_mesh(file)), POINTS, seed=1))
-            for file in sorted(given.truths.iterdir())
-            if file.stem in photos
-        ]
-        print_row("chair-photo, photographs", ld.load_model("chair-photo"), cases, given.sheets)
+    truths = {
+        file.stem: sample_surface(normalised(ld.load_mesh(file)), POINTS, seed=1)
+        for file in (given.truths.iterdir() if given.truths else ())
+    }
+    cases = [Case(photos[name], truths.get(name)) for name in photos if name in (truths or photos)]
+    model = ld.load_model("chair-photo")
+    print_row("chair-photo, photographs", model, cases[: given.limit], given.sheets)
+    large = [Case(room.resize(PHONE_SIZE).convert("RGB"), None) for room in rooms[:3]]
+    print_row("chair-photo, 12 megapixels", model, large, None)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ import trimesh
 
 from loopdraw.families import make_shape
 from loopdraw.families.draws import Draws
+from loopdraw.files import writing
 from loopdraw.geometry.slicing import slice_mesh
 from loopdraw.loading import load_model
 from loopdraw.locating import BUNDLED
@@ -32,9 +33,10 @@ from loopdraw.model.base import LoopModel
 from loopdraw.parallel import cores
 from loopdraw.progress import track
 from loopdraw.training.loop import train_task
-from loopdraw.training.run import Run
+from loopdraw.training.run import CHECKPOINT, Run
 from loopdraw.vision.config import ImageConfig
-from loopdraw.vision.data.examples import ExampleBuilder, ImageExample
+from loopdraw.vision.data.building import ExampleBuilder
+from loopdraw.vision.data.examples import ImageExample
 from loopdraw.vision.data.sources import MeshFolder, Views
 from loopdraw.vision.data.variants import Symmetry, normalised
 from loopdraw.vision.data.views import draw_views
@@ -43,8 +45,7 @@ from loopdraw.vision.networks.encoders import ImageEncoder, load_encoder
 from loopdraw.vision.training.task import ImageTask
 
 CONFIG = ImageConfig("loops", photos=True, mirror="x", size=140, grid=10, width=160)
-HELD_OUT = 24
-FIRST_SEED = 10_000  # above those of the tests' shapes
+HELD_OUT = 8
 SHAPES_PER_JOB = 8
 HIGHEST_ORDER = 8  # of rotational symmetry; a vase with a higher one counts as round
 MIN_HARMONIC = 0.0015  # the least bulge that sets a vase's direction, at box diagonal 1
@@ -157,10 +158,9 @@ def draw(family: str, first: int) -> Drawn:
     return drawn
 
 
-def encoded_pictures(family: str, shapes: int, work: Path) -> list[Path]:
+def encoded_pictures(family: str, seeds: range, work: Path) -> list[Path]:
     """Files in `work` that hold `draw`'s results with the encoder's tokens. Old ones are kept."""
-    seeds = range(FIRST_SEED, FIRST_SEED + shapes, SHAPES_PER_JOB)
-    files = {first: work / f"{family}-{first}.pickle" for first in seeds}
+    files = {first: work / f"{family}-{first}.pickle" for first in seeds[::SHAPES_PER_JOB]}
     missing = [first for first, file in files.items() if not file.exists()]
     work.mkdir(parents=True, exist_ok=True)
     with ProcessPoolExecutor(cores(), get_context("spawn")) as pool:
@@ -170,7 +170,8 @@ def encoded_pictures(family: str, shapes: int, work: Path) -> list[Path]:
             tokens = encoder().describe(np.concatenate([row["picture"] for row, _, _ in drawn]))
             for (row, _, _), views in zip(drawn, np.split(tokens, len(drawn))):
                 row["picture"] = views
-            files[first].write_bytes(pickle.dumps(drawn))
+            with writing(files[first]) as draft:
+                draft.write_bytes(pickle.dumps(drawn))
     return list(files.values())
 
 
@@ -182,49 +183,41 @@ def with_latents(files: list[Path], loop_model: LoopModel) -> list[ImageExample]
     ]
 
 
-def starting_model(config: ImageConfig, loop_model: LoopModel, folder: Path | None) -> ImageModel:
-    """A new model, with the weights in `folder`, if given, that mean the same to it."""
-    if folder is None:
-        return ImageModel(config, loop_model)
-    old = ImageModel.open(folder)
-    weights = old.network.state_dict()
-    if old.config.loop_model == config.loop_model:
-        config = replace(config, latent_spread=old.config.latent_spread)
-    else:
-        of_latents = "head.centre", "head.layers.3."
-        weights = {name: each for name, each in weights.items() if not name.startswith(of_latents)}
-    model = ImageModel(config, loop_model)
-    model.network.load_state_dict(weights, strict=False)
-    return model
-
-
 def main(
     family: Literal["chairs", "vases"],
-    shapes: int = 1_600,
+    shapes: int = 2_000,
     epochs: int = 8,
-    batch_size: int = 32,
+    first_seed: int = 10_000,
+    batch_size: int = 48,
     learning_rate: float = 3e-3,
-    start_from: Path | None = None,
+    afresh: bool = False,
     work: Path | None = None,
     out: Path | None = None,
 ) -> None:
-    """Draw four pictures of each of `shapes`, and train on them.
+    """Draw four pictures of each of `shapes`, and train the bundled model further on them.
 
     Args:
-        start_from: An image model of the same sizes to fine-tune.
-        work: A folder that keeps the encoded pictures for later runs.
+        first_seed: Of the shapes. Choose it past those of earlier runs, to train on new ones.
+        afresh: Start from random weights, as is needed after the loop model has changed.
+        work: A folder for the encoded pictures and the checkpoint. With it, a run that was stopped
+            goes on when the same command is given again.
         out: The model's folder; by default the bundled one.
     """
     torch.manual_seed(0)
-    loop_model = load_model(family)
-    config = replace(CONFIG, loop_model=family, learning_rate=learning_rate)
-    model = starting_model(config, loop_model, start_from)
+    bundled, loop_model = BUNDLED / f"{family.removesuffix('s')}-photo", load_model(family)
+    old = None if afresh else ImageModel.open(bundled)
+    config = replace(old.config if old else CONFIG, loop_model=family, learning_rate=learning_rate)
+    model = ImageModel(config, loop_model)
+    if old:
+        model.network.load_state_dict(old.network.state_dict())
     with TemporaryDirectory() as scratch:
-        examples = with_latents(encoded_pictures(family, shapes, work or Path(scratch)), loop_model)
+        work, seeds = work or Path(scratch), range(first_seed, first_seed + shapes)
+        examples = with_latents(encoded_pictures(family, seeds, work), loop_model)
         model.to("cuda" if torch.cuda.is_available() else "cpu")
         task = ImageTask(model, examples[HELD_OUT:], examples[:HELD_OUT], batch_size)
-        train_task(task, Run(Path(scratch, "run"), epochs=epochs))
-    model.save(out or BUNDLED / f"{family.removesuffix('s')}-photo", force=True, half=True)
+        folder = work / f"{family}-run-{first_seed}"
+        train_task(task, Run(folder, epochs=epochs, resume=(folder / CHECKPOINT).exists()))
+    model.save(out or bundled, force=True, half=True)
 
 
 if __name__ == "__main__":

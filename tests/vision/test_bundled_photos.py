@@ -11,22 +11,28 @@ from loopdraw.cli.app import main
 from loopdraw.errors import InputError
 from loopdraw.geometry.polygons import signed_area
 from loopdraw.metrics import f_score, genus, is_single_solid, is_whole
-from loopdraw.vision.data.variants import normalised
+from loopdraw.vision.config import ImageConfig
+from loopdraw.vision.data.variants import Symmetry, normalised
 from loopdraw.vision.data.views import _cluttered_background
-from loopdraw.vision.finding import networks
+from loopdraw.vision.networks.detector import DETR
+from loopdraw.vision.networks.encoders import DINO
+from loopdraw.vision.networks.pretrained import locate
+from loopdraw.vision.networks.segmenter import SAM
 from loopdraw.vision.shapes import shape_points
+from loopdraw.vision.training.pretraining import pretrained_start
 
 REPORTED = Path(__file__).parents[1] / "reported"
 
 
 def loaded(name):
-    model = ld.load_model(name)
-    try:
-        model.warm_up()
-        networks(model.device)
-    except InputError as error:
-        pytest.skip(str(error))
-    return model
+    """Only a missing download skips. Any fault in loading what is there fails."""
+    pytest.importorskip("transformers")
+    for network in DINO, SAM, DETR:
+        try:
+            locate(network, "network")
+        except InputError as error:
+            pytest.skip(str(error))
+    return ld.load_model(name)
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +86,24 @@ def test_the_object_is_found_in_clutter_and_a_point_or_box_picks_another(vases):
     left, top, right, bottom = cutout(chair).getbbox()
     assert matches(vases.see(room, box=np.add([left, top, right, bottom], 30)), chair)
     assert matches(vases.see(room, point=(378, 180)), vase)
+
+
+def test_a_chair_in_front_of_another_is_found_alone(chairs):
+    room = _cluttered_background((320, 320), np.random.default_rng(1))
+    behind, chair = (ld.make_shape("chairs", 100_000, style) for style in ("office", "slatted"))
+    room.alpha_composite(cutout(behind, "crimson"), (70, 10))
+    room.alpha_composite(front := cutout(chair, "teal"), (30, 45))
+    difference = ImageChops.difference(chairs.see(room).silhouette, chairs.see(front).silhouette)
+    assert np.mean(difference) < 0.25 * np.mean(chairs.see(front).silhouette)
+
+
+def test_a_new_model_starts_from_the_bundled_one_unless_its_sizes_differ(chairs, tmp_path):
+    chair, options = ld.make_shape("chairs", 100_000), {"epochs": 1, "batch_size": 8}
+    for seed in range(3):
+        ld.save_mesh(ld.make_shape("chairs", seed), tmp_path / f"data/{seed}.ply")
+    model = ld.train_image(tmp_path / "data", tmp_path / "a", views=4, mirror="x", **options)
+    assert score(model.predict(cutout(chair)), chair, 0.05) > 0.85
+    assert pretrained_start(ImageConfig("points", mirror="x"), ["width"], Symmetry("x"))[1] is None
 
 
 def test_a_mug_keeps_its_handle(vases, tmp_path):

@@ -39,6 +39,34 @@ def test_each_head_gives_a_closed_surface_and_reopens_the_same(
     assert (tmp_path / "loop-model/config.json").is_file() == (head == "loops")
 
 
+@pytest.mark.parametrize("head", ["voxels", "mesh", "loops"])
+def test_each_head_learns_to_tell_a_high_back_from_a_low_one(head, seats, tiny, tmp_path):
+    options = {"voxels": {"resolution": 24}, "mesh": {"level": 2}, "loops": {"loop_model": "sofas"}}
+    model = ld.train_image(
+        seats, tmp_path, as_=head, epochs=15, learning_rate=0.01, **tiny, **options[head]
+    )
+    meshes = [ld.load_mesh(seats / f"val/seat_{height}.obj") for height in (1.0, 3.0)]
+    pictures = [ld.render(mesh, 137, 40, background=None, shadow=False) for mesh in meshes]
+    shapes = [shape_points(model.decode(model.encode(each)), 3_000) for each in pictures]
+    scores = np.array([[f_score(a, shape_points(b, 3_000), 0.05) for b in meshes] for a in shapes])
+    assert scores.diagonal().min() > 0.6 > np.fliplr(scores).diagonal().max()
+
+
+@pytest.mark.parametrize("gated", [False, True])
+def test_our_dinov2_gives_the_tokens_of_transformers(gated, tmp_path):
+    transformers = pytest.importorskip("transformers")
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 70}
+    theirs = transformers.Dinov2Model(transformers.Dinov2Config(use_swiglu_ffn=gated, **sizes))
+    torch.manual_seed(0)
+    with torch.no_grad():
+        for weights in theirs.eval().parameters():
+            weights.normal_(0, 0.3)
+        theirs.save_pretrained(tmp_path)
+        pixels = torch.randn(2, 3, 42, 42)
+        ours = load_encoder(str(tmp_path)).tokens(pixels)
+        assert torch.allclose(ours, theirs(pixels).last_hidden_state, atol=1e-4)
+
+
 def test_a_loops_model_trains_its_own_loop_model_and_its_output_can_be_edited(
     r2n2, tiny, picture, tmp_path
 ):

@@ -61,7 +61,7 @@ def run(
         size: Pixels along the side of the crop that the encoder sees.
         decoder: parts by default, and graph for a mesh; mlp is the report's.
         depth: Layers of the mlp decoder, which this option selects; 7 by default.
-        width: Features of each part; 128.
+        width: Features of each part; 128, or 160 when starting from a bundled model.
         mirror: The axis across which predictions are symmetric; by default as the data is.
         points: Points in a cloud; 5,000.
         resolution: Voxels along each side; 32.

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Collection
 from dataclasses import fields, replace
 from itertools import islice
 from pathlib import Path
@@ -19,7 +20,7 @@ from loopdraw.model.kinds import open_loop_model
 from loopdraw.training.loop import train_task
 from loopdraw.training.run import Run
 from loopdraw.vision.config import PRESETS, ImageConfig, decoders_of
-from loopdraw.vision.data.examples import ExampleBuilder
+from loopdraw.vision.data.building import ExampleBuilder
 from loopdraw.vision.data.sources import (
     MeshFolder,
     ViewSource,
@@ -30,6 +31,7 @@ from loopdraw.vision.data.sources import (
 from loopdraw.vision.data.variants import Symmetry
 from loopdraw.vision.model import ImageModel
 from loopdraw.vision.networks.encoders import ResNetEncoder, full_name, load_encoder
+from loopdraw.vision.training.pretraining import load_pretrained, pretrained_start
 from loopdraw.vision.training.task import ImageTask
 
 MOST_VIEWS = 96
@@ -104,14 +106,7 @@ def train_image(
 
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            model = resumed or _new_model(
-                replace(config, mirror=symmetry.mirror),
-                "size" in settings,
-                loop_model,
-                source,
-                axis,
-                run,
-            )
+            model = resumed or _new_model(config, settings, symmetry, loop_model, source, axis, run)
         model.to(device)
         encoder = None if config.finetune else model.encoder
         builder = ExampleBuilder(
@@ -161,16 +156,18 @@ def _dataset_symmetry(source: ViewSource) -> Symmetry:
 
 def _new_model(
     config: ImageConfig,
-    sized: bool,
+    given: Collection[str],
+    symmetry: Symmetry,
     loop_model: PathLike | LoopModel | None,
     source: ViewSource,
     axis: str | None,
     run: Run,
 ) -> ImageModel:
+    config, start = pretrained_start(replace(config, mirror=symmetry.mirror), given, symmetry)
     encoder = load_encoder(config.encoder)
     if config.finetune and not isinstance(encoder, ResNetEncoder):
         raise InputError(f"only a ResNet-18 can be fine-tuned, not {config.encoder}")
-    size = config.size if sized or config.size % encoder.stride == 0 else 128
+    size = config.size if "size" in given or config.size % encoder.stride == 0 else 128
     if size % encoder.stride:
         raise InputError(f"size must be a multiple of {encoder.stride} for {config.encoder}")
     config = replace(config, size=size, grid=size // encoder.stride, channels=encoder.channels)
@@ -178,6 +175,8 @@ def _new_model(
     model = ImageModel(config, loops)
     if model.network.encoder is not None:
         model.network.encoder.load_state_dict(encoder.state_dict())
+    if start is not None:
+        load_pretrained(model.network, start)
     return model
 
 
