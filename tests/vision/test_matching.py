@@ -19,7 +19,7 @@ CPU = torch.device("cpu")
 @pytest.mark.parametrize("axis", "xyz")
 def test_a_stretch_keeps_the_mirror_and_moves_a_stack_as_it_does_points(axis):
     stack = ld.slice_mesh(normalised(ld.make_shape("chairs", 0)), axis)
-    stretch, points = Stretch(stack, "x", True, CPU), torch.tensor(stack.vertices)
+    stretch, points = Stretch(stack, "x", CPU), torch.tensor(stack.vertices)
     assert stretch.points(points, torch.zeros(stretch.size)) == pytest.approx(points, abs=1e-6)
     amounts = 5 * torch.randn(stretch.size, generator=torch.Generator().manual_seed(0))
     moved, flip = stretch.points(points, amounts), torch.tensor([-1, 1, 1])
@@ -37,7 +37,7 @@ def test_a_vase_is_stretched_to_its_silhouette():
     crop = crop_object(ld.render(true, 256, **view._asdict(), background=None, shadow=False), 140)
     estimate = Estimate(torch.zeros(1, 1), torch.tensor(view.pose(256, crop.window))[None], None)
     stack = ld.slice_mesh(start)
-    fitted = Matcher(estimate, crop.silhouette, "x").stretched(stack, torch.zeros(7), True)
+    fitted = Matcher(estimate, crop.silhouette, "x").stretched(stack, torch.zeros(7))
     before, after = (
         f_score(shape_points(normalised(each.to_mesh()), 5_000), shape_points(true, 5_000), 0.02)
         for each in (stack, fitted)

@@ -40,7 +40,6 @@ SURFACE_POINTS, SILHOUETTE_POINTS = 1_500, 500
 FIRST_RATE, LAST_RATE, CAMERA_RATE = 0.15, 0.08, 0.25
 POINTS_WEIGHT, LATENT_WEIGHT, CAMERA_WEIGHT = 0.6, 3e-5, 1e-4
 STRETCH_STEPS, STRETCHED_POINTS, STRETCH_RATE, STRETCH_WEIGHT = 16, 2_500, 0.25, 3e-5
-VESSEL_POINTS_WEIGHT = 0.2  # in stretching, since a vessel's outline gives its depth too
 # In choosing among shapes: the decoder's doubt about which loops there are, and the distance from
 # the regressed latent, which knows of slats and arms that no silhouette shows.
 DOUBT_WEIGHT, STRAYING_WEIGHT = 0.02, 0.03
@@ -89,6 +88,12 @@ class Silhouette:
         return outside.mean(dim=1) + _robust(uncovered).mean(dim=1)
 
 
+def unit_points(points: Tensor) -> Tensor:
+    """Each of (B, N, 3) clouds centred, with box diagonal 1."""
+    low, high = points.amin(dim=1, keepdim=True), points.amax(dim=1, keepdim=True)
+    return (points - (low + high) / 2) / (high - low).norm(dim=2, keepdim=True).clamp(min=1e-3)
+
+
 def _robust(misses: Tensor) -> Tensor:
     return ROBUST_SCALE * torch.log1p(misses / ROBUST_SCALE)
 
@@ -108,7 +113,7 @@ class Matcher:
             self.silhouette = Silhouette.of(mask, self.device)
         self.deviations = torch.tensor(POSE_DEVIATIONS, device=self.device)
 
-    def cost(self, points: Tensor, cameras: Tensor, points_weight: float) -> Tensor:
+    def cost(self, points: Tensor, cameras: Tensor) -> Tensor:
         """(B,) costs of (B, N, 3) points on surfaces, seen by (B, POSE_SIZE) cameras."""
         _, pose, cloud = self.estimate
         total = CAMERA_WEIGHT * cameras.square().sum(dim=1)
@@ -117,7 +122,7 @@ class Matcher:
         if cloud is not None:
             cloud = folded(cloud, self.mirror).expand(len(points), -1, -1)
             for offsets in nearest_offsets(folded(points, self.mirror), cloud):
-                total = total + points_weight * soft_f1_costs(offsets).mean(dim=1) / THRESHOLD
+                total = total + POINTS_WEIGHT * soft_f1_costs(offsets).mean(dim=1) / THRESHOLD
         return total
 
     def latents(
@@ -135,7 +140,7 @@ class Matcher:
         def ranked(latents: Tensor, cameras: Tensor) -> Tensor:
             doubt = torch.tensor(loop_model.uncertainty(latents.cpu().numpy()), device=device)
             straying = (latents - regressed).square().sum(dim=1) / directions.square().sum()
-            matching = self.cost(surface(latents, 2 * SURFACE_POINTS), cameras, POINTS_WEIGHT)
+            matching = self.cost(surface(latents, 2 * SURFACE_POINTS), cameras)
             return (matching + DOUBT_WEIGHT * doubt + STRAYING_WEIGHT * straying).argsort()
 
         def fit(latents: Tensor, cameras: Tensor, rate: float, count: int) -> tuple[Tensor, Tensor]:
@@ -143,7 +148,7 @@ class Matcher:
 
             def total() -> Tensor:
                 points = surface(latents + steps @ directions, SURFACE_POINTS)
-                cost = self.cost(points, cameras, POINTS_WEIGHT)
+                cost = self.cost(points, cameras)
                 return cost + LATENT_WEIGHT * steps.square().sum(dim=1)
 
             _descend([steps, cameras], [rate, CAMERA_RATE], total, count)
@@ -159,17 +164,16 @@ class Matcher:
             best = ranked(fitted, cameras)[:count]
             return fitted[best].cpu().numpy(), cameras[best]
 
-    def stretched(self, stack: LoopStack, camera: Tensor, vessel: bool) -> LoopStack:
+    def stretched(self, stack: LoopStack, camera: Tensor) -> LoopStack:
         """`stack` in the picture's proportions, which a latent reaches only by changing parts."""
         if self.silhouette is None and self.estimate.points is None:
             return stack
-        stretch = Stretch(stack, self.mirror, vessel, self.device)
+        stretch = Stretch(stack, self.mirror, self.device)
         points = torch.tensor(sample_surface(stack.to_mesh(), STRETCHED_POINTS)).to(camera)
         amounts, cameras = camera.new_zeros(1, stretch.size), camera[None].clone()
-        weight = VESSEL_POINTS_WEIGHT if vessel else POINTS_WEIGHT
 
         def total() -> Tensor:
-            cost = self.cost(stretch.points(points, amounts[0])[None], cameras, weight)
+            cost = self.cost(unit_points(stretch.points(points, amounts[0])[None]), cameras)
             return cost + STRETCH_WEIGHT * amounts.square().sum(dim=1)
 
         _descend([amounts, cameras], [STRETCH_RATE, CAMERA_RATE / 2], total, STRETCH_STEPS)

@@ -16,8 +16,8 @@ KNOTS = 41  # heights at which the series are summed
 # The deviation of each series' first term: the logs of size, of aspect and of the gap between
 # planes, and the shifts along u and v at box diagonal 1. Term n has 1 / (n + 1)^DECAY of it.
 DEVIATIONS, DECAY = (0.08, 0.03, 0.08, 0.015, 0.015), 0.6
-TERMS = 5
-PROFILE_TERMS = 20  # of a vessel's size, which its outline shows in detail
+FIRST_SHIFT = 3  # its place among them
+TERMS = 5  # many more would follow the noise of an outline, and ripple a straight wall
 
 
 class Stretch:
@@ -25,16 +25,16 @@ class Stretch:
 
     Args:
         mirror: As in `ImageConfig`.
-        vessel: Whether the size of the planes may change quickly.
     """
 
-    def __init__(self, stack: LoopStack, mirror: str, vessel: bool, device: torch.device) -> None:
+    def __init__(self, stack: LoopStack, mirror: str, device: torch.device) -> None:
         self.stack, self.columns = stack, list(AXIS_COLUMNS[stack.axis])
         mirrored = self.columns.index(MIRRORS[mirror]) if mirror in MIRRORS else None
         modes = []
         for series, deviation in enumerate(DEVIATIONS):
-            terms = PROFILE_TERMS if vessel and series == 0 else TERMS
-            for n in range(0, terms * (series - 3 != mirrored), 2 if mirrored == 2 else 1):
+            if series - FIRST_SHIFT == mirrored:
+                continue
+            for n in range(0, TERMS, 2 if stack.axis == mirror else 1):
                 wave = deviation * np.cos(n * np.linspace(0, np.pi, KNOTS)) / (n + 1) ** DECAY
                 modes.append(np.outer(wave, np.arange(len(DEVIATIONS)) == series))
         self.modes = torch.tensor(np.stack(modes, axis=2), dtype=torch.float32, device=device)

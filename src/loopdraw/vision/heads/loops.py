@@ -16,7 +16,7 @@ from loopdraw.vision.data.cameras import UNFLIPPED
 from loopdraw.vision.data.examples import Target, fingerprint
 from loopdraw.vision.heads.base import ShapeHead, mlp
 from loopdraw.vision.heads.points import TRAINING_POINTS, PatchPoints
-from loopdraw.vision.matching import Estimate, Matcher
+from loopdraw.vision.matching import Estimate, Matcher, unit_points
 from loopdraw.vision.networks.necks import PartPooling, small_init
 from loopdraw.vision.shapes import Prediction
 
@@ -66,8 +66,7 @@ class LoopsHead(ShapeHead):
         """Points on the solids of `z`, centred with box diagonal 1."""
         with torch.autocast(z.device.type, enabled=False):
             points = self.loop_model.surface_points(z, count)
-        low, high = points.amin(dim=1, keepdim=True), points.amax(dim=1, keepdim=True)
-        return (points - (low + high) / 2) / (high - low).norm(dim=2, keepdim=True).clamp(min=1e-3)
+        return unit_points(points)
 
     def losses(self, latent: Tensor, batch: Batch) -> dict[str, Tensor]:
         z = self(latent)
@@ -81,8 +80,9 @@ class LoopsHead(ShapeHead):
 
     def estimate(self, latents: Tensor, poses: Tensor | None) -> Estimate:
         """From the neck's outputs for a picture and, if there is a mirror, for its flipped copy."""
-        pose = None if poses is None else poses[:1].clone()
-        if pose is not None and poses is not None:
+        pose = None
+        if poses is not None:
+            pose = poses[:1].clone()
             pose[:, UNFLIPPED] = poses[:, UNFLIPPED].mean(dim=0)
         latent = latents.mean(dim=0, keepdim=True)
         points = None if self.guide is None else self.guide(latent)[:, :TRAINING_POINTS]
@@ -96,7 +96,7 @@ class LoopsHead(ShapeHead):
     def matching_stacks(self, matcher: Matcher, count: int) -> list[LoopStack]:
         """`count` shapes that match a picture, the best first, framed as by `stack`."""
         return [
-            _normalised(matcher.stretched(self.stack(z), camera, self.makes_vessels))
+            _normalised(matcher.stretched(self.stack(z), camera))
             for z, camera in zip(*matcher.latents(self.loop_model, self.surface, count))
         ]
 
