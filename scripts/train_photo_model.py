@@ -1,12 +1,15 @@
-"""Remake the bundled `chair-photo` or `vase-photo`, from procedural shapes and backgrounds only.
+"""Train the bundled `chair-photo` or `vase-photo`, on procedural shapes and backgrounds only.
 
-    python scripts/train_photo_model.py chairs --epochs 4 --learning-rate 1.5e-3 --start-from OLD
-    python scripts/train_photo_model.py vases --epochs 7 --start-from OLD
+    python scripts/train_photo_model.py chairs --shapes 1360 --epochs 6 --learning-rate 1.5e-3
+    python scripts/train_photo_model.py vases --shapes 2000 --epochs 8
 
-The bundled weights had those settings, on a CPU; OLD is release 0.1.0's `chair-photo` folder.
-They predict latents of the bundled `chairs` and `vases`, so run it again whenever those change.
-With a GPU, take `--shapes 30000 --batch-size 256`. `loopdraw train-image --photos` trains the same
-way, but draws its pictures in threads, which cannot keep many cores busy.
+Those commands made the bundled weights from the ones committed before them, in 7 and 12 minutes of
+one core. Both still gain from more: give a new `--first-seed`, and `--work` so that the run can be
+stopped and resumed. With a GPU, take `--shapes 30000 --batch-size 256`.
+
+They predict latents of the bundled `chairs` and `vases`, so run it with `--afresh` whenever those
+change. `loopdraw train-image --photos` trains the same way, but draws its pictures in threads,
+which cannot keep many cores busy.
 """
 
 import pickle
