@@ -43,7 +43,7 @@ def test_each_head_gives_a_closed_surface_and_reopens_the_same(
 def test_each_head_learns_to_tell_a_high_back_from_a_low_one(head, seats, tiny, tmp_path):
     options = {"voxels": {"resolution": 24}, "mesh": {"level": 2}, "loops": {"loop_model": "sofas"}}
     model = ld.train_image(
-        seats, tmp_path, as_=head, epochs=15, learning_rate=0.01, **tiny, **options[head]
+        seats, tmp_path, as_=head, epochs=30, learning_rate=0.01, **tiny, **options[head]
     )
     meshes = [ld.load_mesh(seats / f"val/seat_{height}.obj") for height in (1.0, 3.0)]
     pictures = [ld.render(mesh, 137, 40, background=None, shadow=False) for mesh in meshes]

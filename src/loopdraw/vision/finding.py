@@ -23,7 +23,7 @@ from loopdraw.vision.networks.segmenter import Segmenter
 
 FIRST_SIDE, CLOSE_SIDE = 512, 640  # pixels that the segmenter sees
 CLOSE_MARGIN = 0.12  # round the chosen mask, of its sides
-DETECTIONS, MIN_DETECTION = 3, 0.15
+DETECTIONS, MIN_DETECTION = 4, 0.15
 # The subject of a photograph nearly always covers one of these points.
 CENTRAL_POINTS = np.array([(0.5, 0.5), (0.5, 0.36), (0.5, 0.64), (0.38, 0.56), (0.62, 0.56)])
 GROWN, COMPARED = 4, 14  # the most masks of points that give boxes; that the image encoder is shown
@@ -48,7 +48,7 @@ class Evidence(NamedTuple):
     offset: float  # of its middle from the picture's, or of itself from a given point
 
 
-WEIGHTS = Evidence(1.5, 6.0, -40.0, 3.5, 3.0, -4.0, 3.0, -14.0)
+WEIGHTS = Evidence(1.5, 6.0, -40.0, 3.5, 3.0, -7.0, 3.0, -14.0)
 LIKENESS_WEIGHT = 15.0  # of the cosine between its cut-out and the model's training pictures
 
 Likeness = Callable[[Image.Image, Sequence[Image.Image]], np.ndarray]  # of each mask of a picture
@@ -112,8 +112,8 @@ class _Search:
     ) -> None:
         self.picture, self.point, self.boxes, self.beliefs = picture, point, boxes, beliefs
         features = segmenter.embed(picture, side)
-        self.masks, self.grid = partial(segmenter.masks, features), features[0].shape[-2:]
-        self.colours = Colours(picture, self.grid[0])
+        self.masks = partial(segmenter.masks, features)
+        self.colours = Colours(picture, features[0].shape[-1])
         self.proposals: list[Proposal] = []
 
     def ask(
@@ -236,8 +236,10 @@ def _close_look(
     found = search.outline(box, point)
     if rough is not None:
         bounds = tuple(window / size * len(rough))
-        near = Image.fromarray(rough).resize(search.grid, Image.Resampling.BILINEAR, bounds)
-        search.ask(point, box, np.asarray(near) + GENEROSITY)
+        near = np.array(
+            Image.fromarray(rough).resize(found.shape, Image.Resampling.BILINEAR, bounds)
+        )
+        search.ask(point, box, near + GENEROSITY)
         # Thin legs that the first look lost may reach past its box.
         search.ask(point, _generous_box(np.maximum(found, near)))
     whole = Image.new("L", picture.size)
