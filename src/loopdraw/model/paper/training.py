@@ -63,7 +63,7 @@ class PaperTask(LoopTask):
         variance = sum(np.square(tokens[:, :-1] - mean).sum(axis=0) for tokens in sequences) / rows
         self.network.centre[:-1] = torch.as_tensor(mean)
         if self.settings.edits:  # in round shapes some coordinates hardly vary, until an edit
-            variance = np.full_like(variance, variance.mean())
+            variance = np.full_like(variance, np.mean(variance))
         self.network.spread[:-1] = torch.as_tensor(variance).sqrt().clamp(min=1e-4)
 
     def batch(self, rng: np.random.Generator) -> Batch:
