@@ -346,6 +346,20 @@ def test_a_wire_leg_on_a_runner_thickens_in_place(edited):
     assert [*centroid(knee), equivalent_radius(knee)] == pytest.approx([0.25, 0, 0.0112], abs=2e-4)
 
 
+def test_a_shifted_part_takes_along_what_nearly_touches_it():
+    def posts(k):
+        return (
+            [circle((0, v), 0.05) for v in (-0.4, 0.29, 0.4)] if k < 30 else [circle((0, 0), 0.6)]
+        )
+
+    heights = (np.arange(40) + 0.5) / 40
+    stack = ld.LoopStack("y", heights, [posts(k) for k in range(40)])
+    moved = ld.edit(stack, ld.Shift(10, (0.05, 0), at=(0, 0.4), follow="part"))
+    shifts = {round(v, 2): u for u, v in map(centroid, moved.loops[10])}
+    assert shifts[0.4] == pytest.approx(0.05) and shifts[0.29] > 0.03
+    assert shifts[-0.4] == pytest.approx(0)
+
+
 def test_a_bore_in_a_soup_is_lined():
     walls = trimesh.creation.box((0.4, 1, 0.4))
     soup = trimesh.util.concatenate([walls, walls.copy().apply_translation((0.1, 0, 0.1))])

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-import shapely
 
 from loopdraw.editing.deformations import Falloff, Influence, ease
 from loopdraw.editing.distances import Slabs
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
 REACH = 0.25  # the default
 PAST_PART = 0.12  # how far beyond its ends a whole body's edit fades out
 CARRIED = 0.25  # the farthest from a shifted part that what is attached to it comes along
+TOUCHING = 0.02  # what is nearer to a shifted loop comes along too, since their joint would tear
 
 Membership = Callable[[np.ndarray], np.ndarray]
 ARM = 1.8  # times a part's usual reach from its spine: how much of it is scaled in full
@@ -73,12 +73,16 @@ def of_part(
     spine = _spine(stack, part, smoothing=0.15 if part.is_body else 0.015)
     if part.is_body:
         return Influence(height, falloff, spine)
-    if part.is_rooted and (depths := shape.depths(stack, part)):
-        membership = _from_roots(depths, part, height, shifts)
+    carried, touching = np.multiply((CARRIED, TOUCHING), shape.length * shifts)
+    depths = shape.depths(stack, part) if part.is_rooted else None
+    edited = np.column_stack([part.loop, np.full(len(part.loop), height)])
+    # Half of it, so that a handle that lies close to its wall can still be pulled out.
+    if depths and (clear := max(depths(edited).min(), 0.0)) >= touching / 2:
+        membership = _from_roots(depths, part, clear, shifts)
     elif is_hole(part.loop):
-        membership = _within_walls(stack, part, height)
+        membership = _within_walls(stack, part, edited)
     else:
-        membership = _around(stack, part, CARRIED * shape.length if shifts else 0.0)
+        membership = _around(stack, part, carried, touching)
     influence = Influence(height, falloff, spine, membership)
     return influence if shifts or is_hole(part.loop) else _thickening(influence, part)
 
@@ -157,23 +161,26 @@ def walls_of(stack: LoopStack, part: Part, tolerance: float) -> Slabs:
     return Slabs.of(stack.heights, outlines, tolerance)
 
 
-def _around(stack: LoopStack, part: Part, farthest: float) -> Membership:
-    """1 in a part, fading to 0 before the other loops of its plane, or `farthest` from it."""
+def _around(stack: LoopStack, part: Part, farthest: float, touching: float) -> Membership:
+    """1 in a part, fading to 0 before the other loops of its plane, or `farthest` from it.
+
+    Loops that are nearer than `touching` do not stop it.
+    """
     shape, own = enclosed(part.loop), slabs_of(stack, part)
     radius = thickness(shape)
     full = 0.5 * radius + own.gap
     others = [enclosed(x) for x in part.rest.get(part.plane, ()) if not is_hole(x)]
-    gaps = shapely.distance(shape.boundary, shapely.boundary(others)) if others else [np.inf]
-    limit = min(max(farthest, full + 2 * radius), max(0.9 * min(gaps), 0.2 * radius))
+    gaps = [shape.boundary.distance(other.boundary) for other in others]
+    gap = min((each for each in gaps if each >= touching), default=np.inf)
+    limit = min(max(farthest, full + 2 * radius), max(0.9 * gap, 0.2 * radius))
     full = min(full, 0.4 * limit)
     return lambda points: ease((limit - own.distance(points, limit)) / (limit - full))
 
 
-def _from_roots(depths: "Depths", part: Part, height: float, shifts: bool) -> Membership:
-    """1 on the edited loop, fading along the part to 0 at the wall, so that it stays rooted."""
+def _from_roots(depths: "Depths", part: Part, clear: float, shifts: bool) -> Membership:
+    """1 on the edited loop, which is `clear` of the wall, and fading to 0 at the part's roots."""
     radius = thickness(enclosed(part.loop))
-    edited = np.column_stack([part.loop, np.full(len(part.loop), height)])
-    clear = max(depths(edited).min(), 0.05 * radius)
+    clear = max(clear, 0.05 * radius)
     clear, box = clear if shifts else min(clear, 1.5 * radius), depths.box + np.c_[[-1, 1]] * radius
 
     def membership(points: np.ndarray) -> np.ndarray:
@@ -184,12 +191,11 @@ def _from_roots(depths: "Depths", part: Part, height: float, shifts: bool) -> Me
     return membership
 
 
-def _within_walls(stack: LoopStack, part: Part, height: float) -> Membership:
-    """1 on a cavity, fading to 0 at the outlines round it."""
+def _within_walls(stack: LoopStack, part: Part, edited: np.ndarray) -> Membership:
+    """1 on a cavity and its (n, 3) `edited` loop, fading to 0 at the outlines round it."""
     own, radius = slabs_of(stack, part), thickness(enclosed(part.loop))
     size, limit = float(np.ptp(stack.packed.points, axis=0).max()), 2.5 * radius + own.gap
     walls = walls_of(stack, part, 1e-3 * size)
-    edited = np.column_stack([part.loop, np.full(len(part.loop), height)])
     clear = max(-walls.level_distance(edited, size).max(), 1e-3 * size)
 
     def membership(points: np.ndarray) -> np.ndarray:
