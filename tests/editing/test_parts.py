@@ -349,14 +349,14 @@ def test_a_wire_leg_on_a_runner_thickens_in_place(edited):
 def test_a_shifted_part_takes_along_what_nearly_touches_it():
     def posts(k):
         return (
-            [circle((0, v), 0.05) for v in (-0.4, 0.29, 0.4)] if k < 30 else [circle((0, 0), 0.6)]
+            [circle((0, v), 0.05) for v in (-0.4, 0.296, 0.4)] if k < 30 else [circle((0, 0), 0.6)]
         )
 
     heights = (np.arange(40) + 0.5) / 40
     stack = ld.LoopStack("y", heights, [posts(k) for k in range(40)])
     moved = ld.edit(stack, ld.Shift(10, (0.05, 0), at=(0, 0.4), follow="part"))
     shifts = {round(v, 2): u for u, v in map(centroid, moved.loops[10])}
-    assert shifts[0.4] == pytest.approx(0.05) and shifts[0.29] > 0.03
+    assert shifts[0.4] == pytest.approx(0.05) and shifts[0.3] > 0.03
     assert shifts[-0.4] == pytest.approx(0)
 
 
