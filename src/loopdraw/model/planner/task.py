@@ -100,10 +100,12 @@ class PlannerTask(LoopTask):
 
     @torch.no_grad()
     def held_out_loss(self) -> float:
+        """Without presence, whose cross-entropy rises as the network grows sure of itself."""
         network, planes = self.model.network, self.model.planes
         batch = self.model.batch([to_record(stack) for stack in self.held_out])
         plan = network.decoder(network.encoder(batch, planes)[0], planes)
-        return float(sum(plan_errors(network.decoder, plan, batch).values()))
+        errors = plan_errors(network.decoder, plan, batch)
+        return float(sum(errors.values()) - errors["presence"])
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
         hidden = ("blocks", "embed.2", "summary", "spread", "whole", "to_outline", "refine")
