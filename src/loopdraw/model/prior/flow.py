@@ -21,7 +21,7 @@ from loopdraw.model.prior.velocities import (
 )
 from loopdraw.training.folder import Tensors, prefixed, under
 
-SOLVER_STEPS = 8  # of the midpoint method, which ends about 0.01 deviations from the exact latent
+SOLVER_STEPS = 12  # of the midpoint method, from noise to a latent
 SOLVED_AT_ONCE = 512
 GUIDANCE, NOISE_CUT = 0.6, 0.18  # at a `truncation` of 1: the weight, and the share of noise lost
 MIN_SCALE = 1e-3  # of a family of one shape
