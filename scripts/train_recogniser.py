@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 from loopdraw import make_shape
 from loopdraw.geometry.frames import turn_from_y_up, turn_to_y_up
 from loopdraw.progress import track
-from loopdraw.studio.recognising import KINDS, WEIGHTS, features, make_network, surface_points
+from loopdraw.studio.recognising import KINDS, WEIGHTS, features, make_network, probe_points
 
 VARIANTS = 3  # of each shape
 BATCH = 48
@@ -56,7 +56,7 @@ def examples(count: int, random: np.random.Generator) -> tuple[torch.Tensor, tor
         label = seed % len(KINDS)
         family = KINDS[label].replace("general", "objects")
         is_lump = family == "objects" and random.random() < 0.5
-        points = surface_points(lump(random) if is_lump else make_shape(family, seed))
+        points = probe_points(lump(random) if is_lump else make_shape(family, seed))
         for _ in range(VARIANTS):
             own = varied(points, family, random)
             side = own[:, ::-1] * (1, 1, -1) if random.random() < 0.5 else own

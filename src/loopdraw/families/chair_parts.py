@@ -15,9 +15,9 @@ from loopdraw.families.solids import (
     around,
     ball,
     lathe,
-    mirrored,
     sheet,
     tube,
+    with_reflections,
 )
 
 
@@ -118,7 +118,7 @@ def four_legs(
         if form == "H":
             ends = [(leg(False, drop) + leg(True, drop)) / 2]
         across = [f.bar([end, end * [-1, 1, 1]], 0.93 * thin) for end in ends]
-    return mirrored(*side) + across
+    return with_reflections(*side) + across
 
 
 def rockers(frame: ChairFrame) -> Solids:
@@ -130,7 +130,7 @@ def rockers(frame: ChairFrame) -> Solids:
     legs = [
         f.bar([(x, f.height, z), (x, 0.005, z)]) for x, z in ((f.front, f.deep), (f.rear, -f.deep))
     ]
-    return mirrored(tube(np.column_stack([x, y, z]), 0.018, SQUARE * [1.3, 1]), *legs)
+    return with_reflections(tube(np.column_stack([x, y, z]), 0.018, SQUARE * [1.3, 1]), *legs)
 
 
 def swivel(draw: Draws, height: float, wheels: float = 0.6) -> Solids:
@@ -167,12 +167,14 @@ def bent_base(draw: Draws, frame: ChairFrame, form: str) -> Solids:
             f.bar([(x - low, f.height, 0.8 * f.deep), (x - low, 0, rear)]),
         ]
         at = np.array([x - low, 0.2 * f.height, 0.8 * rear + 0.16 * f.deep])
-        return [*mirrored(*legs), f.bar([at, at * [-1, 1, 1]], 0.85)]
+        return [*with_reflections(*legs), f.bar([at, at * [-1, 1, 1]], 0.85)]
     corners = [(f.deep, f.height), (front, low), (rear, low)]
     if form == "sled":
-        return mirrored(f.bar(side_view(rounded([*corners, (-f.deep, f.height)], bend, 3), x)))
+        return with_reflections(
+            f.bar(side_view(rounded([*corners, (-f.deep, f.height)], bend, 3), x))
+        )
     runner = f.bar(side_view(rounded(corners, bend, 3), x))
-    return [*mirrored(runner), f.bar([(x, low, rear + low), (-x, low, rear + low)], 0.9)]
+    return [*with_reflections(runner), f.bar([(x, low, rear + low), (-x, low, rear + low)], 0.9)]
 
 
 def framed_back(draw: Draws, back: Back, style: str) -> Solids:
@@ -182,7 +184,7 @@ def framed_back(draw: Draws, back: Back, style: str) -> Solids:
     crest = 1 - draw(0.045, 0.13) / back.rise
     ears = draw.maybe(0.25, 0.03, 0.1) - arch - 0.02
     wide = draw.pick(1, 1, draw(1.1, 1.2)) if ears < -arch else 1
-    parts = mirrored(f.bar(back.upright(1, 0, 1 + ears), 0.96))
+    parts = with_reflections(f.bar(back.upright(1, 0, 1 + ears), 0.96))
     if style == "open":
         low, pad = draw(0.25, 0.7), draw.pick(thick, thick, draw(0.04, 0.06))
         oval = draw.maybe(0.4, 0.2, 0.7)
@@ -220,17 +222,17 @@ def arms(draw: Draws, back: Back, form: str) -> Solids:
     foot = (f.front - 0.01, f.height, z)
     if form == "loop":
         path = rounded([foot, (x + 0.02, y, z + draw(-0.06, 0.04)), root], draw(0.05, 0.2))
-        return mirrored(f.bar(path, 0.9))
+        return with_reflections(f.bar(path, 0.9))
     if form == "panel":
         grid = np.array([[back.at(0.98, 0), foot], [root, (x, y - draw(0, 0.08), z)]])
-        return mirrored(sheet(grid, draw(0.03, 0.07)))
+        return with_reflections(sheet(grid, draw(0.03, 0.07)))
     rest = SQUARE * [draw(1.3, 2.3), 1]
     if form == "tee":
         x += 0.05
         post = rounded([(f.rear - 0.05, f.height, 0), (x, f.height, 0), (x, y, 0)], 0.04, 2)
-        return mirrored(
+        return with_reflections(
             tube(post, 0.016), tube([(x, y, -0.12), (x, y, draw(0.1, 0.17))], 0.016, rest)
         )
-    return mirrored(
+    return with_reflections(
         f.bar([foot, (x, y, z)], 0.85), tube([root, (x, y, z + draw(0.025, 0.06))], 0.0145, rest)
     )

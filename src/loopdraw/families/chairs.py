@@ -16,11 +16,11 @@ from loopdraw.families.solids import (
     both,
     box,
     lathe,
-    mirrored,
     sheet,
     slab,
     tube,
     union,
+    with_reflections,
 )
 
 SHARES = {
@@ -110,7 +110,7 @@ def _side_chair(draw: Draws, style: str) -> Solids:
         parts += chair_parts.rockers(f)
     elif style == "solid" and draw.chance(0.1):  # boards for sides, or a skirt to the floor
         inner = draw.pick(-0.01, f.rear - 0.025)
-        parts += mirrored(box((inner, f.rear + 0.012), (0, height), both(f.deep + 0.01)))
+        parts += with_reflections(box((inner, f.rear + 0.012), (0, height), both(f.deep + 0.01)))
     else:
         parts += chair_parts.four_legs(
             draw,
@@ -260,7 +260,7 @@ def _tub(draw: Draws) -> Solids:
     if railed:
         parts.append(sheet(np.stack([rim - [0, draw(0.035, 0.1), 0], rim]), 0.03))
         posts = draw.pick((0, 4), (0, 2, 4), (0, 1, 3, 5))
-        parts += mirrored(
+        parts += with_reflections(
             *(
                 tube(
                     [
@@ -314,7 +314,7 @@ def _lounge(draw: Draws) -> Solids:
     )
     line = rounded([toe, (f.deep, knee), (-f.deep, f.height), tuple(back.at(0, 1)[[2, 1]])], 0.1, 3)
     parts = [_moulded(draw, line, half + 0.005, 0, draw(0.035, 0.12))]
-    parts += mirrored(
+    parts += with_reflections(
         box((half - 0.03, half + 0.02), (f.height - 0.02, f.height + 0.045), both(f.deep + 0.02))
     )
     form = draw.pick("legs", "legs", "sled", "cantilever", "folding")

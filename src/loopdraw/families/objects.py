@@ -16,11 +16,11 @@ from loopdraw.families.solids import (
     both,
     box,
     lathe,
-    mirrored,
     prism,
     slab,
     tube,
     union,
+    with_reflections,
 )
 
 SHARES = {
@@ -104,7 +104,7 @@ def _cabinet(draw: Draws) -> Solids:
     parts = [
         box((wide - 0.06, wide), (0, feet + 0.02), (z * deep, z * (deep - 0.06))) for z in (-1, 1)
     ]
-    parts = mirrored(*parts) if feet else []
+    parts = with_reflections(*parts) if feet else []
     if draw.chance(0.45):
         return [*parts, _shelving(draw, wide, (feet, feet + height), both(deep))]
     top, lip = feet + min(height, draw(0.4, 1.4)), draw.maybe(0.7, 0.01, 0.04)
@@ -126,13 +126,13 @@ def _bed(draw: Draws) -> Solids:
     posts = draw.pick(top, top, top + 0.3, draw(1.2, 2.0))
     parts = [box(both(wide), (floor, top), both(1), draw.maybe(0.6, 0.03, 0.08))]
     for z, height in ((-1, top + draw(0.2, 0.8)), (1, top + draw(-0.15, 0.3))):
-        parts += mirrored(
+        parts += with_reflections(
             box((wide - 0.08, wide + 0.02), (0, max(posts, 0.3)), (z * 0.93, z * 1.03))
         )
         if z < 0 or draw.chance(0.5):
             parts.append(box(both(wide), (floor, height), (z * 0.95, z * 1.02)))
     if draw.chance(0.6):
-        parts += mirrored(
+        parts += with_reflections(
             box((0.05, wide * 0.85), (top - 0.05, top + draw(0.08, 0.2)), (-0.9, -0.5), 0.06)
         )
     if posts > 1.2 and draw.chance(0.5):  # a bunk
@@ -231,10 +231,10 @@ def _aeroplane(draw: Draws) -> Solids:
     ):
         tip = z - sweep * span
         outline = [(0, z), (span, tip), (span, tip - 0.3 * chord), (0, z - chord)]
-        parts += mirrored(prism(outline, both(draw(0.008, 0.02)), "y"))
+        parts += with_reflections(prism(outline, both(draw(0.008, 0.02)), "y"))
         if z > 0 and draw.chance(0.6):
             x, nose = 0.4 * span, z - 0.4 * sweep * span
-            parts += mirrored(
+            parts += with_reflections(
                 tube([(x, -0.04, nose + 0.1), (x, -0.04, nose - 0.15)], draw(0.04, 0.06))
             )
     fin = draw(0.2, 0.4)
@@ -255,7 +255,7 @@ def _car(draw: Draws) -> Solids:
         for z in (-0.6, 0.62)
     ]
     body = box(both(wide), (0.7 * wheel, belt), both(1), draw(0.04, 0.12))
-    return [body, prism(cabin, both(0.85 * wide), "x"), *mirrored(*wheels)]
+    return [body, prism(cabin, both(0.85 * wide), "x"), *with_reflections(*wheels)]
 
 
 def _animal(draw: Draws) -> Solids:
@@ -268,7 +268,7 @@ def _animal(draw: Draws) -> Solids:
             [(girth / 2, legs + 0.15, 0), (girth * draw(0.6, 1.4), 0, 0)], (1.4 * limb, limb)
         )
         trunk = ball((0, legs + 0.3, 0), (girth, 0.4, 0.7 * girth))
-        return [trunk, ball((0, legs + 0.76, 0), draw(0.1, 0.17)), *mirrored(arm, leg)]
+        return [trunk, ball((0, legs + 0.76, 0), draw(0.1, 0.17)), *with_reflections(arm, leg)]
     head = (0, legs + draw(0.1, 0.7), draw(0.55, 0.8))
     parts = [
         ball((0, legs, 0), (girth, 1.1 * girth, 0.55)),
@@ -277,7 +277,7 @@ def _animal(draw: Draws) -> Solids:
     parts += [tube([(0, legs, 0.3), head], (0.6 * girth, 0.06))]
     parts += [tube([(0, legs, -0.4), (0, legs * draw(0.4, 1.5), -draw(0.65, 0.9))], 0.025)]
     for z in (-0.32, 0.3):
-        parts += mirrored(
+        parts += with_reflections(
             tube(
                 [(girth / 2, legs, z), (0.7 * girth, 0, z + draw(-0.12, 0.12))], (1.4 * limb, limb)
             )
@@ -318,4 +318,4 @@ def _assembly(draw: Draws) -> Solids:
             part = box(both(half[0]), both(half[1]), both(half[2]), draw.maybe(0.3, 0.01, 0.08))
         parts.append(part.rotate((draw.maybe(0.2, -40, 40), 0, 0)).translate(centre))
         anchors.append(centre + 0.55 * half * np.sign(way))
-    return mirrored(*parts) if draw.chance(0.75) else parts
+    return with_reflections(*parts) if draw.chance(0.75) else parts

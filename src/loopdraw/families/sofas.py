@@ -16,10 +16,10 @@ from loopdraw.families.solids import (
     both,
     box,
     lathe,
-    mirrored,
     prism,
     tube,
     union,
+    with_reflections,
 )
 
 SHARES = {
@@ -123,7 +123,7 @@ def straight(draw: Draws, design: Design, half: float) -> Solids:
     return [
         *_seat(design, both(half), design.depth),
         *_back(design, both(half), both(outer if design.arm != "rolled" else half + 0.08)),
-        *mirrored(*_arm(design, half, design.arm_front)),
+        *with_reflections(*_arm(design, half, design.arm_front)),
         *_pillows(draw, design, both(half)),
         *_feet(draw, design, [(both(outer), (0, design.arm_front))]),
     ]
@@ -311,7 +311,7 @@ def _sectional(draw: Draws, design: Design, style: str) -> Manifold:
         ]
     footprints = [((inner, outer if backed else half), (reach - 0.5, reach))]
     if style == "u-shaped":
-        parts, left = mirrored(*wing), -outer
+        parts, left = with_reflections(*wing), -outer
         footprints.append(((-footprints[0][0][1], -inner), footprints[0][1]))
     else:
         parts, left = (

@@ -21,7 +21,7 @@ def union(parts: Iterable[Manifold]) -> Manifold:
     return Manifold.batch_boolean(list(parts), OpType.Add)
 
 
-def mirrored(*parts: Manifold) -> Solids:
+def with_reflections(*parts: Manifold) -> Solids:
     """The parts and their reflections in x = 0."""
     return [*parts, *(part.mirror((1, 0, 0)) for part in parts)]
 

@@ -8,7 +8,7 @@ from loopdraw.families import chair_parts
 from loopdraw.families.chair_parts import Back, ChairFrame
 from loopdraw.families.curves import polygon, rounded, side_view
 from loopdraw.families.draws import Draws
-from loopdraw.families.solids import SQUARE, Solids, both, box, mirrored, sheet, tube
+from loopdraw.families.solids import SQUARE, Solids, both, box, sheet, tube, with_reflections
 
 _WIRE = polygon(6)
 
@@ -24,7 +24,7 @@ def _spider_legs(draw: Draws, height: float, half: float, radius: float) -> Soli
             (knee + splay, 0, side * (knee + 1.3 * splay)),
         ]
         legs.append(tube(rounded(corners, 0.05, 2), radius, _WIRE))
-    return mirrored(*legs)
+    return with_reflections(*legs)
 
 
 def plywood(draw: Draws) -> Solids:
@@ -98,7 +98,7 @@ def wire(draw: Draws) -> Solids:
     if draw.chance(0.35):
         elbow = back.at(1, min(draw(0.18, 0.25) / back.rise, 0.8))[[2, 1]]
         paths.append([elbow, (0.7 * f.deep, elbow[1]), (0.6 * f.deep, f.height)])
-    parts = mirrored(
+    parts = with_reflections(
         *(
             tube(side_view(rounded(path, bend, 3), half), radius * (1 - 0.05 * i), _WIRE)
             for i, path in enumerate(paths)

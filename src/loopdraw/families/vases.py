@@ -39,7 +39,7 @@ SHARES = {style: odds.share for style, odds in STYLE_ODDS.items()}
 
 
 @dataclass(frozen=True)
-class Body:
+class VaseBody:
     """A vase's wall: an (x, z) section, scaled along a profile of (radius, height) points."""
 
     profile: np.ndarray  # its wall runs from height 0 to 1, between any foot and lid
@@ -68,7 +68,7 @@ def build(style: str, draw: Draws) -> Manifold:
     if draw.chance(odds.foot):
         profile = profiles.with_foot(draw, profile)
     height = np.ptp(profile[:, 1]) + 0.4 * (style == "bucket")
-    body = Body(profile, _section(draw), max(height, 2 * profile[:, 0].max()))
+    body = VaseBody(profile, _section(draw), max(height, 2 * profile[:, 0].max()))
     azimuth = draw.weighted({0.0: 3, 90.0: 3, 180.0: 1.5, 270.0: 1.5, 45.0: 0.5, draw(0, 360): 1})
 
     twist = 0.0
@@ -108,7 +108,7 @@ def _section(draw: Draws) -> np.ndarray:
     return section
 
 
-def _cavity(body: Body, wall: float, floor: float) -> np.ndarray:
+def _cavity(body: VaseBody, wall: float, floor: float) -> np.ndarray:
     """The profile of the inside, from the mouth down to `floor` or to where the walls meet."""
     wall /= np.linalg.norm(body.section, axis=1).min()
     radii, heights = body.profile.T
@@ -129,7 +129,7 @@ def _strap(draw: Draws) -> np.ndarray:
     return draw.pick(ROUND, ROUND, ROUND * [draw(1.2, 1.9), 1], SQUARE * [draw(1, 2), 0.85])
 
 
-def _handles(draw: Draws, style: str, body: Body, count: int, azimuth: float) -> Solids:
+def _handles(draw: Draws, style: str, body: VaseBody, count: int, azimuth: float) -> Solids:
     if not count:
         return []
     if style in ("mug", "teapot"):
@@ -199,7 +199,7 @@ def _handle_path(form: str, wall: np.ndarray, out: float, thick: float, lift: fl
     )
 
 
-def _spout(draw: Draws, body: Body, azimuth: float) -> Manifold:
+def _spout(draw: Draws, body: VaseBody, azimuth: float) -> Manifold:
     y0, y1 = draw(0.25, 0.5), draw(0.8, 1.05)
     root = float(body.radius(y0, azimuth))
     clear = body.radius(np.linspace(y0, 1, 6), azimuth).max()
@@ -210,7 +210,7 @@ def _spout(draw: Draws, body: Body, azimuth: float) -> Manifold:
     return tube(side_view(path), radii).rotate((0, azimuth, 0))
 
 
-def _bail(draw: Draws, body: Body, wall: float, azimuth: float) -> Manifold:
+def _bail(draw: Draws, body: VaseBody, wall: float, azimuth: float) -> Manifold:
     """A handle over the mouth: round, square or pointed; upright or tipped."""
     thick, pivot = draw(0.014, 0.024) * body.size, 1 - draw(0.04, 0.12)
     near, far = (

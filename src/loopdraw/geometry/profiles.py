@@ -28,6 +28,8 @@ MAX_FOOT_SLOPE = 0.35  # of a line that runs in to the axis
 
 
 class Envelope(NamedTuple):
+    """How far left and right a drawing reaches at each height."""
+
     heights: np.ndarray
     left: np.ndarray  # NaN where nothing is drawn
     right: np.ndarray
@@ -42,7 +44,7 @@ class Envelope(NamedTuple):
         return self.right - self.left > 3 * self.pen + JOINING_GAP * self.size
 
 
-class Axis(NamedTuple):
+class ProfileAxis(NamedTuple):
     """The line x = `offset` + `slope` y."""
 
     offset: float
@@ -93,10 +95,10 @@ def section_of_curves(
     if len(guides) == 1 and len(curves) > 1 and half is not False:
         guide, xs = guides[0][:, 0].mean(), np.vstack(drawn)[:, 0]
         if not xs.min() + gap < guide < xs.max() - gap:
-            axis = Axis(guide, 0, 1 if xs.mean() > guide else -1)
+            axis = ProfileAxis(guide, 0, 1 if xs.mean() > guide else -1)
     if axis is None:
         warn("the drawing shows no axis, so the page's left edge is taken; draw one to choose")
-        axis = Axis(page_edge, 0, 1)
+        axis = ProfileAxis(page_edge, 0, 1)
 
     placed = [(each - [axis.offset, 0]) * [axis.side or 1, 1] for each in drawn]
     closed = all(np.abs(each[0] - each[-1]).max() <= gap for each in placed)
@@ -130,7 +132,7 @@ def section_of_ink(ink: np.ndarray, pen: float, half: bool | None) -> shapely.Ge
     return section_of_envelope(_envelope_of_pixels(places, pen), abs(axis.side))
 
 
-def find_axis(envelope: Envelope, half: bool | None, tilted: bool) -> Axis | None:
+def find_axis(envelope: Envelope, half: bool | None, tilted: bool) -> ProfileAxis | None:
     """The straightest of the envelope's middle and its two sides; or else where its foot ends."""
     heights, left, right, pen = envelope
     rows, costs = envelope.two_sided, {}
@@ -145,7 +147,7 @@ def find_axis(envelope: Envelope, half: bool | None, tilted: bool) -> Axis | Non
             # The two faces of one thin wall stray by more than the wall is wide.
             if half is False or straying < min(HAND_ERROR, width / 4):
                 cost = straying + TILT_COST * abs(slope) + 1e-9
-                costs[Axis(offset, slope, side)] = cost * (1 if side else WHOLE_PREFERENCE)
+                costs[ProfileAxis(offset, slope, side)] = cost * (1 if side else WHOLE_PREFERENCE)
     best = min(costs, key=costs.__getitem__, default=None)
     foot = None if half is False else _axis_at_foot(envelope)
     if best is None or foot is None:
@@ -202,7 +204,7 @@ def _fit_line(y: np.ndarray, x: np.ndarray, tilted: bool) -> tuple[float, float,
     return offset, slope, float(np.quantile(np.abs(x - slope * y - offset), 0.7))
 
 
-def _axis_at_foot(envelope: Envelope) -> Axis | None:
+def _axis_at_foot(envelope: Envelope) -> ProfileAxis | None:
     """The profile's furthest x, if a level line at one end leads there, or both ends lie there."""
     heights, left, right, pen = envelope
     near = pen + 0.02 * envelope.size
@@ -215,7 +217,7 @@ def _axis_at_foot(envelope: Envelope) -> Axis | None:
         sloping = all(reaching) and np.nanmax(outer) - furthest > near
         if evidence := 2 * (reaching[0] and level[0]) + (reaching[1] and level[1]) + sloping:
             room = np.nanmean(inner) - furthest  # the wall lies away from the axis
-            found.append((room, evidence, Axis(side * (furthest + pen / 2), 0, side)))
+            found.append((room, evidence, ProfileAxis(side * (furthest + pen / 2), 0, side)))
     return max(found)[2] if found else None
 
 

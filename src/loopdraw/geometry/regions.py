@@ -17,7 +17,7 @@ from loopdraw.geometry.indexing import connect, equal_runs, marked, owners
 from loopdraw.geometry.polygons import find_holes, made_valid, signed_area, winding_number
 from loopdraw.geometry.stack import PackedLoops
 
-Step = tuple[Geometry, bool]  # a region, and whether it is added or else erased
+OverlayStep = tuple[Geometry, bool]  # a region, and whether it is added or else erased
 
 
 def plane_region(loops: Iterable[ArrayLike]) -> Polygon | MultiPolygon:
@@ -85,7 +85,7 @@ def nested_region(shapes: Iterable[shapely.Geometry]) -> shapely.Geometry:
     return overlay(list(zip(ordered, ~find_holes(ordered)))) if ordered else Polygon()
 
 
-def overlay(steps: list[Step]) -> Geometry:
+def overlay(steps: list[OverlayStep]) -> Geometry:
     """What is left after adding and erasing regions in order."""
     if all(adds for _, adds in steps):
         return union_of([region for region, _ in steps])
@@ -99,11 +99,11 @@ def overlay(steps: list[Step]) -> Geometry:
     return shapely.multipolygons(polygons_of(list(map(_overlay_cluster, clusters.values()))))
 
 
-def _overlay_cluster(steps: list[Step]) -> Geometry:
+def _overlay_cluster(steps: list[OverlayStep]) -> Geometry:
     """`overlay` by divide and conquer, so that no region is rebuilt for every step."""
     runs = [(union_of([r for r, _ in run]), adds) for adds, run in groupby(steps, lambda s: s[1])]
 
-    def combine(runs: list[Step], needs_erased: bool) -> tuple[Geometry, Geometry]:
+    def combine(runs: list[OverlayStep], needs_erased: bool) -> tuple[Geometry, Geometry]:
         if len(runs) <= 1:
             return union_of([r for r, adds in runs if adds]), union_of(
                 [r for r, a in runs if not a]

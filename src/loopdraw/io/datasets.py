@@ -20,6 +20,8 @@ _HOLD_OUT_EVERY = 10
 
 @dataclass(frozen=True)
 class DataSplit:
+    """The shapes to train on, and those held out."""
+
     spec: authors.PlaneSpec | None  # only the authors' layout has one
     train: list[Source]
     held_out: list[Source]

@@ -22,11 +22,15 @@ _GROUPED = re.compile(r"[-+]?\d{1,3}([,. '])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?")
 
 
 class Row(NamedTuple):
+    """A row of a table, with its line number for messages."""
+
     line: int
     cells: list[str]
 
 
 class Columns(NamedTuple):
+    """What each column of a table holds."""
+
     coordinates: dict[str, int]  # by their names, such as x
     titles: dict[int, str]  # of the other columns, in lower case
     scales: list[float] | None  # to mm, if the header names units

@@ -31,8 +31,8 @@ from loopdraw.editing.rebasing import off_root, unstretched
 from loopdraw.editing.symmetry import symmetric
 from loopdraw.errors import check_choice, check_count, check_positive
 from loopdraw.limits import MAX_UPLOAD_BYTES
-from loopdraw.studio.bases import folder_of, load_base, mesh_base, solid_base, turned
-from loopdraw.studio.buffers import Frame, pack_mesh, pack_textures
+from loopdraw.studio.bases import folder_of, load_base, mesh_base, solid_base
+from loopdraw.studio.buffers import PageFrame, pack_mesh, pack_textures
 from loopdraw.studio.models import TURNED
 from loopdraw.studio.previews import pack_drag
 from loopdraw.studio.recognising import recognise
@@ -106,7 +106,9 @@ def shape(workshop: Workshop, request: Request) -> bytes:
         "up": result.shape.metadata.get("up", "y"),
         "units": result.shape.metadata.get("units"),
     }
-    return pack_mesh(result.surface, Frame(result.base_bounds, result.axis), result.stack, header)
+    return pack_mesh(
+        result.surface, PageFrame(result.base_bounds, result.axis), result.stack, header
+    )
 
 
 def textures(workshop: Workshop, request: Request) -> bytes:
@@ -231,7 +233,7 @@ def vessel(workshop: Workshop, request: Request) -> bytes:
         result.shape, request["wall_mm"], height_mm=sizes.get("height_mm"), **_how(result)
     )
     header = {"units": mesh.metadata.get("units")}
-    return pack_mesh(mesh, Frame(np.array(mesh.bounds), "y"), None, header)
+    return pack_mesh(mesh, PageFrame(np.array(mesh.bounds), "y"), None, header)
 
 
 def download(workshop: Workshop, request: Request) -> bytes:
@@ -246,7 +248,7 @@ def download(workshop: Workshop, request: Request) -> bytes:
     if format != "base":
         result = workshop.result(work)
         return _exported(
-            turned(result.shape, -result.turns), format, _sizes(request) | _how(result)
+            quarter_turned(result.shape, -result.turns), format, _sizes(request) | _how(result)
         )
     if (start := workshop.result(work, 0)).is_mesh:
         return _exported(start.shape, "ply", {})

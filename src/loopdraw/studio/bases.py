@@ -41,7 +41,7 @@ def files_base(name: str, files: Mapping[str, bytes], up: str, turns: int) -> Ba
 def mesh_base(mesh: Any, turns: int = 0) -> Base:
     """A base for a mesh in memory, which has had its `turns` already."""
     with folder_of({}) as folder:
-        save_mesh(turned(mesh, -turns), folder / "shape.ply")
+        save_mesh(quarter_turned(mesh, -turns), folder / "shape.ply")
         files = {path.name: path.read_bytes() for path in sorted(folder.iterdir())}
     return files_base("shape.ply", files, mesh.metadata.get("up", "y"), turns)
 
@@ -62,7 +62,7 @@ def load_base(base: Any, appearance: bool = True) -> Any:
     with folder_of(files) as folder:
         mesh = load_mesh(folder / base["mesh"], base.get("up"), appearance=appearance)
     mesh.metadata.pop("source", None)  # messages would name the folder
-    return turned(mesh, turns_of(base))
+    return quarter_turned(mesh, turns_of(base))
 
 
 def turns_of(base: Mapping[str, Any]) -> int:
@@ -70,7 +70,7 @@ def turns_of(base: Mapping[str, Any]) -> int:
     return check_count("turns", base.get("turns", 0), 0, 3) if base.keys() & MESHED else 0
 
 
-def turned(mesh: Any, turns: int) -> Any:
+def quarter_turned(mesh: Any, turns: int) -> Any:
     """`mesh` after quarter turns about y, anticlockwise from above. Its numbers stay exact."""
     if turns % 4 == 0:
         return mesh

@@ -14,7 +14,7 @@ from loopdraw.io.meshes.visuals import base_colour, base_texture
 TEXTURE_SIDE = 4_096  # larger pictures are shown smaller, but are downloaded whole
 
 
-class Frame:
+class PageFrame:
     """Takes (x, y, z) to (u, v, height), centred in `bounds` with their longest side as 1."""
 
     def __init__(self, bounds: np.ndarray, axis: str) -> None:
@@ -37,7 +37,7 @@ def pack(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
 
 def pack_mesh(
     mesh: Any,
-    frame: Frame,
+    frame: PageFrame,
     stack: LoopStack | None,
     header: Mapping[str, Any],
     **per_vertex: np.ndarray,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from loopdraw import Drag, InputError, Scale
-from loopdraw.studio.buffers import Frame, pack_mesh
+from loopdraw.studio.buffers import PageFrame, pack_mesh
 from loopdraw.studio.results import Result
 
 # The family's answer is not linear in the amount, so the page gets a table of it.
@@ -23,7 +23,7 @@ def pack_drag(result: Result, edits: Sequence[Any]) -> bytes:
     for edit in edits:
         drags.append(Drag(mesh, edit, result.model, result.axis, len(result.stack.heights)))
         mesh = drags[-1].shape
-    frame = Frame(result.base_bounds, result.axis)
+    frame = PageFrame(result.base_bounds, result.axis)
     names = "influence", "twin"
     arrays = {name: _influence(drag, mesh, frame) for name, drag in zip(names, drags)}
     header = {}
@@ -33,7 +33,7 @@ def pack_drag(result: Result, edits: Sequence[Any]) -> bytes:
     return pack_mesh(mesh, frame, result.stack, header, **arrays)
 
 
-def _influence(drag: Drag, mesh: Any, frame: Frame) -> np.ndarray:
+def _influence(drag: Drag, mesh: Any, frame: PageFrame) -> np.ndarray:
     """(n, 3) weights and centres. Vertices that a later drag added take those of the nearest."""
     values = np.column_stack([drag.weights, (drag.centres - frame.centre[:2]) / frame.size])
     if len(values) == len(mesh.vertices):

@@ -34,7 +34,7 @@ class Recognition(NamedTuple):
 
 def recognise(meshes: Sequence[Any]) -> Recognition:
     """The likeliest kind for Y-up `meshes`, which are all of one kind and face one way."""
-    rows = np.array([features(surface_points(mesh)) for mesh in meshes])
+    rows = np.array([features(probe_points(mesh)) for mesh in meshes])
     with torch.no_grad():
         scores = _network()(torch.from_numpy(rows)).mean(dim=0).numpy() + np.log(POSES)
     turns, kind = np.unravel_index(scores.argmax(), scores.shape)
@@ -56,7 +56,7 @@ def make_network() -> nn.Module:
     )
 
 
-def surface_points(mesh: Any) -> np.ndarray:
+def probe_points(mesh: Any) -> np.ndarray:
     """(POINTS, 3) points, the same for the same mesh."""
     return trimesh.sample.sample_surface(mesh, POINTS, seed=0)[0]
 

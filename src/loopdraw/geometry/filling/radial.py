@@ -49,6 +49,7 @@ class Samples(NamedTuple):
 
 
 def join_samples(groups: Sequence[Samples]) -> Samples:
+    """All the `groups` as one."""
     return Samples(*map(np.concatenate, zip(*groups)))
 
 

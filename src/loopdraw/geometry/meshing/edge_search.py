@@ -15,6 +15,8 @@ MAX_VISITS = 300
 
 
 class NearestEdges(NamedTuple):
+    """For each point searched from, the nearest edge."""
+
     edge: np.ndarray  # -1 where none was found
     share: np.ndarray  # how far along the edge its nearest point is
     distance: np.ndarray  # infinite where none was found

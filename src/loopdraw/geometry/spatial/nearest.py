@@ -21,7 +21,7 @@ from loopdraw.geometry.spatial.simd import (
     where_less,
 )
 
-Neighbours = tuple[np.ndarray, np.ndarray]  # squared distances, and indices of the nearest points
+NearestPoints = tuple[np.ndarray, np.ndarray]  # their squared distances and indices
 
 
 def as_points(points: ArrayLike) -> np.ndarray:
@@ -46,7 +46,7 @@ class PointTree:
         count = _build(self._rows, self._rows.view(np.int64), boxes, nodes)
         self._boxes, self._nodes = boxes[:count].copy(), nodes[:count].copy()
 
-    def nearest_in(self, other: "PointTree") -> Neighbours:
+    def nearest_in(self, other: "PointTree") -> NearestPoints:
         """For each of these points, the squared distance to and index of its nearest in `other`."""
         squared = np.empty(len(self._rows), np.float32)
         indices = np.empty(len(self._rows), np.int64)
@@ -58,7 +58,7 @@ class PointTree:
         return float(self.nearest_in(other)[0].sum()) / len(self._rows)
 
 
-def nearest(queries: ArrayLike, points: ArrayLike) -> Neighbours:
+def nearest(queries: ArrayLike, points: ArrayLike) -> NearestPoints:
     """The nearest of the (m, 3) `points` to each of the (n, 3) `queries`.
 
     Returns:
@@ -67,13 +67,13 @@ def nearest(queries: ArrayLike, points: ArrayLike) -> Neighbours:
     return _find_neighbours(queries, points, both=False)[0]
 
 
-def nearest_both(a: ArrayLike, b: ArrayLike) -> tuple[Neighbours, Neighbours]:
+def nearest_both(a: ArrayLike, b: ArrayLike) -> tuple[NearestPoints, NearestPoints]:
     """`nearest(a, b)` and `nearest(b, a)`, sharing the work."""
     forward, backward = _find_neighbours(a, b, both=True)
     return forward, backward
 
 
-def _find_neighbours(first: ArrayLike, second: ArrayLike, both: bool) -> list[Neighbours]:
+def _find_neighbours(first: ArrayLike, second: ArrayLike, both: bool) -> list[NearestPoints]:
     sets = as_points(first), as_points(second)
     directions = [(0, 1), (1, 0)][: 1 + both]
     if all(points.dtype == np.float32 for points in sets):

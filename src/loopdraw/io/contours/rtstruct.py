@@ -33,6 +33,8 @@ _SLACK = 0.02  # mm; coordinates are stored as rounded decimals
 
 
 class Contour(NamedTuple):
+    """One contour of a structure set, in patient coordinates."""
+
     points: np.ndarray  # (n, 3)
     item: Any  # its DICOM dataset
 

@@ -36,6 +36,8 @@ class Mark(NamedTuple):
 
 
 class ScanSlices(NamedTuple):
+    """Where a scan's slices lie, as far as a structure set shows."""
+
     levels: np.ndarray  # rising, with one more at each end than the file shows
     images: dict[float, Image]  # by level, where known
     spacing: float  # the usual one

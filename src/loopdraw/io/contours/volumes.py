@@ -28,18 +28,24 @@ _NRRD_SPATIAL_KINDS = ("domain", "space", "???", "none")
 
 
 class Segment(NamedTuple):
+    """A named label of a volume."""
+
     name: str
     layer: int
     value: int | None  # None is any but zero
 
 
 class VolumeGrid(NamedTuple):
+    """The size of a volume, and its voxels' place in space."""
+
     shape: tuple[int, ...]
     affine: np.ndarray  # from (i, j, k, 1) to (x, y, z, 1)
     placement: dict[str, Any]  # the fields that say so in the file's own header
 
 
 class Volume(NamedTuple):
+    """What a NIfTI or NRRD file holds."""
+
     layers: np.ndarray  # (layer, i, j, k); overlapping segments are kept in separate layers
     grid: VolumeGrid
     segments: list[Segment]  # those that the file names

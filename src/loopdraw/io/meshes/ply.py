@@ -38,12 +38,16 @@ PropertyValues = dict[str, tuple[np.ndarray, np.ndarray]]
 
 
 class Property(NamedTuple):
+    """A field that the header declares, with its NumPy type code."""
+
     name: str
     code: str
     size_code: str  # empty unless it is a list
 
 
 class Element(NamedTuple):
+    """A table that the header declares, such as the vertices."""
+
     name: str
     records: int
     properties: list[Property]

@@ -15,6 +15,8 @@ Placed = list[tuple[Hashable, np.ndarray]]  # nodes, each with its 4 x 4 matrix
 
 
 class Node(NamedTuple):
+    """A node's own (vertices, faces) pairs, and the nodes that it places."""
+
     meshes: list[tuple[np.ndarray, np.ndarray]]
     children: Placed
 

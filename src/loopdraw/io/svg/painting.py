@@ -13,7 +13,7 @@ from shapely import Geometry
 from loopdraw.errors import warn
 from loopdraw.geometry.polygons import made_valid
 from loopdraw.geometry.regions import (
-    Step,
+    OverlayStep,
     fill_region,
     nested_region,
     overlay,
@@ -134,9 +134,9 @@ def bright_region(shapes: list[Shape], by_alpha: bool) -> Geometry:
 
 def _sort_paints(
     shapes: list[Shape], page: Geometry | None, pale: float, faint: float
-) -> tuple[list[Step], dict[bytes | None, list[tuple[Geometry, Geometry | None]]], int]:
+) -> tuple[list[OverlayStep], dict[bytes | None, list[tuple[Geometry, Geometry | None]]], int]:
     """The steps of painting, the bare outlines under each clip, and a count of pale shapes."""
-    steps: list[Step] = []
+    steps: list[OverlayStep] = []
     outlines, colours, left_out = defaultdict(list), [], set()
     for shape in shapes:
         bare = shape.fill is None or not shape.fill[3]

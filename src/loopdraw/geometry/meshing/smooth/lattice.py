@@ -17,6 +17,8 @@ MIN_NOTCHES = 24  # this many concave vertices make a staircase, in loops of unk
 
 
 class Voxels(NamedTuple):
+    """The label volume whose voxels a stack's loops outline."""
+
     mask: np.ndarray  # [i, j, plane], with `PADDING` on all sides
     origin: np.ndarray  # the (u, v) of i = j = 0
     steps: np.ndarray  # (2, 2) rows: the (u, v) steps of i and j, which turn anticlockwise

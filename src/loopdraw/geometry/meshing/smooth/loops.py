@@ -33,6 +33,8 @@ DRAWING_TOLERANCE = 1 / 1500
 
 
 class CurvedLoops(NamedTuple):
+    """A stack's loops with points added along smooth curves."""
+
     boundary: Boundary  # with its `corners` marked
     firsts: np.ndarray  # where each vertex of the coarse boundary is in the fine one
     curved: np.ndarray  # for each loop, whether it is curved rather than angular

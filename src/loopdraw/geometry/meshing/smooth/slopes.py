@@ -22,6 +22,8 @@ BLURS = 2  # passes that even out the measured slopes along each loop
 
 
 class Slopes(NamedTuple):
+    """How the surface leans where it meets each point of each loop."""
+
     normals: np.ndarray  # (2n, 2) each facing's unit normal in the plane
     tilts: np.ndarray  # [side, facing]: of the surface as it leaves the plane
     onward: np.ndarray  # [side, facing]: the mean tilt, if it carried on to the middle of the slab

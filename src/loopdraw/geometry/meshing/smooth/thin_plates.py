@@ -22,6 +22,8 @@ SPLITTING_ROUNDS = 9, 2  # before each fairing
 
 
 class Plates(NamedTuple):
+    """The curved patches that close ends and branches."""
+
     vertices: np.ndarray  # (n, 3), numbered after those of the bands
     faces: np.ndarray
     patch: np.ndarray  # of each face
