@@ -31,7 +31,7 @@ from loopdraw.editing.rebasing import off_root, unstretched
 from loopdraw.editing.symmetry import symmetric
 from loopdraw.errors import check_choice, check_count, check_positive
 from loopdraw.limits import MAX_UPLOAD_BYTES
-from loopdraw.studio.bases import folder_of, load_base, mesh_base, solid_base
+from loopdraw.studio.bases import folder_of, load_base, mesh_base, quarter_turned, solid_base
 from loopdraw.studio.buffers import PageFrame, pack_mesh, pack_textures
 from loopdraw.studio.models import TURNED
 from loopdraw.studio.previews import pack_drag
