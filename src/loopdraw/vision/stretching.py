@@ -14,10 +14,10 @@ from loopdraw.vision.data.variants import MIRRORS
 
 KNOTS = 41  # heights at which the series are summed
 # The deviation of each series' first term: the logs of size, of aspect and of the gap between
-# planes, and the shifts along u and v at box diagonal 1. Term n has 1 / (n + 1)^DECAY of it.
-DEVIATIONS, DECAY = (0.08, 0.03, 0.08, 0.015, 0.015), 0.6
+# planes, and the shifts along u and v at box diagonal 1. Term n has 1 / (n + 1) of it.
+DEVIATIONS = 0.08, 0.03, 0.08, 0.015, 0.015
 FIRST_SHIFT = 3  # its place among them
-TERMS = 5  # many more would follow the noise of an outline, and ripple a straight wall
+TERMS = 3  # more would follow the faults of a mask, bending legs and rippling straight walls
 
 
 class Stretch:
@@ -35,7 +35,7 @@ class Stretch:
             if series - FIRST_SHIFT == mirrored:
                 continue
             for n in range(0, TERMS, 2 if stack.axis == mirror else 1):
-                wave = deviation * np.cos(n * np.linspace(0, np.pi, KNOTS)) / (n + 1) ** DECAY
+                wave = deviation * np.cos(n * np.linspace(0, np.pi, KNOTS)) / (n + 1)
                 modes.append(np.outer(wave, np.arange(len(DEVIATIONS)) == series))
         self.modes = torch.tensor(np.stack(modes, axis=2), dtype=torch.float32, device=device)
         self.size = len(modes)
