@@ -120,7 +120,9 @@ def _draw(explanation: Explanation, folder: Path, bounds: np.ndarray, force: boo
         for number, stop in enumerate(stops):
             chart.annotate(str(number), stop, (5, 5), textcoords="offset points", color=ink)
         labels = [f"{name}-{number}" for number in range(len(shapes))]
-        sheet = contact_sheet(shapes, 5, labels=labels, bounds=bounds, colour=ink, show="solid")
+        sheet = contact_sheet(
+            shapes, 5, labels=labels, bounds=bounds, colour=ink, show="solid", shadow=False
+        )
         save_picture(sheet, folder / file, force)
     first, second = (f"{share:.0%} of the variance" for share in explanation.shares)
     chart.set(xlabel=f"first component: {first}", ylabel=f"second component: {second}")
