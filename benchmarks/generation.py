@@ -91,9 +91,10 @@ def blends(data: Path, model: str = "vases", pairs: int = 20, out: Picture = Non
 def completion(
     data: Path, model: str = "vases", up: str = "y", limit: int = 25, out: Picture = None
 ) -> None:
-    """Complete DATA's held-out shapes from five planes, beside a loft of those."""
+    """Complete DATA's shapes from five planes, beside a loft of those. Held-out ones come first."""
     loaded, errors, whole, pictured = ld.load_model(model), [], [], []
-    for path in split_files(data)[1][:limit]:
+    training, held_out = split_files(data)
+    for path in [*held_out, *training][:limit]:
         mesh = ld.load_mesh(path, up)
         stack = ld.slice_mesh(mesh, loaded.axis, 40)
         loops = [stack.loops[k] for k in KNOWN]

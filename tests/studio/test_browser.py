@@ -163,7 +163,7 @@ def test_handles_are_added_moved_removed_and_deleted(start, column):
     user.page.select_option("#mirror", "v")
     user.page.locator("#plane").fill("20")
     user.page.click("#section-tools [value=ring]")
-    click_section(user, (0, 33))
+    click_section(user, (0, -33))  # away from the last click, or it could be a double click
     user.settle()
     user.page.click("#section-tools [value=points]")
     user.drag(user.section_pixel((0, 33)), user.section_pixel((0, 38)))

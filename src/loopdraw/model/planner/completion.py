@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from loopdraw.model.planner.model import PlannerModel
 
 DRAWS = 512
-NEIGHBOURS = 60  # a draw as far off as the one of this rank has a weight of 1 / e
+NEIGHBOURS = 200  # a draw as far off as the one of this rank has a weight of 1 / e
 RIDGES = 2e-4 * 4.0 ** np.arange(8)  # on squared features, which are lengths in the unit frame
 MAX_VARIANCE = 0.3  # of the estimate, beside one draw's; more would be extrapolation
 DENOISING_TIME = 0.4
