@@ -11,7 +11,7 @@ from loopdraw.vision.data.variants import normalised
 from loopdraw.vision.framing import crop_object
 from loopdraw.vision.matching import Estimate, Matcher
 from loopdraw.vision.shapes import shape_points
-from loopdraw.vision.stretching import Stretch
+from loopdraw.vision.stretching import StackDeformation
 
 CPU = torch.device("cpu")
 
@@ -19,7 +19,7 @@ CPU = torch.device("cpu")
 @pytest.mark.parametrize("axis", "xyz")
 def test_a_stretch_keeps_the_mirror_and_moves_a_stack_as_it_does_points(axis):
     stack = ld.slice_mesh(normalised(ld.make_shape("chairs", 0)), axis)
-    stretch, points = Stretch(stack, "x", CPU), torch.tensor(stack.vertices)
+    stretch, points = StackDeformation(stack, "x", CPU), torch.tensor(stack.vertices)
     assert stretch.points(points, torch.zeros(stretch.size)) == pytest.approx(points, abs=1e-6)
     amounts = 5 * torch.randn(stretch.size, generator=torch.Generator().manual_seed(0))
     moved, flip = stretch.points(points, amounts), torch.tensor([-1, 1, 1])

@@ -28,6 +28,7 @@ class Files(Protocol):
 
 
 def edits_to_document(edits: Iterable[Edit]) -> dict[str, Any]:
+    """`edits` as the JSON values of an edit list."""
     return {"format": FORMAT, "version": VERSION, "edits": [edit.to_document() for edit in edits]}
 
 

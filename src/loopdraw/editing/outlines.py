@@ -30,6 +30,7 @@ def placed(drawing: PlaneLoops, centre: Any = None, width: float | None = None) 
 
 
 def turn_matrix(radians: float) -> np.ndarray:
+    """The (2, 2) matrix that turns a column vector from u towards v."""
     cos, sin = np.cos(radians), np.sin(radians)
     return np.array([[cos, -sin], [sin, cos]])
 
@@ -69,6 +70,7 @@ def offset(region: Any, distance: float) -> Any:
 
 
 def surrounds(outer: np.ndarray, inner: np.ndarray) -> bool:
+    """Whether the loop `inner` is nested in `outer`."""
     return bool(lies_inside(enclosed(inner), enclosed(outer)))
 
 

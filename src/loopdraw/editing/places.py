@@ -12,6 +12,7 @@ from loopdraw.geometry.stack import LoopStack
 
 
 def check_plane(stack: LoopStack, plane: int, owner: str = "the shape") -> int:
+    """`plane`, if `stack` has it. The message calls the stack `owner`."""
     if not 0 <= plane < len(stack.heights):
         last = len(stack.heights) - 1
         raise InputError(f"plane {plane} does not exist: {owner} has planes 0 to {last}")
@@ -19,6 +20,7 @@ def check_plane(stack: LoopStack, plane: int, owner: str = "the shape") -> int:
 
 
 def check_loop(loops: Sized, loop: int, owner: str) -> int:
+    """`loop`, if it is the number of one of the `loops` of `owner`."""
     if not 0 <= loop < len(loops):
         present = {0: "no loops", 1: "only loop 0"}.get(len(loops), f"loops 0 to {len(loops) - 1}")
         raise InputError(f"loop {loop} does not exist: {owner} has {present}")
@@ -48,10 +50,12 @@ def loop_at(loops: PlaneLoops, point: Sequence[float] | np.ndarray) -> int:
 
 
 def nearest_planes(stack: LoopStack, heights: np.ndarray) -> np.ndarray:
+    """For each of the `heights`, the number of the nearest plane."""
     return np.searchsorted((stack.heights[1:] + stack.heights[:-1]) / 2, heights)
 
 
 def plane_at(stack: LoopStack, height: float) -> int:
+    """The number of the plane nearest to `height`, which must be within the shape."""
     low, high = stack.extent
     slack = 1e-3 * (high - low)  # the ends as a message rounds them
     if not low - slack <= height <= high + slack:

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from loopdraw.editing.deformations import Deformation
-from loopdraw.editing.surface import Cuts, SplitRule, Surface, meets, on_grid
+from loopdraw.editing.surface import EdgeCuts, SplitRule, Surface, meets, on_grid
 from loopdraw.geometry.surface.triangles import norms
 
 # Lengths are shares of the shape's longest side.
@@ -30,7 +30,7 @@ def refined(surface: Surface, deformation: Deformation, size: float) -> Surface:
         return surface
 
     def split(rule: SplitRule, levelness: float = LEVELNESS) -> tuple[Surface, np.ndarray]:
-        def on_long_edges(a: np.ndarray, b: np.ndarray) -> Cuts:
+        def on_long_edges(a: np.ndarray, b: np.ndarray) -> EdgeCuts:
             # Both faces of such an edge are among the rows.
             tried = np.flatnonzero(meets(box, a, b) & (np.abs(b - a) >= shortest).any(axis=1))
             edges, shares = rule(a[tried], b[tried])
@@ -45,7 +45,7 @@ def refined(surface: Surface, deformation: Deformation, size: float) -> Surface:
         levels = np.union1d(levels, stages[-1][0])
     surface, rows = split(partial(_at_levels, deformation, stages))
 
-    def where_bent(a: np.ndarray, b: np.ndarray) -> Cuts:
+    def where_bent(a: np.ndarray, b: np.ndarray) -> EdgeCuts:
         # A bend falls with the square of an edge's length.
         bends = _bends(deformation, a, b, np.full(len(a), 0.5)) / (MIDPOINT_TOLERANCE * size)
         counts = np.sqrt(bends[bent := np.flatnonzero(bends > 1)])
@@ -66,7 +66,7 @@ def refined(surface: Surface, deformation: Deformation, size: float) -> Surface:
 
 def _at_levels(
     deformation: Deformation, stages: list[tuple[np.ndarray, float]], a: np.ndarray, b: np.ndarray
-) -> Cuts:
+) -> EdgeCuts:
     """Cut the pieces of each edge again and again, at each stage's heights and tolerance."""
     edges, starts, ends = np.arange(len(a)), np.zeros(len(a)), np.ones(len(a))
     for levels, tolerance in stages:

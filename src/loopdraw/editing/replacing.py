@@ -131,7 +131,7 @@ def deleted(shape: Editable, place: Place, doomed: PlaneLoops, at: Any = None) -
             shape = shape.deformed(Motion(influence, Amount.of(Scale(0, STUB))))
         cut = enclosed(loop if others else stub).buffer(shape.slab * (0.5 if others else 4))
         half = shape.slab / 2
-        shape = shape.joined(prism(cut, place.height - half, place.height + half), subtract=True)
+        shape = shape.joined(extruded(cut, place.height - half, place.height + half), subtract=True)
     return shape
 
 
@@ -144,7 +144,7 @@ def _within(stack: LoopStack, part: Part, limits: Span) -> Part:
     return replace(part, loops=loops, rest=rest)
 
 
-def prism(region: shapely.Geometry, low: float, high: float) -> Solid:
+def extruded(region: shapely.Geometry, low: float, high: float) -> Solid:
     """The solid with the outline of `region` from `low` to `high`."""
     outline = region_loops(region)[0]
     return swept_solid(np.array([np.c_[outline, np.full(len(outline), h)] for h in (low, high)]))
@@ -157,7 +157,7 @@ def replaced(
     for place, new in planes.items():
         for i, j in matches(old := shape.section(place.height), new).items():
             for wing in _wings(old[i], new[j]):
-                shape = shape.joined(prism(wing, *_wing_span(shape, place)))
+                shape = shape.joined(extruded(wing, *_wing_span(shape, place)))
     if _is_other_body(shape, planes):
         return _spliced(shape, planes)
     moves: dict[Place, tuple[list[np.ndarray], list[np.ndarray]]] = {}
@@ -212,7 +212,7 @@ def cut_across(shape: Editable, low: float, high: float) -> Editable:
     """Without all that lies between two heights."""
     points = shape.triangles[0][:, :2]
     box = shapely.box(*(points.min(axis=0) - shape.slab), *(points.max(axis=0) + shape.slab))
-    return shape.joined(prism(box, low, high), subtract=True)
+    return shape.joined(extruded(box, low, high), subtract=True)
 
 
 def _warped(

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     import trimesh
 
 # From the (e, 3) ends of some edges: the edge of each new vertex, and how far along it that is.
-Cuts = tuple[np.ndarray, np.ndarray]
-SplitRule = Callable[[np.ndarray, np.ndarray], Cuts]
+EdgeCuts = tuple[np.ndarray, np.ndarray]
+SplitRule = Callable[[np.ndarray, np.ndarray], EdgeCuts]
 
 LONG = 1.5  # an edge of more grid spacings than this is cut
 GRADING = 3.0  # between the spacings of one grid and the next
@@ -32,7 +32,7 @@ SOLID_PLANES = 128
 
 def on_grid(
     a: np.ndarray, b: np.ndarray, spacings: np.ndarray | float, box: np.ndarray | None = None
-) -> Cuts:
+) -> EdgeCuts:
     """Cuts where long edges cross the planes of a grid along their longest side, within `box`.
 
     Neighbouring edges are so cut side by side, and a sliver becomes a ladder. Halving it again
@@ -221,7 +221,7 @@ class Surface:
             found[found] = inside(points[found])
             return found
 
-        def at_border(a: np.ndarray, b: np.ndarray) -> Cuts:
+        def at_border(a: np.ndarray, b: np.ndarray) -> EdgeCuts:
             counts = (np.ceil(norms(b - a) / detail).astype(int).clip(1) + 1) * meets(box, a, b)
             edges, steps = enumerate_runs(counts)
             shares = np.clip(steps / (counts[edges] - 1), SNAP, 1 - SNAP)

@@ -11,8 +11,8 @@ from loopdraw.families.draws import Draws
 from loopdraw.families.solids import (
     ROUND,
     SQUARE,
+    Interval,
     Solids,
-    Span,
     both,
     box,
     lathe,
@@ -135,14 +135,14 @@ def _arm_room(design: Design) -> float:
     return design.arm_width * shares.get(design.arm, 1)
 
 
-def _cushions(design: Design, x: Span) -> list[Span]:
+def _cushions(design: Design, x: Interval) -> list[Interval]:
     """Spans that overlap a little, so that a seam is a groove and never a slit."""
     count = max(1, round((x[1] - x[0]) / design.cushion))
     lap = 0.3 * design.plump
     return [(a - lap, b + lap) for a, b in pairwise(np.linspace(*x, count + 1))]
 
 
-def _seat(design: Design, x: Span, front: float, start: float = 0.02) -> Solids:
+def _seat(design: Design, x: Interval, front: float, start: float = 0.02) -> Solids:
     frame = box(
         (x[0] - 0.03, x[1] + 0.03), (design.floor, design.deck), (start, front), design.soft / 3
     )
@@ -155,7 +155,7 @@ def _leaning(part: Manifold, slope: float, level: float) -> Manifold:
     return part.transform([[1, 0, 0, 0], [0, 1, 0, 0], [0, -slope, 1, slope * level]])
 
 
-def _back(design: Design, seat: Span, x: Span) -> Solids:
+def _back(design: Design, seat: Interval, x: Interval) -> Solids:
     """The backrest across `x`, with cushions across `seat`."""
     d = design
     slope = d.lean / (d.top - d.floor)
@@ -231,7 +231,7 @@ def _arm(design: Design, inner: float, front: float) -> Solids:
     return [box(x, (low, top + 0.002), z, d.soft)]
 
 
-def _pillows(draw: Draws, design: Design, x: Span) -> Solids:
+def _pillows(draw: Draws, design: Design, x: Interval) -> Solids:
     if x[1] - x[0] < 1 or not draw.chance(0.25):
         return []
     size, turn = draw(0.16, 0.23), draw(0, 35)
@@ -244,7 +244,7 @@ def _pillows(draw: Draws, design: Design, x: Span) -> Solids:
     return pillows[: draw.pick(1, 2, 2, 2)]
 
 
-def _feet(draw: Draws, design: Design, footprints: list[tuple[Span, Span]]) -> Solids:
+def _feet(draw: Draws, design: Design, footprints: list[tuple[Interval, Interval]]) -> Solids:
     """Legs, runners, a plinth or a metal frame under each (x, z) rectangle."""
     if not design.floor:
         return []

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from loopdraw.families.curves import polygon
 from loopdraw.geometry.polygons import oriented
 
-Span = tuple[float, float]
+Interval = tuple[float, float]
 Solids = list[Manifold]
 
 SQUARE, ROUND, CIRCLE = polygon(4), polygon(10), polygon(24)
@@ -77,7 +77,7 @@ def _fillet_template(steps: int) -> tuple[np.ndarray, np.ndarray]:
     return np.stack(np.broadcast_arrays(sx, sy, sz), -1), np.stack(np.broadcast_arrays(x, y, z), -1)
 
 
-def box(x: Span, y: Span, z: Span, soft: float = 0.0) -> Manifold:
+def box(x: Interval, y: Interval, z: Interval, soft: float = 0.0) -> Manifold:
     """A box between the given coordinates, its edges rounded by the radius `soft`."""
     low, high = np.sort([x, y, z]).T
     if not soft:
@@ -88,7 +88,7 @@ def box(x: Span, y: Span, z: Span, soft: float = 0.0) -> Manifold:
     return loft_rings(low + half + corners * (half - radius) + directions * radius)
 
 
-def both(half: float) -> Span:
+def both(half: float) -> Interval:
     """The span from -`half` to `half`."""
     return -half, half
 
@@ -100,7 +100,7 @@ def lathe(profile: ArrayLike, section: np.ndarray = CIRCLE, twist: float = 0.0) 
     return loft_rings(np.stack(np.broadcast_arrays(flat.real, y, flat.imag), axis=-1), fan=True)
 
 
-def slab(outline: np.ndarray, y: Span, soft: float = 0.0) -> Manifold:
+def slab(outline: np.ndarray, y: Interval, soft: float = 0.0) -> Manifold:
     """An (x, z) outline around the origin, between two heights, with a `soft` upper edge."""
     if not soft:
         return lathe([(1, y[0]), (1, y[1])], outline)
@@ -143,7 +143,7 @@ def sheet(grid: np.ndarray, thickness: ArrayLike) -> Manifold:
     return loft_rings(np.concatenate([grid + offset, (grid - offset)[:, ::-1]], axis=1))
 
 
-def prism(outline: ArrayLike, span: Span, axis: str) -> Manifold:
+def prism(outline: ArrayLike, span: Interval, axis: str) -> Manifold:
     """Any simple outline pushed along x, as (z, y); along y, as (x, z); or along z, as (x, y)."""
     points = np.array(outline, dtype=float)
     section = CrossSection([oriented(points, hole=False).copy()])

@@ -10,6 +10,8 @@ from loopdraw.model.inputs import MAX_MODEL_PLANES
 
 @dataclass(frozen=True)
 class ModelConfig:
+    """What a loop model keeps in its `config.json`."""
+
     kind: str  # "loops" for the default network, "paper" for the published one
     axis: str = "y"  # along which shapes are sliced
     up: str = "y"  # of the training files

@@ -17,6 +17,8 @@ DECAY_SHARE = 0.8  # the last share of the budget, over which the learning rate 
 
 
 class Clock(NamedTuple):
+    """How far a training run has come."""
+
     step: int
     progress: float  # from 0 to 1 over the budget
 

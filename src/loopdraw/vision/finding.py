@@ -55,6 +55,8 @@ Likeness = Callable[[Image.Image, Sequence[Image.Image]], np.ndarray]  # of each
 
 
 class Proposal(NamedTuple):
+    """A mask that may be the object."""
+
     logits: np.ndarray
     box: np.ndarray
     score: float  # its weighted `Evidence`

@@ -11,7 +11,7 @@ fitted with their cameras by lowering
 silhouette lies from it. Both are robust, as the object may be partly hidden. `points` is the
 distance to the network's own point cloud, which supplies depth. w is the latent's step along the
 prior's principal directions, and c the camera's, both in deviations. Last, the decoded loops are
-fitted likewise by a smooth `Stretch`, which cannot change their parts.
+fitted likewise by a smooth `StackDeformation`, which cannot change their parts.
 """
 
 from collections.abc import Callable
@@ -30,7 +30,7 @@ from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.losses import nearest_offsets
 from loopdraw.model.planner.model import PlannerModel
 from loopdraw.vision.data.cameras import project
-from loopdraw.vision.stretching import Stretch
+from loopdraw.vision.stretching import StackDeformation
 from loopdraw.vision.training.objective import THRESHOLD, folded, soft_f1_costs
 
 NOISE_TIMES = (0.7, 0.6, 0.5, 0.4)  # of the flow, at which draws start; 1 is no noise
@@ -60,6 +60,8 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Silhouette:
+    """The object's mask, in the form that a shape is fitted to."""
+
     distances: Tensor  # (1, 1, S, S) from each pixel to the object
     points: Tensor  # (1, n, 3) on the object, half of them at its outline; z is 0
 
@@ -168,7 +170,7 @@ class Matcher:
         """`stack` in the picture's proportions, which a latent reaches only by changing parts."""
         if self.silhouette is None and self.estimate.points is None:
             return stack
-        stretch = Stretch(stack, self.mirror, self.device)
+        stretch = StackDeformation(stack, self.mirror, self.device)
         points = torch.tensor(sample_surface(stack.to_mesh(), STRETCHED_POINTS)).to(camera)
         amounts, cameras = camera.new_zeros(1, stretch.size), camera[None].clone()
 

@@ -20,7 +20,7 @@ FIRST_SHIFT = 3  # its place among them
 TERMS = 3  # more would follow the faults of a mask, bending legs and rippling straight walls
 
 
-class Stretch:
+class StackDeformation:
     """The deformations of one stack, each given by `size` numbers in deviations.
 
     Args:

@@ -12,7 +12,7 @@ from loopdraw.model.decoding import Step, Strategy
 from loopdraw.model.paper import tokens as coding
 from loopdraw.model.paper.network import PaperNetwork
 
-PlaneLoops = list[list[np.ndarray]]  # the loops of each plane
+LoopsByPlane = list[list[np.ndarray]]  # the loops of each plane
 
 
 @dataclass
@@ -58,7 +58,7 @@ class SequenceGenerator:
 
     def strategy(
         self, latents: Tensor, edits: dict[int, list[PlaneEdit]]
-    ) -> Strategy[list[PlaneLoops]]:
+    ) -> Strategy[list[LoopsByPlane]]:
         """Draw the shapes of (B, latent) values. With `edits` by plane, B must be 1."""
         shapes = active = [_PartialShape() for _ in latents]
         switches = {k: e for k, listed in edits.items() for e in listed if isinstance(e, Switch)}

@@ -93,7 +93,7 @@ def assemble(
     return LoopStack(axis, slab_centres(extent, count), packed, extent)
 
 
-def loops_of(record: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def record_loops(record: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A record's (L,) planes, (L,) holes and (L, N, 2) `upright` loops, in steps of `QUANTUM`."""
     rows = record[1:]
     loops = rows[:, 2:].reshape(len(rows), -1, 2).astype(np.float64)
@@ -102,7 +102,7 @@ def loops_of(record: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def loops_beyond_slots(record: np.ndarray, planes: int) -> int:
     """How many loops of `record` a model of `planes` planes has no slots for."""
-    at, holes, _ = loops_of(record)
+    at, holes, _ = record_loops(record)
     counts = np.bincount(2 * at + holes, minlength=2 * record[0, 0]).reshape(-1, 2)
     read = _choose_planes(record, planes, np.zeros(AUGMENTATION_SIZE))
     return int((counts[read] - (OUTLINE_SLOTS, HOLE_SLOTS)).clip(0).sum())
@@ -110,7 +110,7 @@ def loops_beyond_slots(record: np.ndarray, planes: int) -> int:
 
 def from_record(record: np.ndarray, axis: str) -> LoopStack:
     """The stack along `axis` that `to_record` stored."""
-    (count, length), (planes, holes, loops) = record[0, :2].tolist(), loops_of(record)
+    (count, length), (planes, holes, loops) = record[0, :2].tolist(), record_loops(record)
     return assemble(loops * QUANTUM, planes, holes, count, length * QUANTUM, axis)
 
 

@@ -48,6 +48,8 @@ class Sizes:
 
 
 class Plan(NamedTuple):
+    """Where the loops of B shapes lie, in the K slots of each of P planes."""
+
     states: Tensor  # (B, P, width)
     boxes: Tensor  # (B, P, K, 4): the centre and half sides of each slot's loop
     presence: Tensor  # (B, P, K) logits
@@ -183,6 +185,8 @@ class Decoder(nn.Module):
 
 
 class Planner(nn.Module):
+    """The default VAE: an encoder of loops, and a decoder that draws all planes at once."""
+
     def __init__(self, sizes: Sizes, points: int, latent: int) -> None:
         super().__init__()
         self.encoder = Encoder(sizes, points, latent)

@@ -18,7 +18,7 @@ from loopdraw.geometry.meshing import mesh_triangles
 from loopdraw.geometry.polygons import winding_number
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.geometry.surface.triangles import Triangles
-from loopdraw.model.planner.examples import QUANTUM, loops_of, upright
+from loopdraw.model.planner.examples import QUANTUM, record_loops, upright
 
 CELLS = 12  # along each side of a grid
 BLUR = 0.7  # in cells
@@ -71,7 +71,7 @@ def occupancy(record: np.ndarray, axis: str) -> np.ndarray:
     def in_cells(values: np.ndarray) -> np.ndarray:
         return ((values * QUANTUM + 0.5) * CELLS).clip(0, CELLS - 1e-6)
 
-    planes, _, loops = loops_of(record)
+    planes, _, loops = record_loops(record)
     heights = ((planes + 0.5) / record[0, 0] - 0.5) * record[0, 1]
     grid = np.zeros((CELLS,) * 3, np.float32)
     flat = np.ascontiguousarray(in_cells(upright(loops, axis, back=True)))

@@ -8,7 +8,7 @@ import numpy as np
 from loopdraw.families import FAMILIES, STYLES, make_shape
 from loopdraw.geometry.polygons import signed_area, winding_number
 from loopdraw.model.config import ModelConfig
-from loopdraw.model.planner.examples import QUANTUM, loops_of, record_of
+from loopdraw.model.planner.examples import QUANTUM, record_loops, record_of
 from loopdraw.model.planner.orientation import QUARTER_TURNS, occupancy, turned, turned_grids
 
 JOINT_AREA = 0.5  # a shape's joint is its lowest plane with this share of its largest area
@@ -29,7 +29,7 @@ class Joint(NamedTuple):
 
 def find_joint(record: np.ndarray) -> Joint | None:
     """The joint of a `record` that is sliced upwards, if it has a plain one."""
-    planes, holes, loops = loops_of(record)
+    planes, holes, loops = record_loops(record)
     areas = np.bincount(planes, signed_area(loops) * (1 - 2 * holes))
     plane = int(np.argmax(areas >= JOINT_AREA * areas.max()))
     alone = np.count_nonzero(planes == plane) == 1

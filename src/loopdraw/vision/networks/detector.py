@@ -31,6 +31,8 @@ _RENAMES = (
 
 
 class Detector:
+    """DETR, which boxes and names the things in a picture."""
+
     def __init__(self, device: torch.device) -> None:
         folder = locate(DETR, "object detector")
         with loading(folder, "DETR") as transformers:

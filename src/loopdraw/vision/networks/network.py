@@ -24,6 +24,8 @@ _HEADS: dict[tuple[str, str], Any] = {
 
 
 class ImageNetwork(nn.Module):
+    """The trained parts of an image model: its neck, its head, and any ResNet."""
+
     head: ShapeHead
 
     def __init__(self, config: ImageConfig, loop_model: Any = None) -> None:

@@ -30,6 +30,8 @@ WEIGHT_DECAY = 0.05
 
 
 class ImageTask(Task):
+    """Trains an image model on views of shapes."""
+
     def __init__(
         self,
         model: ImageModel,
