@@ -29,7 +29,7 @@ from loopdraw.geometry.stack import LoopStack
 WING = 0.25  # a section that juts out by this share of the usual one, on one side, has a wing
 
 
-LoopsByPlane = dict[int, np.ndarray]  # a part's loop on each of some planes
+RingsByPlane = dict[int, np.ndarray]  # a part's loop on each of some planes
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Fitted:
     """A donor's loops in the recipient's place: new sections by plane, and new parts."""
 
     sections: dict[int, list[np.ndarray]] = field(default_factory=dict)
-    parts: list[tuple[LoopsByPlane, Proportions]] = field(default_factory=list)
+    parts: list[tuple[RingsByPlane, Proportions]] = field(default_factory=list)
 
     def edits(self) -> list[PlaneEdit]:
         """The same as edits of single planes."""
@@ -177,7 +177,7 @@ class _Graft:
         beyond[1 - side, along] = self.box[:, along].mean()
         return plane_region(given).intersection(shapely.box(*beyond.ravel()))
 
-    def _landed(self, part: Part) -> tuple[LoopsByPlane, Proportions]:
+    def _landed(self, part: Part) -> tuple[RingsByPlane, Proportions]:
         """A part's loops, with their own curve, as far from the wall as they were."""
         rows = {k: row for k, row in self.rows.items() if row in part.loops}
         rings, moves, ways, leeways = {k: part.loops[row][0] for k, row in rows.items()}, [], [], []
