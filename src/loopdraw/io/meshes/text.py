@@ -1,6 +1,7 @@
 """Rows of numbers in text files."""
 
 import json
+import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -12,6 +13,9 @@ from loopdraw.errors import InputError
 
 _BATCH = 100_000  # lines held at once
 _BLANKS = " \t\r\n\f\v\xa0\0\x1a"  # old programs end a file with NUL or Ctrl-Z
+
+# Before 2.3, numpy would read the vertex index 3.7 as 3, unless this warning is an error.
+warnings.filterwarnings("error", "loadtxt.*integer via a float", DeprecationWarning, __name__)
 
 
 def open_text(path: Path) -> TextIO:
