@@ -393,10 +393,13 @@ def test_a_new_part_has_one_colour():
     assert set(jug.visual.vertex_colors[jug.vertices[:, 0] > 0.27, 0]) == {0}
 
 
-def test_transplanted_sections_leave_no_ridges():
+@pytest.mark.parametrize("kinked", [False, True])
+def test_transplanted_sections_leave_no_ridges(kinked):
+    zigzag = [[circle((0, 0), r, 8)] for r in (0.2, 0.3, 0.1, 0.3, 0.2)]
+    body = ld.LoopStack("y", [0, 0.4, 0.5, 0.6, 1], zigzag, (0, 1)) if kinked else VASE
     square = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) * 0.2
     donor = ld.LoopStack("y", HEIGHTS, [[square]] * 40)
-    mesh = ld.edit(VASE.to_mesh(), ld.Transplant(donor, range(14, 26)))
+    mesh = ld.edit(body.to_mesh("ruled"), ld.Transplant(donor, range(14, 26)))
     between = ld.slice_mesh(mesh, heights=np.linspace(HEIGHTS[14], HEIGHTS[25], 50), points=None)
     assert np.ptp([equivalent_radius(loops[0]) for loops in between.loops]) < 1e-3
 

@@ -42,6 +42,7 @@ MAX_HANDLE_SLANT = 2.0  # between a handle's old loop and a new ring; more would
 NEAR_HANDLE = 2.0  # of a ring's radius: a handle this near to it is bent through it
 CONVEX = 0.8  # of its hull's area: an outline with less has bays
 UNLIKE = 0.15  # of its area: a greater change of such an outline is spliced in
+PROFILE_STEPS = 8  # sections taken between two replaced planes, to find the kinks of the wall
 WING = 0.15  # a one-sided growth by this share of a loop's area is a part of its own
 WING_LENGTH = 0.14  # of the shape's length, to each side
 
@@ -236,7 +237,18 @@ def _warped(
     first, last = (influences.near(shape, places[i], np.zeros(2), reach) for i in (0, -1))
     influence = replace(first, falloff=Falloff(*first.falloff[:2], *last.falloff[2:]))
     cages = {place.height: Cage.between(*pair) for place, pair in moves.items()}
-    return shape.deformed(Warp(influence, cages))
+    return shape.deformed(Warp(influence, cages, _profile(shape, list(cages))))
+
+
+def _profile(shape: Editable, heights: list[float]) -> np.ndarray | None:
+    """The body's rows for a `Warp`, at and between some rising `heights`."""
+    steps = np.arange(0, len(heights) - 1 + 0.5 / PROFILE_STEPS, 1 / PROFILE_STEPS)
+    rows = []
+    for height in np.interp(steps, range(len(heights)), heights):
+        if (main := main_outline(loops := shape.section(height))) is None:
+            return None
+        rows.append([height, *centroid(loops[main]), equivalent_radius(loops[main])])
+    return np.array(rows)
 
 
 def _part_warped(

@@ -58,10 +58,12 @@ class Cage(NamedTuple):
 class Warp(Local):
     """Takes the loops of some cages exactly to their targets, and what is near them along.
 
-    Between two cages it is linear in height, as a loft is.
+    Between two cages it is linear in height, as a loft is. With a `profile`, a point there goes
+    where its like on each cage goes, so that the old wall's slants and kinks leave no ripples.
     """
 
     cages: dict[float, Cage]  # by rising height
+    profile: np.ndarray | None = None  # (m, 4): rising heights, and the body's centre and radius
 
     @property
     def key_heights(self) -> tuple[float, ...]:
@@ -72,11 +74,19 @@ class Warp(Local):
         here = self.influence.centres(np.array([[0, 0, self.influence.height]]))
         places = points[:, :2] - (self.influence.centres(points) - here)
         levels = np.interp(points[:, 2], list(self.cages), np.arange(len(self.cages)))
-        found = np.zeros((len(points), 2))
-        for level, cage in enumerate(self.cages.values()):
+        centres, radii = self._body_at(points[:, 2])
+        arms, found = (places - centres) / radii, -places
+        for level, (height, cage) in enumerate(self.cages.items()):
             rows = np.flatnonzero((shares := 1 - np.abs(levels - level)) > 0)
-            found[rows] += shares[rows, None] * cage.displacements(places[rows])
+            centre, radius = self._body_at(np.array([height]))
+            likes = centre + radius * arms[rows]
+            found[rows] += shares[rows, None] * (likes + cage.displacements(likes))
         return weights[:, None] * found
+
+    def _body_at(self, heights: np.ndarray) -> list[np.ndarray]:
+        """The (n, 2) centres and (n, 1) radii of the `profile`."""
+        levels, *columns = np.array([[0, 0, 0, 1]]).T if self.profile is None else self.profile.T
+        return np.hsplit(np.column_stack([np.interp(heights, levels, x) for x in columns]), [2])
 
 
 def matches(old: PlaneLoops, new: PlaneLoops) -> dict[int, int]:
