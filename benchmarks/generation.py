@@ -2,7 +2,7 @@
 
 A minute or two each:
 
-    python benchmarks/generation.py blends VASES        # and variations, of its handled shapes
+    python benchmarks/generation.py blends VASES        # of its handled shapes; likewise variations
     python benchmarks/generation.py completion VASES
     python benchmarks/generation.py bundled vases       # spacing and wholeness; likewise chairs
     python benchmarks/generation.py speed               # run it with each release on PYTHONPATH
@@ -52,39 +52,45 @@ def draw(shapes: Sequence[Any], columns: int, out: Path | None, **view: Any) -> 
         ld.contact_sheet(map(as_mesh, shapes), columns, 180, shading="flat", **view).save(out)
 
 
-@app.command
-def blends(data: Path, model: str = "vases", pairs: int = 20, out: Picture = None) -> None:
-    """Blend and vary the shapes of DATA that are whole and have a handle."""
-    loaded, rng = ld.load_model(model), np.random.default_rng(0)
+def handled_shapes(data: Path) -> list[Any]:
     meshes = (ld.load_mesh(path) for files in split_files(data) for path in files)
-    handled = [mesh for mesh in meshes if metrics.genus(mesh) and metrics.is_whole(mesh)]
-    rows: dict[str, list[float]] = {}
-    pictured = []
-    for seed in range(pairs):
-        a, b = (handled[i] for i in rng.choice(len(handled), 2, replace=False))
-        steps = [stack.to_mesh() for stack in loaded.interpolate(a, b, 9)]
-        free = [stack.to_mesh() for stack in loaded.vary(a, count=2, seed=seed)]
-        pinned = [stack.to_mesh() for stack in loaded.vary(a, [8, 24], count=2, seed=seed)]
+    return [mesh for mesh in meshes if metrics.genus(mesh) and metrics.is_whole(mesh)]
+
+
+@app.command
+def blends(data: Path, model: str = "vases", out: Picture = None) -> None:
+    """Blend, in random pairs, the shapes of DATA that are whole and have a handle."""
+    loaded, handled = ld.load_model(model), handled_shapes(data)
+    order = np.random.default_rng(0).permutation(len(handled))
+    whole, largest, misses, pictured = [], [], [], []
+    for a, b in zip(order[::2], order[1::2]):
+        first = handled[a]
+        steps = [stack.to_mesh() for stack in loaded.interpolate(first, handled[b], 9)]
         clouds = [points(mesh, seed=i) for i, mesh in enumerate(steps)]
-        found = {
-            "Whole blends (mean)": list(map(metrics.is_whole, steps[1:-1])),
-            "Whole variations (mean)": list(map(metrics.is_whole, free)),
-            "Whole variations with two planes kept (mean)": list(map(metrics.is_whole, pinned)),
-            "Largest step (median)": [metrics.largest_step(clouds)],
-            "Chamfer from the first step to its shape (median)": [
-                metrics.chamfer(clouds[0], points(a, a, 1))
-            ],
-            "Chamfer from a variation to its shape (median)": [
-                metrics.chamfer(points(mesh, a), points(a, a, 1)) for mesh in free
-            ],
-        }
-        for name, values in found.items():
-            rows.setdefault(name, []).extend(values)
-        pictured += [*steps, *free, *pinned]
-    print(f"{pairs} pairs of {len(handled)} handled shapes")
-    for name, values in rows.items():
-        print(f"{name}: {(np.mean if 'mean' in name else np.median)(values):.3g}")
-    draw(pictured[: 8 * 13], 13, out, azimuth=70, elevation=10)
+        whole += map(metrics.is_whole, steps[1:-1])
+        largest.append(metrics.largest_step(clouds))
+        misses.append(metrics.chamfer(clouds[0], points(first, first, 1)))
+        pictured += steps
+    print(f"{len(largest)} pairs: {np.mean(whole):.1%} of the steps between them are whole")
+    print(f"Largest step, median: {np.median(largest):.2f}")
+    print(f"Chamfer from the first step to its shape, median: {np.median(misses):.5f}")
+    draw(pictured[:72], 9, out, azimuth=70, elevation=10)
+
+
+@app.command
+def variations(data: Path, model: str = "vases", out: Picture = None) -> None:
+    """Vary each such shape of DATA twice freely, and once with two planes kept."""
+    loaded, whole, changes, pictured = ld.load_model(model), [], [], []
+    for seed, mesh in enumerate(handled_shapes(data)):
+        stacks = loaded.vary(mesh, count=2, seed=seed) + loaded.vary(mesh, [8, 24], 1, seed)
+        made, true = [stack.to_mesh() for stack in stacks], points(mesh, mesh, 1)
+        whole.append(list(map(metrics.is_whole, made)))
+        changes.append([metrics.chamfer(points(each, mesh), true) for each in made])
+        pictured += [mesh, *made]
+    for name, columns in ("No plane kept", slice(2)), ("Two planes kept", 2):
+        share, change = np.array(whole)[:, columns].mean(), np.median(np.array(changes)[:, columns])
+        print(f"{name}, {len(whole)} shapes: {share:.1%} whole, at a Chamfer of {change:.5f}")
+    draw(pictured[:84], 12, out, azimuth=70, elevation=10)
 
 
 @app.command

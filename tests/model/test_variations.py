@@ -80,6 +80,18 @@ def test_a_warp_finds_a_profile_holds_its_pins_and_never_folds(seed):
     assert np.diff(held.heights).min() > 0.01
 
 
+def test_a_warp_does_not_kink_a_wide_bail():
+    def bucket(spans):
+        bail = [[circle((side * span, 0), 0.02) for side in (-1, 1)] for span in spans]
+        return turned(0.35).replace(loops=[*turned(0.35).loops[:16], *bail])
+
+    straight, stepped = bucket([0.48] * 24), bucket([0.48] * 4 + [0.33] * 20)
+    warp = ProfileWarp.fit(*map(LoopPoints.of, (straight, stepped)), (-0.5, 0.5), HEIGHTS[:0])
+    reach = [np.vstack(plane)[:, 0].max() for plane in warp.of_stack(straight).loops[16:]]
+    assert reach[-1] < 0.42
+    assert np.abs(np.diff(reach, 2)).max() < 0.004
+
+
 def test_a_blend_is_whole_and_even_and_joins_its_ends(vase_model):
     a, b = (ld.make_shape("vases", UNSEEN, style) for style in ("amphora", "mug"))
     steps = vase_model.interpolate(a, b, 9)

@@ -23,6 +23,7 @@ TOLERANCES = np.geomspace(0.15, 0.02, 10)
 # Penalties, beside a mean squared distance in the unit frame:
 BENDING = 2e-6, 2e-5, 2e-5  # on the change of slope of the scales, the shifts and the heights
 STIFF_BENDING = 1e-2, 1e-1, 1e-4
+USUAL_RADIUS = 0.15  # further out than this, the scales bend less
 DRIFT = 1e-4, 1e-2, 1e-2  # on their sizes
 OVAL = 3e-3  # on the difference between the scales of u and v
 SCALE_RANGE, STRETCH_RANGE = (0.4, 2.5), (0.5, 2.0)
@@ -56,9 +57,12 @@ class ProfileWarp:
         hats = np.column_stack([np.interp(source.points[:, 2], knots, e) for e in np.eye(count)])
         gaps = np.diff(knots) / np.ptp(knots)
         curvature = np.diff(np.diff(np.eye(count), axis=0) / gaps[:, None], axis=0)
-        bending, eye = curvature.T @ curvature, np.eye(count) / count
-        penalties = zip(STIFF_BENDING if stiff else BENDING, DRIFT)
-        scale, shift, lift = (bend * bending + drift * eye for bend, drift in penalties)
+        # A change of scale moves far points most, so it would kink a wide handle first.
+        radii = (hats > 0).T * np.hypot(*source.points[:, :2].T)
+        leverage = np.maximum(radii.max(axis=1)[1:-1, None] / USUAL_RADIUS, 1) ** 2
+        curvatures, eye = (leverage * curvature, curvature, curvature), np.eye(count) / count
+        penalties = zip(curvatures, STIFF_BENDING if stiff else BENDING, DRIFT)
+        scale, shift, lift = (bend * c.T @ c + drift * eye for c, bend, drift in penalties)
         stiffness = np.kron(np.diag([1, 1, 0, 0]), scale) + np.kron(np.diag([0, 0, 1, 1]), shift)
         stiffness += OVAL * np.kron(np.outer([1, -1, 0, 0], [1, -1, 0, 0]), eye)
         liftable = free & np.r_[False, np.ones(count - 2, bool), False]

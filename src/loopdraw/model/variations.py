@@ -28,6 +28,7 @@ UNEXPLAINED, NOTICED = 0.7, 0.025
 # In the unit frame, between the known loops and the model's. A loft suits a vessel, but leaves
 # furniture in pieces, so for that it is a last resort.
 MAX_VESSEL_MISFIT, MAX_MISFIT = 0.045, 0.15
+RIB = 0.012  # a draw that misses a vessel's kept planes by more gets a visible rib at each
 
 
 def complete(model: "LoopModel", stack: LoopStack, known: Sequence[int] | None) -> LoopStack:
@@ -39,10 +40,7 @@ def complete(model: "LoopModel", stack: LoopStack, known: Sequence[int] | None) 
     frame = frame_of(partial)
     seen = snapped_to_slabs(partial.to_unit(frame), model.axis, model.planes, model.points)
     made = model.decode(model.encode_stack(seen, None, partial=True))
-    filled = [k for k, plane in enumerate(seen.loops) if plane]
-    redrawn = only_planes(made, filled).replace(heights=seen.heights)
-    limit = MAX_VESSEL_MISFIT if model.config.closed_parts else MAX_MISFIT
-    if LoopPoints.of(redrawn).distance(LoopPoints.of(seen)) < limit:
+    if _misfit(made, seen) < (MAX_VESSEL_MISFIT if model.config.closed_parts else MAX_MISFIT):
         made = made.from_unit(frame)
     else:  # the planes are like none that the model knows, and geometry does better
         made = _lofted(partial)
@@ -50,6 +48,13 @@ def complete(model: "LoopModel", stack: LoopStack, known: Sequence[int] | None) 
     if not model.config.one_piece:
         return whole
     return join_loose_parts(whole, known, model.config.closed_parts)
+
+
+def _misfit(made: LoopStack, seen: LoopStack) -> float:
+    """How far a decoded stack is from `seen` on the planes that `seen` fills."""
+    filled = [k for k, plane in enumerate(seen.loops) if plane]
+    redrawn = only_planes(made, filled).replace(heights=seen.heights)
+    return LoopPoints.of(redrawn).distance(LoopPoints.of(seen))
 
 
 def _lofted(partial: LoopStack) -> LoopStack:
@@ -89,11 +94,12 @@ class _Variations:
         noise = np.random.default_rng(check_seed(seed)).standard_normal((count, model.latent))
         time = 1 - strength
         latents = model.prior.from_noise(model.prior.noised(latent, time, noise), time)
+        self.seen = None
         if strength and len(kept.packed.points):
-            seen = snapped_to_slabs(
+            self.seen = snapped_to_slabs(
                 kept.to_unit(self.frame), model.axis, model.planes, model.points
             )
-            latents = model.fit_to_planes(latents, seen)
+            latents = model.fit_to_planes(latents, self.seen)
         self.stiff = not model.config.closed_parts
         self.redrawn, *self.made = model.decode(np.vstack([latent, latents]))
 
@@ -118,8 +124,10 @@ class _Variations:
         return ProfileWarp.fit(self.source, self.points(made), self.unit.extent, fixed, self.stiff)
 
     def suffices(self, warp: ProfileWarp, made: LoopStack) -> bool:
-        """Whether `warp` comes so near to the draw `made` that it can stand for it."""
+        """Whether `warp` comes near to the draw `made`, or that draw would be the worse shape."""
         if self.is_foreign:
+            return True
+        if self.seen is not None and not self.stiff and _misfit(made, self.seen) > RIB:
             return True
         source, target = self.source, self.points(made)
         missed = source._replace(points=warp(source.points)).distance(target)
