@@ -124,6 +124,17 @@ def test_a_pin_stops_later_edits_and_moves_with_a_stretch(shape):
 
 
 @SHAPES
+@pytest.mark.parametrize("pins", [[18], [13], [14, 18]])
+def test_a_handle_beside_a_pin_is_closed_before_it(shape, pins):
+    edited = ld.edit(shape, [*map(ld.Pin, pins), RING])
+    assert genus(edited.to_mesh() if shape is STACK else edited) == 1
+    assert all(len(loops_of(edited)[k]) == 1 for k in pins)
+    assert girths(edited)[pins] == pytest.approx(girths(shape)[pins], 1e-3)
+    with pytest.raises(ld.InputError, match="cannot reach the wall"):
+        ld.edit(shape, [ld.Pin(17), RING])
+
+
+@SHAPES
 def test_forward_leaves_the_planes_before(shape):
     for edit in (ld.Scale(16, 1.3), RING):
         edited = ld.edit(shape, edit, direction="forward")

@@ -10,6 +10,7 @@ from loopdraw.editing.outlines import enclosed, footprint
 from loopdraw.editing.parts import Part, PartFinder, Proportions, thickness
 from loopdraw.editing.shapes import Editable, Place, Solid
 from loopdraw.editing.sweeping import LANDING, RING_POINTS, carried, fillet, swept_solid
+from loopdraw.errors import InputError
 from loopdraw.geometry.polygons import (
     centroid,
     circle,
@@ -29,6 +30,8 @@ _T = np.linspace(0, 1, ARC_RINGS)[:, None]
 BEZIER = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3])
 BEZIER_SLOPES = np.hstack([(1 - _T) ** 2, 2 * _T * (1 - _T), _T**2])
 MAX_RING_POINTS = 128
+# Beside a pin, a handle turns to the wall within so many radii, and takes this share of the room.
+STRAP_RISE, STRAP_ROOM = 1.5, 0.8
 JOIN_ANGLE = np.radians(35)  # round the body, between a ring and a handle that takes it up
 JOIN_RISE = 0.12  # of the shape's length, between the two
 
@@ -171,8 +174,14 @@ def _handle_end(
     rises = way * (heights - start[2])
     gap = max(gaps[np.abs(rises).argmin()], 0.0)
     pinned = way * (limit - start[2])
+    if pinned < 1.5 * shape.slab:
+        if limit in shape.pins:
+            raise InputError("a pinned plane is so near that this handle cannot reach the wall")
+        return (ring + pinned / 2 * axis)[None]  # as in the paper, it only goes forward
     if pinned < 2.5 * radius + shape.slab / 2:
-        return (ring + pinned / 2 * axis)[None]
+        own = np.abs(rises).argmin()
+        wall = np.array([nearest[0][own], nearest[1][own], start[2]])
+        return _strap(shape, ring, start, wall, axis, radius, pinned)
 
     # Where a shoulder comes squarely into its way, it goes straight on into that.
     reach = min(1.3 * proportion * (gap + radius) + radius, pinned - radius)
@@ -201,6 +210,29 @@ def _handle_end(
     rings = carried(ring, path, tangents)[1:]
     root = fillet(shape.triangles, rings[-1], -normal, radius, 4 * radius)
     return np.concatenate([rings, root if len(root) else [rings[-1] - 2 * radius * normal]])
+
+
+def _strap(
+    shape: Editable,
+    ring: np.ndarray,
+    start: np.ndarray,
+    wall: np.ndarray,
+    axis: np.ndarray,
+    radius: float,
+    room: float,
+) -> np.ndarray:
+    """A tight elbow from `ring`, centred on `start`, to the `wall`, flattened to fit in `room`."""
+    gap = np.linalg.norm(start - wall)
+    if gap < 1.5 * radius:  # a rib, which lies along the wall
+        return (ring + room / 2 * axis)[None]
+    inwards, rise = (wall - start) / gap, STRAP_RISE * radius * axis
+    end = wall + rise - min(LANDING * radius, gap - 1.2 * radius) * inwards
+    controls = np.array([start, start + 0.8 * rise, (start + rise + end) / 2, end])
+    rings = carried(ring, BEZIER @ controls, BEZIER_SLOPES @ np.diff(controls, axis=0))[1:]
+    flatness = min(1, STRAP_ROOM * room / np.abs(rings[..., 2] - start[2]).max())
+    rings[..., 2] = start[2] + flatness * (rings[..., 2] - start[2])
+    root = fillet(shape.triangles, rings[-1], inwards, flatness * radius, 4 * radius)
+    return np.concatenate([rings, root if len(root) else [rings[-1] + 2 * radius * inwards]])
 
 
 def _landing(
