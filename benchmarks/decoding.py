@@ -1,6 +1,10 @@
-"""Time decoding beside the authors' decoder, which has no cache and no early stop.
+"""Time decoding, beside our stand-in for the cost of the authors' decoder.
 
-python benchmarks/decoding.py [MODEL]      MODEL is `vases` unless a name or folder is given
+    python benchmarks/decoding.py [MODEL ...]      `vases`, unless names or folders are given
+
+The stand-in is not their code. It is stock torch layers of the published sizes, run as theirs are:
+with no cache and no early stop. To time our own version of their system, give the folder of a model
+that was trained with `--preset paper-vases`.
 """
 
 import statistics
@@ -13,6 +17,7 @@ import torch
 from torch import nn
 
 import loopdraw as ld
+from loopdraw.model.base import LoopModel
 
 TOKENS, WIDTH, BATCH = 135, 512, 256
 
@@ -28,7 +33,7 @@ def median_seconds(work: Callable[[int], object], repeats: int) -> float:
 
 
 @torch.inference_mode()
-def authors_seconds(device: str, repeats: int) -> float:
+def stand_in_seconds(device: str, repeats: int) -> float:
     """One vase: for each token, a pass of the whole decoder over the whole sequence."""
     layer = nn.TransformerEncoderLayer(WIDTH, nhead=1, dim_feedforward=WIDTH, dropout=0.0)
     decoder = nn.TransformerEncoder(layer, 4, enable_nested_tensor=False).to(device).eval()
@@ -42,20 +47,22 @@ def authors_seconds(device: str, repeats: int) -> float:
     return median_seconds(draw, repeats)
 
 
-def main(model: str = "vases", device: str = "cpu", repeats: int = 3) -> None:
-    """Print the time from latents to stacks, for one shape and for each of a batch of 256."""
-    loaded = ld.load_model(model, device)
-    latents = loaded.sample_latents(2 * BATCH, seed=0)
-    peer = authors_seconds(device, repeats)
+def decoding_seconds(model: LoopModel, count: int, repeats: int) -> float:
+    """From latents to stacks, for each of `count` shapes that are decoded together."""
+    latents = model.sample_latents(2 * BATCH, seed=0)
+    total = median_seconds(
+        lambda seed: model.decode(np.roll(latents, 37 * seed, 0)[:count]), repeats
+    )
+    return total / count
 
-    def decode(count: int) -> Callable[[int], object]:
-        return lambda seed: loaded.decode(np.roll(latents, 37 * seed, axis=0)[:count])
 
-    rows = {
-        "The authors' decoder": peer,
-        f"{model}, one shape": median_seconds(decode(1), 10 * repeats),
-        f"{model}, each of {BATCH}": median_seconds(decode(BATCH), repeats) / BATCH,
-    }
+def main(*models: str, device: str = "cpu", repeats: int = 3) -> None:
+    """Print the time of one shape, and of each of a batch of 256."""
+    rows = {"The stand-in": (peer := stand_in_seconds(device, repeats))}
+    for name in models or ("vases",):
+        model = ld.load_model(name, device)
+        rows[f"{name}, one shape"] = decoding_seconds(model, 1, 10 * repeats)
+        rows[f"{name}, each of {BATCH}"] = decoding_seconds(model, BATCH, repeats)
     print(f"| On {device}, {torch.get_num_threads()} threads | ms a shape | Times faster |")
     print("|---|---|---|")
     for name, seconds in rows.items():

@@ -10,6 +10,7 @@ stand beside other programs follow, on the real shapes in DATA.
 import contextlib
 import io
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -20,44 +21,91 @@ from typing import Annotated
 
 import cyclopts
 
-# Each feature's command for the small input, and for the large one where size is a choice.
+# Each feature's command. SIZE is "small" or "large", and a number in braces grows tenfold with it.
 COMMANDS = {
-    "help": ["--help"],
-    "demo": ["demo -o out"],
-    "shapes": [f"shapes chairs -n {n} -o out" for n in (50, 500)],
-    "slice": [f"slice {size}.stl -o out.loops.json" for size in ("small", "large")],
-    "mesh": [f"mesh {size}.loops.json -o out.stl" for size in ("small", "large")],
-    "render": [f"render {size}.stl -o out.png" for size in ("small", "large")],
-    "train": [f"train {size} -o out --epochs 1" for size in ("small", "large")],
-    "sample": [f"sample vases -n {n} -o out" for n in (8, 80)],
-    "reconstruct": [f"reconstruct vases {size}.stl -o out" for size in ("small", "large")],
-    "interpolate": [f"interpolate vases small.stl small/0.ply -n {n} -o out" for n in (8, 80)],
-    "edit": [
-        f"edit vases {size}.stl --plane 20 --scale 1.3 -o out.obj" for size in ("small", "large")
-    ],
-    "evaluate": [f"evaluate vases {size} -n {n}" for size, n in (("small", 20), ("large", 200))],
-    "fit": [f"fit {size}.stl --as points -o out.ply" for size in ("small", "large")],
-    "train-image": [
-        f"train-image {size} --as points -o out --epochs 1 --views 4" for size in ("small", "large")
-    ],
-    "predict": [f"predict chair-photo {size}.png -o out" for size in ("small", "large")],
-    "explain": [f"explain vases {size} -o out" for size in ("small", "large")],
+    "--help": "--help",
+    "demo": "demo -o out",
+    "shapes": "shapes chairs -n {50} -o out",
+    "slice": "slice SIZE.stl -o out.loops.json",
+    "slice --fill": "slice SIZE-sparse.nrrd --fill -o out.nrrd --like SIZE-sparse.nrrd",
+    "mesh": "mesh SIZE.loops.json -o out.stl",
+    "mesh --height-mm": "mesh SIZE.loops.json -o out.stl --height-mm 120",
+    "mesh --wall-mm": "mesh SIZE.stl -o out.stl --height-mm 120 --wall-mm 2",
+    "mesh, oblique sections": "mesh SIZE-oblique.csv -o out.stl",
+    "revolve": "revolve SIZE-sketch.png -o out.loops.json",
+    "render": "render SIZE.stl -o out.png",
+    "edit --scale": "edit vases SIZE.stl --plane 20 --scale 1.3 -o out.obj",
+    "edit --follow family": "edit vases SIZE.stl --plane 9 --scale 1.3 --follow family -o out.obj",
+    "edit --ring": "edit vases SIZE.stl --plane 9 --ring 0.28 0 0.025 -o out.obj",
+    "edit --delete": "edit vases SIZE.stl --plane 22 --at 0 0.17 --delete -o out.obj",
+    "train": "train SIZE -o out --epochs 1",
+    "sample": "sample vases -n {8} -o out",
+    "reconstruct": "reconstruct vases SIZE.stl -o out",
+    "interpolate": "interpolate vases small.stl small/0.ply -n {8} -o out",
+    "evaluate": "evaluate vases SIZE -n {20}",
+    "fit": "fit SIZE.stl --as points -o out.ply",
+    "train-image": "train-image SIZE --as points -o out --epochs 1 --views 4",
+    "predict, cut out": "predict chair-photo SIZE.png -o out",
+    "predict, in clutter": "predict chair-photo SIZE-clutter.jpg -o out",
+    "explain": "explain vases SIZE -o out",
 }
-WRITE_NOTHING = ("help", "evaluate")
+WRITE_NOTHING = ("--help", "evaluate")
+SCALES = {"small": 1, "large": 10}
+UNSEEN = 10**9  # the first seed of procedural shapes that no model has seen
+
+
+def sized(name: str) -> list[list[str]]:
+    """The words of a command for the small input, and for the large one if size is a choice."""
+    lines = {
+        re.sub(r"{(\d+)}", lambda n, by=scale: str(by * int(n[1])), COMMANDS[name]).replace(
+            "SIZE", size
+        ): None
+        for size, scale in SCALES.items()
+    }
+    return [shlex.split(line) + ([] if name in WRITE_NOTHING else ["--force"]) for line in lines]
 
 
 def make_inputs() -> None:
-    """A mesh of about 30,000 faces, 40 planes, 20 shapes and a picture; and ten times each."""
+    """A mesh of 25,000 faces, 40 planes, 20 shapes, contours and pictures; and ten times each."""
+    import nrrd
+    import numpy as np
+    from PIL import Image, ImageDraw
+
     import loopdraw as ld
 
-    vase = ld.make_shape("vases", 10**9, style="amphora")
-    for name, scale in (("small", 1), ("large", 10)):
-        stack = ld.slice_mesh(vase, planes=40 * scale)
-        stack.save(f"{name}.loops.json")
+    vase, rng = ld.make_shape("vases", UNSEEN, style="amphora"), np.random.default_rng(0)
+    for name, scale in SCALES.items():
+        ld.slice_mesh(vase, planes=40 * scale).save(f"{name}.loops.json")
         ld.save_mesh(ld.slice_mesh(vase, planes=100 * scale, points=96).to_mesh(), f"{name}.stl")
         for seed in range(20 * scale):
-            ld.save_mesh(ld.make_shape("vases", 10**9 + seed), f"{name}/{seed}.ply")
-        ld.render(ld.make_shape("chairs", 10**9), round(500 * scale**0.5)).save(f"{name}.png")
+            ld.save_mesh(ld.make_shape("vases", UNSEEN + seed), f"{name}/{seed}.ply")
+
+        side, chair = round(500 * scale**0.5), ld.make_shape("chairs", UNSEEN)
+        ld.render(chair, side, background=None).save(f"{name}.png")
+        clutter = Image.fromarray(rng.integers(120, 220, (6, 6, 3), np.uint8)).resize((side, side))
+        cutout = ld.render(chair, side, colour="sienna", background=None)
+        Image.alpha_composite(clutter.convert("RGBA"), cutout).convert("RGB").save(
+            f"{name}-clutter.jpg"
+        )
+        sketch, levels = Image.new("L", (side, side), 235), np.linspace(0.1, 0.9, 60)
+        wall = np.column_stack([0.15 + 0.08 * np.sin(7 * levels), levels])
+        outline = side * (np.vstack([wall, wall[::-1] * (-1, 1)]) + np.array([0.5, 0]))
+        ImageDraw.Draw(sketch).polygon(outline.ravel().tolist(), None, 30, side // 150)
+        sketch.save(f"{name}-sketch.png")
+
+        cells = round(64 * scale ** (1 / 3))
+        x, y, z = np.ogrid[-1 : 1 : cells * 1j, -1 : 1 : cells * 1j, -1 : 1 : cells * 1j]
+        body = x**2 + (y - 0.3 * z) ** 2 + z**2 + 0.1 * np.sin(5 * x) * np.cos(4 * z) < 0.6
+        body[..., np.arange(cells) % 4 > 0] = False
+        nrrd.write(f"{name}-sparse.nrrd", body.astype(np.uint8))
+
+        rows = ["contour,x,y,z"]
+        for normal in rng.normal(size=(10 * scale, 3)):
+            section = vase.section(normal, vase.centroid + rng.normal(0, 0.08, 3))
+            for curve in section.discrete if section else ():
+                number = len(rows)
+                rows += [f"{number},{x},{y},{z}" for x, y, z in curve]
+        Path(f"{name}-oblique.csv").write_text("\n".join(rows))
 
 
 def in_a_process(arguments: list[str], **variables: str) -> tuple[float, float]:
@@ -91,11 +139,7 @@ def main(
 ) -> None:
     """Print a Markdown table. --no-first leaves out the slow runs that compile."""
     here = Path(__file__).resolve()
-    commands = {
-        name: [shlex.split(line) + ([] if name in WRITE_NOTHING else ["--force"]) for line in lines]
-        for name, lines in COMMANDS.items()
-        if not only or name in only
-    }
+    commands = {name: sized(name) for name in COMMANDS if not only or name.split()[0] in only}
     with TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         # A child's peak memory starts from its parent's, so this process stays small for now.
         in_a_process(["-c", f"import runpy; runpy.run_path({str(here)!r})['make_inputs']()"])
