@@ -135,6 +135,8 @@ def _lean(part: Gap) -> np.ndarray:
 
 def _hollow_sections(part: Gap, shares: np.ndarray) -> np.ndarray:
     """The sections of the part with its cavities filled, less the sections of the cavities."""
+    if not shapely.get_num_interior_rings(shapely.get_parts(part.regions)).any():
+        return _blend(part, shares)
     filled = [
         shapely.union_all(shapely.polygons(shapely.get_exterior_ring(polygons_of(region))))
         for region in part.regions

@@ -13,13 +13,16 @@ unity. Each leaf also takes points from outside itself, ever fewer with distance
 comes close to the fit of all the points.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lu_factor, lu_solve
+from scipy.spatial.distance import cdist
 
+from loopdraw.compiling import kernel
 from loopdraw.geometry.polygons import arc_lengths, points_along
 
 Field = Callable[[np.ndarray], np.ndarray]  # from (n, 3) points to (n,) values
@@ -32,7 +35,6 @@ ERROR_SLACK = 1.0  # likewise, in squared errors times the size of the shape
 ONE_FIT = 450  # so many samples need no tree
 LEAF_SAMPLES, PATCH_SAMPLES = 48, 220  # in a leaf, and in its fit
 BLEND = 0.2  # half the width over which two leaves are blended, in sizes of a leaf
-_PAIRS_AT_ONCE = 2**16
 
 
 class Samples(NamedTuple):
@@ -106,8 +108,6 @@ def fit_field(samples: Samples, error: float = 0.0) -> Field:
 
 def _leaf_size(points: np.ndarray) -> float:
     """The usual width of a group of `LEAF_SAMPLES` neighbours."""
-    from scipy.spatial.distance import cdist
-
     distances = cdist(points[:: len(points) // 32], points)
     return 2 * float(np.median(np.partition(distances, LEAF_SAMPLES)[:, LEAF_SAMPLES]))
 
@@ -145,8 +145,7 @@ def _fit_patch(samples: Samples, slack: float) -> Field:
     def offsets_along(directions: np.ndarray) -> np.ndarray:  # (pᵢ - pⱼ) · directionᵢ
         return (points * directions).sum(axis=1)[:, None] - directions @ points.T
 
-    r = _distances(points, points)
-    np.fill_diagonal(r, 0)
+    r = cdist(points, points)
     along, across = offsets_along(normals), offsets_along(samples.across)
     turning = along.T / np.maximum(r, 1e-7)
     system = np.zeros((2 * count + 4, 2 * count + 4))
@@ -171,26 +170,28 @@ def _fit_patch(samples: Samples, slack: float) -> Field:
         wanted[slopes] /= np.hypot(wanted[slopes], lean @ weights)
         weights = lu_solve(factors, wanted, check_finite=False)
 
-    # Each term is r times a quadratic in x, so one matrix product sums them all.
-    a, b = weights[values, None], -3 * weights[slopes, None] * normals
-    constant = ((a * points - b) * points).sum(axis=1)
-    quadratics = np.column_stack([b - 2 * a * points, constant, a])
+    terms = np.vstack([points.T, weights[values], -3 * weights[slopes] * normals.T])
+    terms = np.ascontiguousarray(terms)
 
     def field(queries: np.ndarray) -> np.ndarray:
-        x = (queries - centre) / size
-        sums, step = np.empty((len(x), 5)), _PAIRS_AT_ONCE // count
-        for i in range(0, len(x), step):
-            sums[i : i + step] = _distances(x[i : i + step], points) @ quadratics
-        linear = sums[:, :3] + sums[:, 4:] * x + weights[-3:]
-        return size * (np.einsum("ij,ij->i", linear, x) + sums[:, 3] + weights[-4])
+        x = np.ascontiguousarray((queries - centre) / size)
+        sums = x @ weights[-3:] + weights[-4]
+        _add_terms(x, terms, sums)
+        return size * sums
 
     return field
 
 
-def _distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Between all points of `a` and of `b`, near the origin. A matrix product beats `cdist`."""
-    left, right = np.ones((len(a), 5)), np.ones((5, len(b)))
-    left[:, :3], left[:, 3] = a, np.einsum("ij,ij->i", a, a)
-    right[:3], right[4] = -2 * b.T, np.einsum("ij,ij->i", b, b)
-    squared = left @ right
-    return np.sqrt(np.abs(squared, out=squared), out=squared)
+@kernel(fastmath=True)
+def _add_terms(queries: np.ndarray, terms: np.ndarray, sums: np.ndarray) -> None:
+    """Add Σ r (aᵢ r² + (x - pᵢ) · cᵢ) at each query x. The rows of `terms` are p, a and c."""
+    for q in range(len(queries)):
+        total = 0.0
+        for i in range(terms.shape[1]):
+            x = queries[q, 0] - terms[0, i]
+            y = queries[q, 1] - terms[1, i]
+            z = queries[q, 2] - terms[2, i]
+            squared = x * x + y * y + z * z
+            along = x * terms[4, i] + y * terms[5, i] + z * terms[6, i]
+            total += math.sqrt(squared) * (terms[3, i] * squared + along)
+        sums[q] += total

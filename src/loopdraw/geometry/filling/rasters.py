@@ -3,12 +3,16 @@
 Marching squares is the plane case of Lorensen and Cline's marching cubes (1987).
 """
 
+import math
+
 import numpy as np
 import shapely
 
-from loopdraw.compiling import kernel
+from loopdraw.compiling import kernel, subroutine
 from loopdraw.geometry.indexing import offsets, successors
 from loopdraw.geometry.regions import region_loops
+
+TILE = 16  # grid points along each side
 
 
 def signed_distances(region: shapely.Geometry, u: np.ndarray, v: np.ndarray) -> np.ndarray:
@@ -21,8 +25,9 @@ def signed_distances(region: shapely.Geometry, u: np.ndarray, v: np.ndarray) -> 
         return np.full((len(u), len(v)), np.inf)
     points = np.concatenate(loops)
     edges = np.hstack([points, points[successors(offsets(np.array([*map(len, loops)])))]])
-    squared, inside = np.empty((len(u), len(v))), np.zeros((len(u), len(v)), bool)
-    _nearest_edges(edges, u, v, squared, inside)
+    squared, inside = np.full((len(u), len(v)), 1e300), np.zeros((len(u), len(v)), bool)
+    _nearest_edges(edges, u, v, np.empty(len(edges)), squared)
+    _even_odd(edges, u, v, inside)
     return np.sqrt(squared) * np.where(inside, -1, 1)
 
 
@@ -49,24 +54,49 @@ def trace(image: np.ndarray, steps: np.ndarray, origin: np.ndarray) -> list[np.n
     return loops
 
 
+@subroutine
+def _squared_distance(x: float, y: float, du: float, dv: float, inverse: float) -> float:
+    """From (x, y) to the edge from the origin to (du, dv), of squared length 1 / `inverse`."""
+    along = min(max((x * du + y * dv) * inverse, 0.0), 1.0)
+    return (x - along * du) ** 2 + (y - along * dv) ** 2
+
+
 @kernel(fastmath=True)
 def _nearest_edges(
-    edges: np.ndarray, u: np.ndarray, v: np.ndarray, squared: np.ndarray, inside: np.ndarray
+    edges: np.ndarray, u: np.ndarray, v: np.ndarray, away: np.ndarray, squared: np.ndarray
 ) -> None:
-    """Squared distances, and the even-odd rule. The inner loops run along a row, to vectorise."""
+    """Squared distances, tile by tile. `away` is room for each edge's distance from a tile."""
+    for top in range(0, len(u), TILE):
+        for left in range(0, len(v), TILE):
+            us, vs = u[top : top + TILE], v[left : left + TILE]
+            x, y, nearest = (us[0] + us[-1]) / 2, (vs[0] + vs[-1]) / 2, 1e300
+            for e in range(len(edges)):
+                du, dv = edges[e, 2] - edges[e, 0], edges[e, 3] - edges[e, 1]
+                inverse = 1 / (du * du + dv * dv + 1e-300)
+                away[e] = _squared_distance(x - edges[e, 0], y - edges[e, 1], du, dv, inverse)
+                nearest = min(nearest, away[e])
+            # By the triangle inequality, no edge beyond this is nearest to any point of the tile.
+            limit = (math.sqrt(nearest) + math.hypot(us[-1] - us[0], vs[-1] - vs[0])) ** 2
+            for e in range(len(edges)):
+                if away[e] > 1.000001 * limit:
+                    continue
+                u0, v0 = edges[e, 0], edges[e, 1]
+                du, dv = edges[e, 2] - u0, edges[e, 3] - v0
+                inverse = 1 / (du * du + dv * dv + 1e-300)
+                for i in range(len(us)):
+                    row = squared[top + i, left : left + TILE]
+                    for j in range(len(vs)):
+                        found = _squared_distance(us[i] - u0, vs[j] - v0, du, dv, inverse)
+                        row[j] = min(row[j], found)
+
+
+@kernel(fastmath=True)
+def _even_odd(edges: np.ndarray, u: np.ndarray, v: np.ndarray, inside: np.ndarray) -> None:
+    """Flip `inside` beyond each edge that a row of the grid crosses."""
     for i in range(len(u)):
-        row, odd = squared[i], inside[i]
-        for j in range(len(v)):
-            row[j] = 1e300
         for e in range(len(edges)):
             u0, v0, u1 = edges[e, 0], edges[e, 1], edges[e, 2]
-            du, dv, x = u1 - u0, edges[e, 3] - v0, u[i] - u0
-            inverse = 1 / (du * du + dv * dv + 1e-300)
-            for j in range(len(v)):
-                y = v[j] - v0
-                along = min(max((x * du + y * dv) * inverse, 0.0), 1.0)
-                row[j] = min(row[j], (x - along * du) ** 2 + (y - along * dv) ** 2)
             if (u0 > u[i]) != (u1 > u[i]):
-                crossing = v0 + x / du * dv
+                crossing = v0 + (u[i] - u0) / (u1 - u0) * (edges[e, 3] - v0)
                 for j in range(len(v)):
-                    odd[j] ^= v[j] > crossing
+                    inside[i, j] ^= v[j] > crossing
