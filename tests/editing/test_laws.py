@@ -135,6 +135,36 @@ def test_a_handle_beside_a_pin_is_closed_before_it(shape, pins):
 
 
 @SHAPES
+def test_a_transplant_leaves_pins_and_far_planes_between_its_own(shape):
+    swollen = [[circle((0, 0), 0.3 if k in (3, 36) or 14 < k < 26 else 0.2)] for k in range(40)]
+    donor, before = STACK.replace(loops=swollen), girths(shape)
+    planes = [k for k in range(15, 26) if k != 20]
+    for edits in (
+        [ld.Pin(20), ld.Transplant(donor, planes)],
+        ld.Transplant(donor, planes, keep=[ld.Pin(20)]),
+        ld.Transplant(donor, [3, 36]),
+    ):
+        after = girths(ld.edit(shape, edits))
+        assert after[20] == pytest.approx(before[20], 2e-3)
+        assert np.abs(after / before - 1).max() > 0.1
+
+
+@pytest.mark.parametrize("method", [None, "loft", "smooth"])
+@pytest.mark.parametrize(
+    ("pin", "named"), [(10, "hole"), (30, "hole"), (16, "handle"), (22, "handle")]
+)
+def test_deleting_stops_at_a_pin(method, pin, named):
+    wall, hole = circle((0, 0), 0.3), circle((0, 0), 0.27)[::-1]
+    mug = STACK.replace(loops=[[wall, hole] if k > 2 else [wall] for k in range(40)])
+    mug = ld.edit(mug.to_mesh(method) if method else mug, ld.Insert(20, circle((0.42, 0), 0.03)))
+    which = {"loop": 1} if named == "hole" else {"at": (0.42, 0)}
+    edited = loops_of(ld.edit(mug, [ld.Pin(pin), ld.Delete(20, **which)]))
+    assert len(edited[20]) == 2
+    before, after = (list(map(equivalent_radius, x[pin])) for x in (loops_of(mug), edited))
+    assert after == pytest.approx(before, 0.01)
+
+
+@SHAPES
 def test_forward_leaves_the_planes_before(shape):
     for edit in (ld.Scale(16, 1.3), RING):
         edited = ld.edit(shape, edit, direction="forward")

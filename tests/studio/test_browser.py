@@ -177,6 +177,17 @@ def test_handles_are_added_moved_removed_and_deleted(start, column):
     assert areas == pytest.approx([areas[0]] * 40, rel=0.03)
 
 
+def test_deleting_a_cavity_leaves_the_handle_beside_it(start, tmp_path):
+    loops = [[circle((0, 0), 30), *[circle((0, 0), 20)[::-1]] * (k > 2)] for k in range(40)]
+    mug = ld.edit(ld.LoopStack("y", np.arange(40) * 2.5, loops), ld.Insert(20, circle((42, 0), 3)))
+    mug.save(path := tmp_path / "mug.loops.json")
+    user = start(path)
+    user.page.locator("#plane").fill("20")
+    click_section(user, (19, 2))
+    user.press("#delete")
+    assert [signed_area(loop) > 0 for loop in user.stack.loops[20]] == [True, True]
+
+
 def test_a_pin_keeps_its_place_when_a_stretch_comes_and_goes(start, column):
     user = start(column)
     user.page.click("#drag-tools [value=stretch]")

@@ -40,14 +40,14 @@ def run(
     from loopdraw.io.meshes.writing import MESH_FORMATS, format_of
     from loopdraw.io.profiles import revolve
 
-    as_level_stack = format_of(out, ("json", *MESH_FORMATS)) == "json"
-    if as_level_stack and wall_mm is not None:
+    as_stack = format_of(out, ("json", *MESH_FORMATS)) == "json"
+    if as_stack and wall_mm is not None:
         raise InputError("--wall-mm hollows a mesh: give -o a name such as vase.stl")
     check_apart([out], [profile])
     check_free(out, force=force)
     stack = revolve(profile, half=half, height_mm=height_mm, planes=planes, points=points)
     with about(profile):
-        if as_level_stack:
+        if as_stack:
             stack.save(out, force=force)
         else:
             export_shape(stack, out, height_mm=height_mm, wall_mm=wall_mm, force=force)

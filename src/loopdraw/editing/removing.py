@@ -16,8 +16,10 @@ FLUSH = 0.1  # of a part's radius: what stands out less is the wall
 SCRAP = 0.02  # of its area: a smaller piece that it leaves goes too
 
 
-def without_cavity(surface: Surface, stack: LoopStack, part: Part) -> Surface:
-    """`surface` with a `part` filled in, which is a chain of holes in its sections `stack`."""
+def without_cavity(
+    surface: Surface, stack: LoopStack, part: Part, limits: tuple[float, float]
+) -> Surface:
+    """`surface` with a `part`, a chain of holes in its sections, filled in between two heights."""
     own = slabs_of(stack, part)
     radius = min(thickness(enclosed(part.loop)), 3 * own.gap)
     margin, walls = MARGIN * radius + own.gap, walls_of(stack, part, 0.02 * radius)
@@ -25,7 +27,8 @@ def without_cavity(surface: Surface, stack: LoopStack, part: Part) -> Surface:
     def inside(points: np.ndarray) -> np.ndarray:
         """A cavity's surface is nearer to the holes than to the outlines round them."""
         depths = np.clip(-walls.level_distance(points, margin), 1e-3 * margin, margin)
-        return own.distance(points, 2 * margin) < depths
+        free = (limits[0] < points[:, 2]) & (points[:, 2] < limits[1])
+        return free & (own.distance(points, 2 * margin) < depths)
 
     return patched(*surface.parted(inside, own.box(margin), margin))
 

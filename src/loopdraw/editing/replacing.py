@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ from loopdraw.geometry.regions import polygons_of, region_loops
 from loopdraw.geometry.stack import LoopStack
 
 STUB = 0.2  # the size that a body narrows to at a plane that it is deleted from
+PIN_CLEARANCE = 0.4  # of a slab: what a deletion leaves before a pinned plane
 WAIST = 0.55  # of the girth above and below: a body this narrow can become a handle
 MAX_HANDLE_SLANT = 2.0  # between a handle's old loop and a new ring; more would be a kink
 NEAR_HANDLE = 2.0  # of a ring's radius: a handle this near to it is bent through it
@@ -102,7 +104,9 @@ def deleted(shape: Editable, place: Place, doomed: PlaneLoops, at: Any = None) -
     if not len(doomed):
         return shape
     parts, plane = shape.parts(place.height)
-    limits, present = place.limits(place.height, place.height), shape.section(place.height)
+    below, above = place.limits(place.height, place.height)
+    limits = below + PIN_CLEARANCE * shape.slab, above - PIN_CLEARANCE * shape.slab
+    present = shape.section(place.height)
     doomed = outermost_loops(doomed)
     empties = len(doomed) == len(outermost_loops(present))
     bodies, outlines, cavities = [], [], defaultdict(list)
@@ -121,7 +125,7 @@ def deleted(shape: Editable, place: Place, doomed: PlaneLoops, at: Any = None) -
     if outlines:
         shape = shape.without(parts.stack, outlines, limits)
     for group in cavities.values():
-        shape = shape.without_cavity(parts.stack, merged(group))
+        shape = shape.without_cavity(parts.stack, merged(group), limits)
     for loop in bodies:
         others = [
             x for x in shape.section(place.height) if not enclosed(x).intersects(enclosed(loop))
@@ -168,7 +172,10 @@ def replaced(
     for place, new in planes.items():
         if found := matches(old := shape.section(place.height), new):
             moves[place] = [old[i] for i in found], [new[j] for j in found.values()]
-    shape = _warped(shape, moves, reach)
+    for run in _runs(list(moves)):
+        # Each run fades out before the planes of the others, which are to be exact too.
+        others = tuple(place.height for place in moves if place not in run)
+        shape = _warped(shape, {x._replace(pins=x.pins + others): moves[x] for x in run}, reach)
     for place, new in planes.items():
         found = matches(shape.section(place.height), new)
         for j in sorted(set(range(len(new))) - {*found.values()}, key=lambda j: is_hole(new[j])):
@@ -178,11 +185,17 @@ def replaced(
     return shape
 
 
+def _runs(places: list[Place]) -> list[list[Place]]:
+    """Some rising `places`, parted wherever they skip a plane."""
+    runs = groupby(enumerate(places), lambda pair: pair[1].plane - pair[0])
+    return [[place for _, place in run] for _, run in runs]
+
+
 def _is_other_body(shape: Editable, planes: Mapping[Place, PlaneLoops]) -> bool:
     """Whether a run of `planes` gives the body bays that differ too much to be bent into it."""
-    numbers, unlike = [place.plane for place in planes], 0
-    if len(numbers) < 2 or (np.diff(numbers) != 1).any():
+    if len(planes) < 2 or len(_runs(list(planes))) > 1:
         return False
+    unlike = 0
     for place, new in planes.items():
         sides = shape.section(place.height), new
         was, now = (enclosed(max(x, key=signed_area)) if x else shapely.Polygon() for x in sides)
@@ -219,7 +232,7 @@ def cut_across(shape: Editable, low: float, high: float) -> Editable:
 def _warped(
     shape: Editable, moves: Mapping[Place, tuple[PlaneLoops, PlaneLoops]], reach: float | None
 ) -> Editable:
-    """With the first loops of each plane in `moves` taken to the second."""
+    """With the first loops of each of the consecutive planes in `moves` taken to the second."""
     changes = [
         (place, old, new)
         for place, pair in moves.items()

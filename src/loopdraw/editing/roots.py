@@ -7,7 +7,7 @@ are cheap (Katz and Tal 2003).
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,7 @@ PAST_FLARE = 1.0  # how much farther a slanting root may go on
 SURROUNDINGS = 2.5  # how far round a front the triangles are made small
 STRIDE = 12.0  # the farthest that a front is followed before a cut is tried
 MAX_ADVANCES = 12  # of those surroundings
+LIMIT_MARGIN = 0.02  # between a limit and the level cut before it
 WIDTHS = 0.01, 0.125  # of the shape's size: the least and the most that a width counts as
 
 CREASE = np.radians(8)  # at a concave edge of this angle, half of the saving is made
@@ -114,6 +115,9 @@ def traced(
     for _ in range(MAX_ADVANCES):
         for box, width in pending:
             surface = surface.subdivided(box, EDGE * width)
+            if np.isfinite(limits).any():  # a part that stops at a limit gets a level end
+                free = np.add(limits, LIMIT_MARGIN * width * np.array([1, -1]))
+                surface = surface.parted(partial(_is_between, free), box, width)[0]
         graph = _FaceGraph(surface)
         fixed = (graph.lows <= limits[0]) | (graph.highs >= limits[1])
         rings = np.full(len(surface.faces), -1)
@@ -139,6 +143,10 @@ def traced(
             break
     own |= graph.fillets(own, radii, blurs) & ~fixed
     return surface, graph.with_loose(own, fixed)
+
+
+def _is_between(heights: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return (heights[0] < points[:, 2]) & (points[:, 2] < heights[1])
 
 
 def _width(points: np.ndarray) -> float:

@@ -113,8 +113,8 @@ class Editable(ABC):
         """Without what lies between two heights of some `parts` of `stack`, which are outlines."""
 
     @abstractmethod
-    def without_cavity(self, stack: LoopStack, part: Part) -> Self:
-        """With a `part` of `stack` filled in, which is a chain of holes."""
+    def without_cavity(self, stack: LoopStack, part: Part, limits: Span) -> Self:
+        """With a `part` of `stack`, which is a chain of holes, filled in between two heights."""
 
     @abstractmethod
     def skin(self, stack: LoopStack, ends: list["End"]) -> Surface:
@@ -256,10 +256,10 @@ class EditableMesh(Editable):
         radius = min(end.radius for end in ends)
         return replace(self, surface=without_part(self.surface, Depths(*found), radius))
 
-    def without_cavity(self, stack: LoopStack, part: Part) -> Self:
+    def without_cavity(self, stack: LoopStack, part: Part, limits: Span) -> Self:
         from loopdraw.editing.removing import without_cavity
 
-        return replace(self, surface=without_cavity(self.surface, stack, part))
+        return replace(self, surface=without_cavity(self.surface, stack, part, limits))
 
     def skin(self, stack: LoopStack, ends: list["End"]) -> Surface:
         from loopdraw.editing.roots import is_one_skin
@@ -339,7 +339,7 @@ class EditableStack(Editable):
             planes[k] = _in_order(region_loops(simple), planes[k], 1e-3 * self.slab)
         return replace(self, stack=self.stack.replace(loops=planes))
 
-    def without_cavity(self, stack: LoopStack, part: Part) -> Self:
+    def without_cavity(self, stack: LoopStack, part: Part, limits: Span) -> Self:
         planes = list(self.stack.loops)
         for k, holes in part.loops.items():
             gone = {loop.tobytes() for loop in holes}

@@ -9,6 +9,7 @@ from loopdraw.errors import check_choice, check_seed
 from loopdraw.families import chairs, objects, sofas, vases
 from loopdraw.families.draws import Draws
 from loopdraw.geometry.frames import Frame
+from loopdraw.geometry.indexing import without_unused
 
 if TYPE_CHECKING:
     import trimesh
@@ -54,8 +55,7 @@ def _single_solid(solid: Manifold) -> tuple[np.ndarray, np.ndarray] | None:
     volumes = np.bincount(shells, np.linalg.det(vertices[faces]) / 6)
     if np.count_nonzero(volumes > 1e-8) != 1:  # slivers and sealed voids are dropped
         return None
-    used, faces = np.unique(faces[shells == volumes.argmax()], return_inverse=True)
-    vertices = vertices[used]
+    vertices, faces = without_unused(vertices, faces[shells == volumes.argmax()])
     frame = Frame.around(np.array([vertices.min(axis=0), vertices.max(axis=0)]))
     vertices = frame.to_unit(vertices)
     cells = np.rint(vertices / _WELD).astype(np.int64) @ [1, 2**20, 2**40]

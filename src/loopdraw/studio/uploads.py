@@ -12,7 +12,7 @@ from loopdraw.files import read_json
 from loopdraw.io.meshes import MESH_SUFFIXES
 from loopdraw.io.photos import IMAGE_SUFFIXES
 from loopdraw.io.stacks import STACK_SUFFIXES
-from loopdraw.studio.actions import Request
+from loopdraw.studio.actions import ANY_UP_SUFFIXES, Request
 from loopdraw.studio.bases import (
     SIDE_SUFFIXES,
     Base,
@@ -99,7 +99,7 @@ def _stood_up(path: Path, usual: str) -> tuple[str, Recognition]:
         with collecting_warnings():  # they are given when the base is loaded
             mesh = load_mesh(path, appearance=False, assume_up=guess)
         readings[up := mesh.metadata["up"]] = recognise([mesh])
-        if up != guess:  # the file states it
+        if up != guess or path.suffix not in ANY_UP_SUFFIXES:  # the file states it
             return up, readings[up]
     other = readings[up]
     if other.kind == GENERAL or other.score < readings[usual].score + OTHER_UP_LEAD:

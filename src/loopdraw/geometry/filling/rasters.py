@@ -8,8 +8,9 @@ import math
 import numpy as np
 import shapely
 
-from loopdraw.compiling import kernel, subroutine
+from loopdraw.compiling import kernel
 from loopdraw.geometry.indexing import offsets, successors
+from loopdraw.geometry.polygons import project_onto_segment
 from loopdraw.geometry.regions import region_loops
 
 TILE = 16  # grid points along each side
@@ -54,13 +55,6 @@ def trace(image: np.ndarray, steps: np.ndarray, origin: np.ndarray) -> list[np.n
     return loops
 
 
-@subroutine
-def _squared_distance(x: float, y: float, du: float, dv: float, inverse: float) -> float:
-    """From (x, y) to the edge from the origin to (du, dv), of squared length 1 / `inverse`."""
-    along = min(max((x * du + y * dv) * inverse, 0.0), 1.0)
-    return (x - along * du) ** 2 + (y - along * dv) ** 2
-
-
 @kernel(fastmath=True)
 def _nearest_edges(
     edges: np.ndarray, u: np.ndarray, v: np.ndarray, away: np.ndarray, squared: np.ndarray
@@ -71,22 +65,19 @@ def _nearest_edges(
             us, vs = u[top : top + TILE], v[left : left + TILE]
             x, y, nearest = (us[0] + us[-1]) / 2, (vs[0] + vs[-1]) / 2, 1e300
             for e in range(len(edges)):
-                du, dv = edges[e, 2] - edges[e, 0], edges[e, 3] - edges[e, 1]
-                inverse = 1 / (du * du + dv * dv + 1e-300)
-                away[e] = _squared_distance(x - edges[e, 0], y - edges[e, 1], du, dv, inverse)
+                u0, v0, u1, v1 = edges[e, 0], edges[e, 1], edges[e, 2], edges[e, 3]
+                away[e] = project_onto_segment(x, y, u0, v0, u1, v1)[1]
                 nearest = min(nearest, away[e])
             # By the triangle inequality, no edge beyond this is nearest to any point of the tile.
             limit = (math.sqrt(nearest) + math.hypot(us[-1] - us[0], vs[-1] - vs[0])) ** 2
             for e in range(len(edges)):
                 if away[e] > 1.000001 * limit:
                     continue
-                u0, v0 = edges[e, 0], edges[e, 1]
-                du, dv = edges[e, 2] - u0, edges[e, 3] - v0
-                inverse = 1 / (du * du + dv * dv + 1e-300)
+                u0, v0, u1, v1 = edges[e, 0], edges[e, 1], edges[e, 2], edges[e, 3]
                 for i in range(len(us)):
                     row = squared[top + i, left : left + TILE]
                     for j in range(len(vs)):
-                        found = _squared_distance(us[i] - u0, vs[j] - v0, du, dv, inverse)
+                        found = project_onto_segment(us[i], vs[j], u0, v0, u1, v1)[1]
                         row[j] = min(row[j], found)
 
 

@@ -107,8 +107,7 @@ class Strips:
 
     def without(self, triangles: np.ndarray) -> "Strips":
         """The strips less these `triangles`, and less others so that no two arcs share a vertex."""
-        cut = np.zeros(len(self.base), bool)
-        cut[triangles] = True
+        cut = marked(len(self.base), triangles)
         while True:
             run = self.runs(cut)
             upper = np.bincount(run, self.base, len(run))

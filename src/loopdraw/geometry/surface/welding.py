@@ -17,7 +17,9 @@ def _repeats(rows: np.ndarray) -> np.ndarray:
 def keep_apart(vertices: np.ndarray, dtype: DTypeLike = np.float64) -> np.ndarray:
     """`vertices` as `dtype`, with any that would then merge moved just far enough not to."""
     columns = np.ascontiguousarray(vertices.T)  # reducing rows of three is slow
-    if 0 < (size := np.ptp(columns, axis=1).max()) < 10 * MERGE_DISTANCE:
+    if not np.isfinite(size := np.ptp(columns, axis=1).max()):
+        raise InputError("the mesh has vertices that are not finite")
+    if 0 < size < 10 * MERGE_DISTANCE:
         raise InputError(
             f"a mesh {size:.2g} across would collapse in programs that merge vertices: "
             "scale it up, as --height-mm does"

@@ -110,7 +110,7 @@ def _encode(mesh: Any, format: str, up: str | None, stem: str | None) -> tuple[b
     units = own["units"] and FIXED_UNITS.get(format, own["units"])
     vertices = turn_from_y_up(as_numbers(mesh.vertices, "the mesh's vertices"), up)
     vertices *= unit_scale(own["units"], units)
-    faces, note = np.asarray(mesh.faces), frame_note(up, units, patient)
+    faces, note = np.asarray(mesh.faces, np.int64), frame_note(up, units, patient)
     has_visual = getattr(getattr(mesh, "visual", None), "kind", None) is not None
     if format == "stl":
         return _stl(vertices, faces, note), {}

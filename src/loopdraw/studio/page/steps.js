@@ -102,6 +102,7 @@ export function insertLoop(label, drawn) {
 async function selectClickedPart() {
   const { work, selected, stack } = view;
   if (!selected.at || selected.loop === WHOLE_PLANE) return;
+  if (isHole(stack.loops[selected.plane][selected.loop])) return;
   const part = await ask("part", { work, height: stack.heights[selected.plane], at: selected.at });
   if (!distance(part.at, selected.at)) return;
   const plane = nearestPlane(part.height);

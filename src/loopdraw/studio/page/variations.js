@@ -10,7 +10,6 @@ const COUNT = 6;
 let related = new Set(); // the work that was varied, and its variations
 
 async function vary() {
-  await new Promise(whenReady);
   const [work, keep] = [current(), pinnedPlanes()];
   const strength = $("strength").valueAsNumber / 100;
   const pins = keep.map((plane) => view.stack.heights[plane]); // each variation is a new base
@@ -46,4 +45,4 @@ onStart(() => {
 onWork(showState);
 onView(showState);
 $("strength").oninput = () => write("strength-value", `${$("strength").value}%`);
-$("vary").onclick = () => whileBusy($("vary"), vary);
+$("vary").onclick = () => whenReady(() => whileBusy($("vary"), vary));
