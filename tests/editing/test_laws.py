@@ -132,6 +132,8 @@ def test_a_handle_beside_a_pin_is_closed_before_it(shape, pins):
     assert girths(edited)[pins] == pytest.approx(girths(shape)[pins], 1e-3)
     with pytest.raises(ld.InputError, match="cannot reach the wall"):
         ld.edit(shape, [ld.Pin(17), RING])
+    with pytest.raises(ld.InputError, match="crosses a pinned plane"):
+        ld.edit(shape, [ld.Pin(16), ld.Transplant(ld.edit(STACK, RING), [15, 17])])
 
 
 @SHAPES

@@ -8,7 +8,7 @@ import shapely
 
 from loopdraw.editing.outlines import enclosed, footprint
 from loopdraw.editing.parts import Part, PartFinder, Proportions, thickness
-from loopdraw.editing.shapes import Editable, Place, Solid
+from loopdraw.editing.shapes import Editable, Place, Solid, Span
 from loopdraw.editing.sweeping import LANDING, RING_POINTS, carried, fillet, swept_solid
 from loopdraw.errors import InputError
 from loopdraw.geometry.polygons import (
@@ -31,7 +31,7 @@ BEZIER = np.hstack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T),
 BEZIER_SLOPES = np.hstack([(1 - _T) ** 2, 2 * _T * (1 - _T), _T**2])
 MAX_RING_POINTS = 128
 # Beside a pin, a handle turns to the wall within so many radii, and takes this share of the room.
-STRAP_RISE, STRAP_ROOM = 1.5, 0.8
+STRAP_RISE, STRAP_ROOM = 1.5, 0.75
 JOIN_ANGLE = np.radians(35)  # round the body, between a ring and a handle that takes it up
 JOIN_RISE = 0.12  # of the shape's length, between the two
 
@@ -40,6 +40,8 @@ def grown(
     shape: Editable, place: Place, rings: LoopsByHeight, proportions: Proportions
 ) -> Editable:
     """`shape` with a part through `rings`, one of which is at the `place`."""
+    if any(min(rings) < pin < max(rings) for pin in shape.pins):
+        raise InputError("the new part crosses a pinned plane")
     parts, plane = shape.parts(place.height)
     ring, limits = rings[place.height], place.limits(min(rings), max(rings))
     if is_hole(ring):
@@ -64,7 +66,7 @@ def grown(
     )
     if wall is not None and gap > -radius and not (stands or carries):
         return handle(wall)
-    return shape.joined(_solid(below, middle, above))
+    return shape.joined(_solid(below, middle, above, shape.short_of(limits)))
 
 
 def _with_handle(
@@ -85,7 +87,7 @@ def _with_handle(
             _handle_end(shape, body, middle, way, radius, limits[way > 0], share * factor)
             for way, share, factor in zip((-1, 1), proportions, factors)
         )
-        joined = shape.joined(_solid(below, middle, above))
+        joined = shape.joined(_solid(below, middle, above, shape.short_of(limits)))
         holes = (before - joined.euler_number()) / 2
         if holes in (1, -1):  # beside a soup, it is one more shell
             return joined
@@ -98,8 +100,11 @@ def _last(middle: np.ndarray, way: int) -> np.ndarray:
     return middle[-1] if way > 0 else middle[0, ::-1]
 
 
-def _solid(below: np.ndarray, middle: np.ndarray, above: np.ndarray) -> Solid:
-    return swept_solid(np.concatenate([below[::-1, ::-1], middle, above]))
+def _solid(below: np.ndarray, middle: np.ndarray, above: np.ndarray, span: Span) -> Solid:
+    """The solid through three runs of rings. A root that would flare past `span` is flattened."""
+    rings = np.concatenate([below[::-1, ::-1], middle, above])
+    rings[..., 2] = rings[..., 2].clip(*span)
+    return swept_solid(rings)
 
 
 def _wall_beside(parts: PartFinder, plane: int, ring: np.ndarray) -> np.ndarray | None:

@@ -38,7 +38,6 @@ from loopdraw.geometry.regions import polygons_of, region_loops
 from loopdraw.geometry.stack import LoopStack
 
 STUB = 0.2  # the size that a body narrows to at a plane that it is deleted from
-PIN_CLEARANCE = 0.4  # of a slab: what a deletion leaves before a pinned plane
 WAIST = 0.55  # of the girth above and below: a body this narrow can become a handle
 MAX_HANDLE_SLANT = 2.0  # between a handle's old loop and a new ring; more would be a kink
 NEAR_HANDLE = 2.0  # of a ring's radius: a handle this near to it is bent through it
@@ -104,8 +103,7 @@ def deleted(shape: Editable, place: Place, doomed: PlaneLoops, at: Any = None) -
     if not len(doomed):
         return shape
     parts, plane = shape.parts(place.height)
-    below, above = place.limits(place.height, place.height)
-    limits = below + PIN_CLEARANCE * shape.slab, above - PIN_CLEARANCE * shape.slab
+    limits = shape.short_of(place.limits(place.height, place.height))
     present = shape.section(place.height)
     doomed = outermost_loops(doomed)
     empties = len(doomed) == len(outermost_loops(present))
@@ -294,8 +292,8 @@ def _wing_span(shape: Editable, place: Place) -> tuple[float, float]:
     length, (start, end) = WING_LENGTH * shape.length, shape.planes.extent
     low = start if place.height - 1.6 * length < start else place.height - length
     high = end if place.height + 1.6 * length > end else place.height + length
-    below, above = place.limits(place.height, place.height)
-    return max(low, below + shape.slab / 2), min(high, above - shape.slab / 2)
+    below, above = shape.short_of(place.limits(place.height, place.height))
+    return max(low, below), min(high, above)
 
 
 def budded(shape: Editable, place: Place, loop: np.ndarray, moved: np.ndarray) -> Editable | None:

@@ -37,6 +37,7 @@ Solid = tuple[np.ndarray, np.ndarray]  # the vertices and faces of a closed mesh
 PART_PLANES = 96  # the fewest that a mesh is cut into, to find its parts
 BLUR = 1.0  # of the gap between planes: how far a loft smears a root over the wall
 PART_POINTS = 128  # in each of those loops
+PIN_CLEARANCE = 0.4  # of a slab
 
 
 class Place(NamedTuple):
@@ -141,6 +142,10 @@ class Editable(ABC):
     def slab(self) -> float:
         """The mean distance between planes."""
         return self.length / len(self.planes.heights)
+
+    def short_of(self, limits: Span) -> Span:
+        """How near to the pinned heights `limits` a part may be added or taken away."""
+        return limits[0] + PIN_CLEARANCE * self.slab, limits[1] - PIN_CLEARANCE * self.slab
 
     @property
     def pin_shares(self) -> list[float]:
