@@ -1,9 +1,11 @@
 """Train the bundled `chair-photo` or `vase-photo`, on procedural shapes and backgrounds only.
 
-    python scripts/train_photo_model.py chairs --shapes 1360 --epochs 6 --learning-rate 1.5e-3
-    python scripts/train_photo_model.py vases --shapes 2000 --epochs 8
+    python scripts/train_photo_model.py chairs --first-seed 20000 --shapes 2400 --epochs 6 \\
+        --learning-rate 1.5e-3
+    python scripts/train_photo_model.py vases --first-seed 20000 --shapes 2800 --epochs 7 \\
+        --learning-rate 2e-3
 
-Those commands made the bundled weights from the ones committed before them, in 7 and 12 minutes of
+Those commands made the bundled weights from the ones committed before them, in 34 and 43 minutes of
 one core. Both still gain from more: give a new `--first-seed`, and `--work` so that the run can be
 stopped and resumed. With a GPU, take `--shapes 30000 --batch-size 256`.
 
