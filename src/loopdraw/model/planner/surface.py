@@ -19,11 +19,11 @@ def _patch_areas(plan: Plan, loops: Tensor, cells: Tensor, slots: Tensor) -> Ten
     boxes = plan.boxes * (plan.presence > 0)[..., None]
     boxes = F.pad(boxes[:, :, :OUTLINE_SLOTS], (0, 0, 0, 0, 1, 1))
     areas = [(b - a).norm(dim=2) * plan.length[shapes, None] / planes]
+    u, v = (centres + (a + b) / 3).permute(2, 0, 1).contiguous()[:, :, None]  # each (L, 1, N)
     for side in (0, 2):
-        near = boxes[shapes, cells % planes + side][:, None]
-        offsets = ((centres + (a + b) / 3)[:, :, None] - near[..., :2]).abs()
-        covered = (offsets < near[..., 2:]).all(dim=3).any(dim=2)
-        areas.append(fans * ~covered * (slots < OUTLINE_SLOTS)[:, None])
+        near_u, near_v, half_u, half_v = boxes[shapes, cells % planes + side].split(1, dim=2)
+        depths = torch.minimum(half_u - (u - near_u).abs_(), half_v - (v - near_v).abs_())
+        areas.append(fans * (depths.amax(dim=1) <= 0) * (slots < OUTLINE_SLOTS)[:, None])
     return torch.stack(areas, dim=2)
 
 
