@@ -65,6 +65,17 @@ def fit_holes(holes: LoopsOnPlanes, outlines: LoopsOnPlanes) -> LoopsOnPlanes:
     return loops[kept], planes[kept]
 
 
+def _lid_planes(hole: np.ndarray, plane: int, outlines: LoopsOnPlanes) -> range:
+    """The planes of the lid over a cavity's last `hole`; none if it is too thick to be opened.
+
+    It may end below the top of the shape, as it does under a bucket's bail.
+    """
+    for above in range(plane + 1, plane + MAX_LID_PLANES + 2):
+        if _enclosing_outline(hole, *outlines, above) < 0:
+            return range(plane + 1, above)
+    return range(0)
+
+
 def open_cavities(holes: LoopsOnPlanes, outlines: LoopsOnPlanes) -> LoopsOnPlanes:
     """The `holes` with no sealed cavity: one under a thin lid is opened, and the rest filled."""
     loops, planes = holes
@@ -80,14 +91,14 @@ def open_cavities(holes: LoopsOnPlanes, outlines: LoopsOnPlanes) -> LoopsOnPlane
         is_open[pieces[a]] |= _enclosing_outline(loops[a], *outlines, planes[a] + 2 * side - 1) < 0
         if side:
             tops[pieces[a]] = a
-    last, sources = outlines[1][-1], []
+    sources: list[int] = []
     added_planes: list[int] = []
     for piece, a in tops.items():
         deep = (pieces == piece).sum() > MAX_LID_PLANES
-        if not is_open[piece] and deep and last - planes[a] <= MAX_LID_PLANES:
+        if not is_open[piece] and deep and (lid := _lid_planes(loops[a], planes[a], outlines)):
             is_open[piece] = True
-            sources += [a] * (last - planes[a])
-            added_planes += range(planes[a] + 1, last + 1)
+            sources += [a] * len(lid)
+            added_planes += lid
     kept = is_open[pieces]
     if not sources:
         return loops[kept], planes[kept]
