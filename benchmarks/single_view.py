@@ -19,6 +19,7 @@ import numpy as np
 from numba import njit
 
 import loopdraw as ld
+from loopdraw.evaluation.single_view import retrieve
 from loopdraw.geometry.surface.sampling import sample_surface
 from loopdraw.metrics import f_score
 from loopdraw.vision.config import HEADS
@@ -28,6 +29,7 @@ from loopdraw.vision.shapes import shape_points
 
 SIDE, FOV, POINTS, VIEWS = 137, 49.1, 5_000, 3
 THRESHOLDS = (0.01, 0.02, 0.05)
+Case = tuple[np.ndarray, np.ndarray]  # a picture, and points on the shape in it
 PUBLISHED = """\
 The report has F1@0.05 88.4 for meshes and about 80 for voxels. The best other course reports
 have 96.4 for points, 94.0 for meshes and 88.2 for voxels. They trained on about 6,100 ShapeNet
@@ -73,7 +75,7 @@ def other_renderer(triangles: np.ndarray, rng: np.random.Generator, side: int = 
     return (255 * pixels).round().astype(np.uint8)
 
 
-def held_out_pictures(data: Path, up: str | None) -> list[tuple[np.ndarray, np.ndarray]]:
+def held_out_pictures(data: Path, up: str | None) -> list[Case]:
     source, rng = open_view_source(data, up), np.random.default_rng(1)
     return [
         (other_renderer(mesh.triangles, rng), sample_surface(mesh, POINTS, seed=view + 1))
@@ -82,15 +84,24 @@ def held_out_pictures(data: Path, up: str | None) -> list[tuple[np.ndarray, np.n
     ]
 
 
-def print_row(name: str, model: ImageModel, cases: list[tuple[np.ndarray, np.ndarray]]) -> None:
-    scores, seconds = [], []
-    for picture, truth in cases:
+def figures(clouds: list[np.ndarray], cases: list[Case]) -> str:
+    scores = [f_score(cloud, truth, THRESHOLDS) for cloud, (_, truth) in zip(clouds, cases)]
+    return " | ".join(f"{100 * score:.1f}" for score in np.mean(scores, axis=0))
+
+
+def print_row(name: str, model: ImageModel, cases: list[Case]) -> None:
+    clouds, seconds = [], []
+    for picture, _ in cases:
         began = time.perf_counter()
         shape = model.predict(picture)
         seconds.append(time.perf_counter() - began)
-        scores.append(f_score(shape_points(shape, POINTS), truth, THRESHOLDS))
-    figures = " | ".join(f"{100 * score:.1f}" for score in np.mean(scores, axis=0))
-    print(f"| {name} | {figures} | {1000 * np.median(seconds):.0f} ms |", flush=True)
+        clouds.append(shape_points(shape, POINTS))
+    print(f"| {name} | {figures(clouds, cases)} | {1000 * np.median(seconds):.0f} ms |", flush=True)
+
+
+def print_retrieval(data: Path, up: str | None, model: ImageModel, cases: list[Case]) -> None:
+    source, seen = open_view_source(data, up), [model.see(picture) for picture, _ in cases]
+    print(f"| retrieval | {figures(retrieve(model, source, source.training, seen), cases)} | |")
 
 
 def main() -> None:
@@ -103,6 +114,7 @@ def main() -> None:
     parser.add_argument("--heads", nargs="+", choices=HEADS, default=HEADS)
     parser.add_argument("--table", action="store_true", help="the report's mesh settings")
     parser.add_argument("--model", nargs="+", help="score these and train nothing")
+    parser.add_argument("--retrieval", action="store_true", help="add that baseline")
     parser.add_argument("--keep", type=Path, help="a folder for the trained models")
     given = parser.parse_args()
 
@@ -124,6 +136,8 @@ def main() -> None:
                 out = (given.keep or Path(scratch)) / name
                 model = ld.train_image(given.data, out, given.minutes, up=given.up, **runs[name])
             print_row(name, model, cases)
+    if given.retrieval:
+        print_retrieval(given.data, given.up, model, cases)
     print(f"\n{PUBLISHED}")
 
 

@@ -1,6 +1,6 @@
 """Precision, recall and F1 of an image model, beside retrieving a training shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,13 +72,13 @@ def evaluate_images(
         training, held_out = [], [*training, *held_out]
     model.warm_up()
 
-    def draw(path: Path, count: int) -> list[Case]:
+    def draw(path: Path) -> list[Case]:
         mesh = source.mesh(path)
         return [
-            Case(source.name(path), mesh, p) for p in pictures_of(source, path, mesh, count, seed)
+            Case(source.name(path), mesh, p) for p in pictures_of(source, path, mesh, VIEWS, seed)
         ]
 
-    drawn = each_usable(lambda path: draw(path, VIEWS), at_most(held_out, limit, seed), "Drawing")
+    drawn = each_usable(draw, at_most(held_out, limit, seed), "Drawing")
     cases = [case for each in drawn.values() for case in each]
     if not cases:
         raise InputError(f"{data}: none of its held-out shapes can be used")
@@ -99,7 +99,7 @@ def evaluate_images(
         "The mean squared distance to the nearest point, summed over both directions.",
     )
     library = at_most(training, training_limit, seed)
-    if retrieved := _retrieve(model, source, library, seen, lambda p: draw(p, RETRIEVAL_VIEWS)):
+    if retrieved := retrieve(model, source, library, seen, seed):
         curves["retrieval"] = _curves(retrieved, truths)
         for threshold, value in zip(THRESHOLDS, curves["retrieval"][2]):
             definition = "The same for the training shape whose picture's features are nearest."
@@ -123,23 +123,31 @@ def _curves(clouds: Sequence[np.ndarray], truths: Sequence[np.ndarray]) -> np.nd
     return 100 * np.mean([(*pair, harmonic_mean(*pair)) for pair in pairs], axis=0)
 
 
-def _retrieve(
+def retrieve(
     model: ImageModel,
     source: ViewSource,
     files: Sequence[Path],
     queries: Sequence[Crop],
-    draw: Callable[[Path], list[Case]],
+    seed: int = 0,
 ) -> list[np.ndarray]:
-    """For each query, points on the shape with the most similar picture, by the encoder alone."""
+    """The retrieval baseline: points on the shape whose picture is most like each of `queries`.
+
+    Args:
+        model: Only its encoder is used.
+        files: The shapes of `source` to choose from. With none, the result is empty.
+        seed: Of their pictures.
+    """
 
     def features(views: Sequence[Crop]) -> np.ndarray:
         tokens = model.encoder.describe([view.image for view in views]).astype(np.float32)
         rows = np.hstack([tokens[:, 0], tokens[:, 1:].mean(axis=1)])
         return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)
 
-    library = each_usable(
-        lambda path: features([model.see(case.picture) for case in draw(path)]), files, "Indexing"
-    )
+    def described(path: Path) -> np.ndarray:
+        pictures = pictures_of(source, path, source.mesh(path), RETRIEVAL_VIEWS, seed)
+        return features(list(map(model.see, pictures)))
+
+    library = each_usable(described, files, "Indexing")
     if not library:
         return []
     paths, table = list(library), np.stack(list(library.values()))

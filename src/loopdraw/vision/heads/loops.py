@@ -1,12 +1,13 @@
 """The latent of a loop model, so that a picture becomes loops that can be edited."""
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
+import trimesh
 from torch import Tensor, nn
 
+from loopdraw.errors import collecting_warnings
 from loopdraw.geometry.frames import Frame
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.model.loose_parts import join_loose_parts
@@ -57,7 +58,11 @@ class LoopsHead(ShapeHead):
 
     def target(self) -> Target:
         settings = f"{self.loop_model.config} {fingerprint(self.loop_model.network)}"
-        return Target("loops", settings, partial(self.loop_model.encode, refine=0))
+        return Target("loops", settings, self._latent_of)
+
+    def _latent_of(self, mesh: trimesh.Trimesh) -> np.ndarray:
+        with collecting_warnings():  # of loops beyond the slots, for every variant of a shape
+            return self.loop_model.encode(mesh, refine=0)
 
     def forward(self, latent: Tensor) -> Tensor:
         return self.centre + self.spread * self.layers(latent).float()
