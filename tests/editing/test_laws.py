@@ -1,6 +1,7 @@
 """What holds for every edit, of a mesh and of a stack alike."""
 
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -164,6 +165,16 @@ def test_deleting_stops_at_a_pin(method, pin, named):
     assert len(edited[20]) == 2
     before, after = (list(map(equivalent_radius, x[pin])) for x in (loops_of(mug), edited))
     assert after == pytest.approx(before, 0.01)
+
+
+def test_a_switch_leaves_the_plane_before_it():
+    posts = [circle((u, 0), 0.05) for u in (-0.1, 0.1)]
+    other = STACK.replace(heights=HEIGHTS - 0.5, loops=[[*posts, circle((0, 0.45), 0.05)]] * 40)
+    model = SimpleNamespace(axis="y", decode=lambda latent: other)
+    edited = ld.edit(CAN, [ld.Pin(23), ld.Switch(24, np.zeros(128))], model)
+    (loop,) = ld.slice_mesh(edited, heights=HEIGHTS[[23]], points=None).loops[0]
+    assert equivalent_radius(loop) == pytest.approx(girths(CAN)[23])
+    assert len(loops_of(edited)[38]) == 3
 
 
 @SHAPES

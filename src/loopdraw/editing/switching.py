@@ -41,7 +41,7 @@ def switched(shape: Editable, place: Place, decoded: LoopStack) -> Editable:
         vertices, faces = theirs.triangles
         looks = np.tile(shape.surface.attributes[0], (len(vertices), 1))
         return replace(shape, surface=Surface(vertices, faces, looks, np.zeros(len(faces), int)))
-    top = planes.extent[1]
-    piece = LoopStack("z", planes.heights[k - 1 :], theirs.stack.loops[k - 1 :], (seam, top))
+    low, top = seam + shape.slab / 16, planes.extent[1]  # the plane of the seam stays as it is
+    piece = LoopStack("z", np.r_[low, planes.heights[k:]], theirs.stack.loops[k - 1 :], (low, top))
     cut = cut_across(shape, seam + shape.slab / 8, top + shape.slab)
     return cut.joined(mesh_triangles(piece, "loft")[:2])
