@@ -177,14 +177,14 @@ def _handle_end(
     heights = np.array(list(body))
     gaps, *nearest = np.array([signed_distance(np.array(x), *start[:2]) for x in body.values()]).T
     rises = way * (heights - start[2])
-    gap = max(gaps[np.abs(rises).argmin()], 0.0)
+    own = np.abs(rises).argmin()
+    gap = max(gaps[own], 0.0)
     pinned = way * (limit - start[2])
     if pinned < 1.5 * shape.slab:
         if limit in shape.pins:
             raise InputError("a pinned plane is so near that this handle cannot reach the wall")
         return (ring + pinned / 2 * axis)[None]  # as in the paper, it only goes forward
     if pinned < 2.5 * radius + shape.slab / 2:
-        own = np.abs(rises).argmin()
         wall = np.array([nearest[0][own], nearest[1][own], start[2]])
         return _strap(shape, ring, start, wall, axis, radius, pinned)
 

@@ -6,7 +6,7 @@ from loopdraw.editing.influences import slabs_of, walls_of
 from loopdraw.editing.outlines import enclosed
 from loopdraw.editing.parts import Part, thickness
 from loopdraw.editing.patching import patched
-from loopdraw.editing.roots import Depths
+from loopdraw.editing.roots import Depths, is_between
 from loopdraw.editing.surface import Surface, pieces
 from loopdraw.geometry.stack import LoopStack
 from loopdraw.geometry.surface.triangles import area_vectors, norms
@@ -27,8 +27,7 @@ def without_cavity(
     def inside(points: np.ndarray) -> np.ndarray:
         """A cavity's surface is nearer to the holes than to the outlines round them."""
         depths = np.clip(-walls.level_distance(points, margin), 1e-3 * margin, margin)
-        free = (limits[0] < points[:, 2]) & (points[:, 2] < limits[1])
-        return free & (own.distance(points, 2 * margin) < depths)
+        return is_between(limits, points) & (own.distance(points, 2 * margin) < depths)
 
     return patched(*surface.parted(inside, own.box(margin), margin))
 

@@ -117,7 +117,7 @@ def traced(
             surface = surface.subdivided(box, EDGE * width)
             if np.isfinite(limits).any():  # a part that stops at a limit gets a level end
                 free = np.add(limits, LIMIT_MARGIN * width * np.array([1, -1]))
-                surface = surface.parted(partial(_is_between, free), box, width)[0]
+                surface = surface.parted(partial(is_between, free), box, width)[0]
         graph = _FaceGraph(surface)
         fixed = (graph.lows <= limits[0]) | (graph.highs >= limits[1])
         rings = np.full(len(surface.faces), -1)
@@ -145,7 +145,8 @@ def traced(
     return surface, graph.with_loose(own, fixed)
 
 
-def _is_between(heights: np.ndarray, points: np.ndarray) -> np.ndarray:
+def is_between(heights: tuple[float, float] | np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Whether each of (n, 3) `points` lies strictly between two `heights`."""
     return (heights[0] < points[:, 2]) & (points[:, 2] < heights[1])
 
 

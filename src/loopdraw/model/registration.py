@@ -23,9 +23,9 @@ TOLERANCES = np.geomspace(0.15, 0.02, 10)
 # Penalties, beside a mean squared distance in the unit frame:
 BENDING = 2e-6, 2e-5, 2e-5  # on the change of slope of the scales, the shifts and the heights
 STIFF_BENDING = 1e-2, 1e-1, 1e-4
-USUAL_RADIUS = 0.15  # further out than this, the scales bend less
 DRIFT = 1e-4, 1e-2, 1e-2  # on their sizes
 OVAL = 3e-3  # on the difference between the scales of u and v
+USUAL_RADIUS = 0.15  # further out than this, the scales bend less
 SCALE_RANGE, STRETCH_RANGE = (0.4, 2.5), (0.5, 2.0)
 
 
