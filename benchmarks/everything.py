@@ -9,6 +9,7 @@ stand beside other programs follow, on the real shapes in DATA.
 
 import contextlib
 import io
+import math
 import os
 import re
 import shlex
@@ -56,13 +57,10 @@ UNSEEN = 10**9  # the first seed of procedural shapes that no model has seen
 
 def sized(name: str) -> list[list[str]]:
     """The words of a command for the small input, and for the large one if size is a choice."""
-    lines = {
-        re.sub(r"{(\d+)}", lambda n, by=scale: str(by * int(n[1])), COMMANDS[name]).replace(
-            "SIZE", size
-        ): None
-        for size, scale in SCALES.items()
-    }
-    return [shlex.split(line) + ([] if name in WRITE_NOTHING else ["--force"]) for line in lines]
+    command = COMMANDS[name] + ("" if name in WRITE_NOTHING else " --force")
+    small = re.sub(r"{(\d+)}", r"\1", command).replace("SIZE", "small")
+    large = re.sub(r"{(\d+)}", r"\g<1>0", command).replace("SIZE", "large")
+    return [shlex.split(line) for line in dict.fromkeys([small, large])]
 
 
 def make_inputs() -> None:
@@ -109,18 +107,19 @@ def make_inputs() -> None:
 
 
 def in_a_process(arguments: list[str], **variables: str) -> tuple[float, float]:
-    """Seconds, and peak memory in MB."""
-    began = time.perf_counter()
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen(
-        [sys.executable, *arguments], env=os.environ | variables, stdout=quiet, stderr=quiet
-    )
-    _, status, usage = os.wait4(process.pid, 0)
+    """Seconds, and peak memory in MB. A failure is shown, and takes NaN seconds."""
+    began, log = time.perf_counter(), Path("output.txt")
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [sys.executable, *arguments], env=os.environ | variables, stdout=output, stderr=output
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - began
+    print(f"{seconds:6.2f} s  {shlex.join(arguments)}", file=sys.stderr)
     if status:
-        raise SystemExit(f"failed: {shlex.join(arguments)}")
-    return time.perf_counter() - began, usage.ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+        print(log.read_text(), file=sys.stderr)
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return math.nan if status else seconds, megabytes
 
 
 def in_python(words: list[str]) -> float:
