@@ -11,6 +11,7 @@ import loopdraw as ld
 from loopdraw.editing.family import Modes
 from loopdraw.editing.outlines import surrounds
 from loopdraw.editing.places import loop_at
+from loopdraw.editing.shapes import EditableMesh
 from loopdraw.editing.surface import Surface
 from loopdraw.geometry.polygons import centroid, circle, equivalent_radius, is_hole
 from loopdraw.geometry.regions import region_loops
@@ -422,3 +423,37 @@ def test_slivers_are_subdivided_into_ladders():
     assert is_single_solid(mesh)
     assert mesh.edges_unique_length.max() < 0.02
     assert len(fine.faces) < 4 * 64 * 100
+
+
+def test_a_donors_handle_leaves_no_lump_on_transplanted_sections(edited):
+    jug = ld.edit(VASE, RING)
+    free = [k for k, loops in enumerate(jug.loops) if len(loops) > 1]
+    planes = range(free[0] - 5, free[-1] + 6)
+    loops = loops_of(edited(lathe(lambda h: 0.2), ld.Transplant(jug, planes, loop=0)))
+    for k in planes:
+        (outline,) = loops[k]
+        radii = np.hypot(*(outline - centroid(outline)).T)
+        assert np.ptp(radii) < 0.1 * radii.mean()
+
+
+def test_a_handle_stays_whole_and_smooth_on_a_wall_that_takes_other_sections(edited):
+    ribbed = lathe(lambda h: 0.2 - 0.1 * h + 0.012 * np.sin(60 * h))
+    mug = ld.edit(lathe(lambda h: 0.25), RING)
+    made = edited(mug, ld.Transplant(ribbed, range(3, 37), loop=0))
+    assert handles(made) == 1
+    moves = [
+        centroid(max(now, key=lambda x: x[:, 0].max()))[0] - centroid(was[1])[0]
+        for was, now in zip(mug.loops[14:19], loops_of(made)[14:19])
+    ]
+    assert np.abs(np.diff(moves, 2)).max() < 0.004  # the wall's is 0.04
+
+
+def test_a_wall_whose_sides_cross_at_one_place_is_still_a_ring():
+    profile = [(0, -0.5), (0.3, -0.5), (0.3, 0.5), (0.29, 0.5), (0.29, -0.4), (0, -0.4)]
+    cup = trimesh.creation.revolve(profile, sections=64)
+    cup.vertices[np.hypot(*cup.vertices[:, :2].T) < 0.295, 0] += 0.0105
+    flask = EditableMesh((), Surface.of_mesh(cup, "z"), 40, "z")
+    assert len(ld.slice_mesh(flask.triangles, "z", heights=[0], points=None).loops[0]) == 1
+    outline, hole = flask.section(0)
+    assert is_hole(hole)
+    assert equivalent_radius(outline) == pytest.approx(0.3, 0.02)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,6 +13,8 @@ STRETCH_EASE = 0.15  # of a stretched range: where at each end the stretching se
 
 class Deformation(Protocol):
     """Takes (n, 3) points to their new places."""
+
+    fineness: ClassVar[float]  # a factor on how closely a mesh is to follow it within a plane
 
     @property
     def span(self) -> tuple[float, float]:
@@ -112,6 +114,7 @@ class Local:
     """A deformation that moves points within their planes, as far as an `influence` reaches."""
 
     influence: Influence
+    fineness: ClassVar[float] = 1.0
 
     @property
     def span(self) -> tuple[float, float]:
@@ -150,6 +153,7 @@ class Stretching:
 
     span: tuple[float, float]
     factor: float
+    fineness: ClassVar[float] = 1.0
 
     @property
     def key_heights(self) -> tuple[float, ...]:

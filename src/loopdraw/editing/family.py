@@ -6,7 +6,7 @@ linear Gaussian posterior. It is spread from the sections into space.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -230,6 +230,7 @@ class FamilyMotion:
     amount: Amount
     response: Response
     between_pins: Falloff
+    fineness: ClassVar[float] = 1.0
 
     @property
     def span(self) -> tuple[float, float]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from loopdraw.editing.bodies import BodyOf, without_roots
 from loopdraw.editing.deformations import Stretching
 from loopdraw.editing.family import Model, handle_proportions
 from loopdraw.editing.growing import grown
@@ -14,10 +15,10 @@ from loopdraw.editing.outlines import main_outline, wound_among, wound_as_drawn
 from loopdraw.editing.parts import Proportions
 from loopdraw.editing.places import named_loop
 from loopdraw.editing.replacing import budded, deleted, inserted, replaced, shape_with
-from loopdraw.editing.shapes import Editable, EditableMesh, EditableStack, PinnedStack
+from loopdraw.editing.shapes import Editable, EditableMesh, EditableStack, PinnedStack, Place
 from loopdraw.editing.surface import Surface
 from loopdraw.editing.sweeping import with_tube
-from loopdraw.editing.transplanting import fit_transplant
+from loopdraw.editing.transplanting import Sections, fit_transplant
 from loopdraw.editing.values import (
     DIRECTIONS,
     Delete,
@@ -192,8 +193,8 @@ def _transplanted(shape: Editable, edit: Transplant, forward: bool) -> Editable:
         k: shape.place(Pin(k), False)._replace(pins=first.pins, barriers=first.barriers)
         for k in planes
     }
-    sections = sorted(fitted.sections.items())
-    shape = replaced(shape, {places[k]: wound_as_drawn(loops) for k, loops in sections})
+    if fitted.sections:
+        shape = _with_sections(shape, edit, fitted.sections, places)
     for rings, proportions in (part for part in fitted.parts if part[0]):
         before = {k: shape.section(heights[k]) for k in rings}
         middle = places[sorted(rings)[len(rings) // 2]]
@@ -201,3 +202,19 @@ def _transplanted(shape: Editable, edit: Transplant, forward: bool) -> Editable:
         for k, ring in rings.items():
             shape = shape_with(shape, places[k], [*before[k], wound_among(ring, before[k])])
     return shape
+
+
+def _with_sections(
+    shape: Editable, edit: Transplant, sections: Sections, places: dict[int, Place]
+) -> Editable:
+    """With a transplant's new `sections`. A handle that stays goes along with its wall."""
+
+    def by_place(found: Sections) -> dict[Place, list[np.ndarray]]:
+        return {places[k]: wound_as_drawn(found[k]) for k in sorted(found.keys() & places.keys())}
+
+    heights = [places[k].height for k in sorted(sections)]
+    if (bare := without_roots(shape, heights, crossing=edit.loop is not None)) is shape:
+        return replaced(shape, by_place(sections))
+    body = BodyOf(shape.pins, bare, shape)
+    sections = fit_transplant(edit, body.sliced()).sections
+    return cast(BodyOf, replaced(body, by_place(sections))).whole

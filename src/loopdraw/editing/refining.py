@@ -47,9 +47,10 @@ def refined(surface: Surface, deformation: Deformation, size: float) -> Surface:
 
     def where_bent(a: np.ndarray, b: np.ndarray) -> EdgeCuts:
         # A bend falls with the square of an edge's length.
-        bends = _bends(deformation, a, b, np.full(len(a), 0.5)) / (MIDPOINT_TOLERANCE * size)
+        tolerance = MIDPOINT_TOLERANCE * size / deformation.fineness
+        bends = _bends(deformation, a, b, np.full(len(a), 0.5)) / tolerance
         counts = np.sqrt(bends[bent := np.flatnonzero(bends > 1)])
-        counts /= max(1, counts.sum() / MAX_GRID_CUTS)
+        counts /= max(1, counts.sum() / (MAX_GRID_CUTS * deformation.fineness))
         lengths = np.abs(b - a)[bent].max(axis=1)
         spacings = 2 ** np.floor(np.log2(lengths / counts / shortest)).clip(0) * shortest
         edges, shares = on_grid(a[bent], b[bent], spacings)

@@ -258,7 +258,8 @@ def _profile(shape: Editable, heights: list[float]) -> np.ndarray | None:
     for height in np.interp(steps, range(len(heights)), heights):
         if (main := main_outline(loops := shape.section(height))) is None:
             return None
-        rows.append([height, *centroid(loops[main]), equivalent_radius(loops[main])])
+        hull = enclosed(loops[main]).convex_hull  # a hairline gap in a wall does not change it
+        rows.append([height, *hull.centroid.coords[0], np.sqrt(hull.area / np.pi)])
     return np.array(rows)
 
 

@@ -215,9 +215,10 @@ class EditableMesh(Editable):
 
     def section(self, height: float) -> PlaneLoops:
         (exact,) = slice_mesh(self.triangles, "z", heights=[height], points=None).loops
-        if sum(not is_hole(loop) for loop in exact) < 2:
+        outlines = [enclosed(loop) for loop in exact if not is_hole(loop)]
+        if len(outlines) < 2 and all(x.area > x.convex_hull.area / 2 for x in outlines):
             return exact
-        # A wall so thin that its two sides cross falls into arcs, which resampling makes a ring.
+        # A wall so thin that its two sides cross is one arc or several. Resampling makes it a ring.
         (resampled,) = slice_mesh(self.triangles, "z", heights=[height], points=PART_POINTS).loops
         return resampled if footprint(resampled).area > 1.5 * footprint(exact).area else exact
 

@@ -6,10 +6,12 @@ to the recipient's own section. Any other section is scaled as the donor is to t
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import shapely
 
+from loopdraw.editing.bodies import side_parts, without_roots
 from loopdraw.editing.outlines import PlaneLoops, enclosed, footprint, main_outline, surrounds
 from loopdraw.editing.parts import Part, PartFinder, Proportions
 from loopdraw.editing.places import (
@@ -20,6 +22,7 @@ from loopdraw.editing.places import (
     nearest_planes,
     plane_at,
 )
+from loopdraw.editing.shapes import EditableStack
 from loopdraw.editing.values import Insert, PlaneEdit, Replace, Transplant
 from loopdraw.errors import InputError
 from loopdraw.geometry.polygons import centroid, equivalent_radius, is_hole, lies_inside
@@ -30,13 +33,14 @@ WING = 0.25  # a section that juts out by this share of the usual one, on one si
 
 
 RingsByPlane = dict[int, np.ndarray]  # a part's loop on each of some planes
+Sections = dict[int, list[np.ndarray]]  # all the loops of some planes
 
 
 @dataclass
 class Fitted:
     """A donor's loops in the recipient's place: new sections by plane, and new parts."""
 
-    sections: dict[int, list[np.ndarray]] = field(default_factory=dict)
+    sections: Sections = field(default_factory=dict)
     parts: list[tuple[RingsByPlane, Proportions]] = field(default_factory=list)
 
     def edits(self) -> list[PlaneEdit]:
@@ -116,7 +120,7 @@ class _Graft:
     def whole_planes(self) -> Fitted:
         parts, sections = self._side_parts(), {}
         for k, row in self.rows.items():
-            own, theirs = self.stack.loops[k], self.theirs[row]
+            own, theirs = self.stack.loops[k], self._bare[row] or self.theirs[row]
             given = [self.fitted(loop) for loop in _body_of(theirs) or theirs]
             if not (parts and _body_of(own) and _body_of(given)) or self._wing(given) is not None:
                 sections[k] = self._section(own, given)
@@ -128,11 +132,12 @@ class _Graft:
         return Fitted(parts=[self._landed(part) for part in parts])
 
     def one_part(self, row: int, loops: PlaneLoops, index: int) -> Fitted:
-        if index != main_outline(loops):
+        is_neck = not is_hole(loops[index]) and self.parts.is_body(row, loops[index])
+        if index != main_outline(loops) and not is_neck:
             return Fitted(parts=[self._landed(self.parts.through(row, loops[index]))])
         sections = {}
         for k, row in self.rows.items():
-            if other := _body_of(self.theirs[row]):
+            if other := _body_of(self._bare[row]):
                 own = self.stack.loops[k]
                 body = _body_of(own)
                 sides = [x for x in own if not any(x is loop for loop in body)]
@@ -140,16 +145,13 @@ class _Graft:
         return Fitted(sections)
 
     def _side_parts(self) -> list[Part]:
-        """The parts that stand clear of the donor's body on these planes."""
-        parts: list[Part] = []
-        for row in self.rows.values():
-            loops = self.parts.stack.loops[row]
-            body = _body_of(loops)
-            for loop in loops if body else ():
-                taken = [*body, *(x for part in parts for x in part.loops.get(row, ()))]
-                if not is_hole(loop) and not any(loop is x for x in taken):
-                    parts.append(self.parts.through(row, loop))
-        return [part for part in parts if not part.is_body]
+        return side_parts(self.parts, list(self.rows.values()))
+
+    @cached_property
+    def _bare(self) -> Sequence[PlaneLoops]:
+        """`theirs` without the roots of handles, which would be lumps on a wall that has none."""
+        heights = self.parts.stack.heights[sorted(self.rows.values())].tolist()
+        return without_roots(EditableStack((), self.parts.stack), heights).sliced().loops
 
     def _section(self, own: PlaneLoops, given: PlaneLoops) -> list[np.ndarray]:
         """A plane that takes the fitted loops `given`, and keeps the recipient's cavity."""
@@ -182,7 +184,8 @@ class _Graft:
         rows = {k: row for k, row in self.rows.items() if row in part.loops}
         rings, moves, ways, leeways = {k: part.loops[row][0] for k, row in rows.items()}, [], [], []
         for k, ring in rings.items():
-            theirs, own = _body_of(self.theirs[rows[k]]), _body_of(self.stack.loops[k])
+            theirs = _body_of(self.theirs[rows[k]]) or _body_of(self._bare[rows[k]])
+            own = _body_of(self.stack.loops[k])
             if theirs and own and not is_hole(ring):
                 outwards = centroid(ring) - centroid(theirs[0])
                 ways.append(outwards / (np.hypot(*outwards) + 1e-300))

@@ -6,7 +6,7 @@ unlike mean value coordinates they do not overshoot outside a loop or in its bay
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import shapely
@@ -64,6 +64,8 @@ class Warp(Local):
 
     cages: dict[float, Cage]  # by rising height
     profile: np.ndarray | None = None  # (m, 4): rising heights, and the body's centre and radius
+    # It bends the edges of rings that lie close together, between which any error is a crease.
+    fineness: ClassVar[float] = 5.0
 
     @property
     def key_heights(self) -> tuple[float, ...]:
