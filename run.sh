@@ -71,6 +71,7 @@ install() {
 case "${1:-}" in
   install)
     install '.[all]'
+    .venv/bin/python -m loopdraw.cli.warming # so that the first commands need not compile
     ;;
   demo)
     install .

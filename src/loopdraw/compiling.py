@@ -9,12 +9,14 @@ import hashlib
 import sys
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from inspect import getmodule
 from pathlib import Path
 from typing import Any, TypeVar
 
 from numba import njit
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.dispatcher import Dispatcher
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
@@ -73,9 +75,11 @@ def kernel(*, allocates: bool = False, fastmath: bool = False) -> Callable[[F], 
     return compiled
 
 
-def is_compiled(function: Any) -> bool:
-    """Whether the cache on disk holds today's code for the kernel `function`."""
-    return bool(function._cache._cache_file._load_index())
+def is_compiled(module: str) -> bool:
+    """Whether the cache on disk holds today's code for some kernel of the `module` so named."""
+    own = (x for x in vars(import_module(module)).values() if isinstance(x, Dispatcher))
+    kernels: list[Any] = [each for each in own if each.__module__ == module]
+    return any(each._cache._cache_file._load_index() for each in kernels)
 
 
 def subroutine(function: F) -> F:

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from loopdraw import compiling, parallel
 from loopdraw.cli import warming
 
 
@@ -15,12 +16,12 @@ def started(monkeypatch):
         return helpers[-1]
 
     monkeypatch.setattr(subprocess, "Popen", recorded)
-    monkeypatch.setattr(warming, "cores", lambda: 3)
+    monkeypatch.setattr(parallel, "cores", lambda: 3)
     return helpers
 
 
 def test_spare_cores_share_the_jobs_and_end_with_the_command(started, monkeypatch):
-    monkeypatch.setattr(warming, "is_compiled", lambda kernel: False)
+    monkeypatch.setattr(compiling, "is_compiled", lambda module: False)
     with pytest.raises(KeyboardInterrupt), warming.compiling_ahead("loft", "slice", "render"):
         raise KeyboardInterrupt
     assert [helper.args[4:] for helper in started] == [["loft", "render"], ["slice"]]
@@ -29,7 +30,7 @@ def test_spare_cores_share_the_jobs_and_end_with_the_command(started, monkeypatc
 
 def test_no_helper_starts_once_the_jobs_have_run(started):
     for job in warming.JOBS.values():
-        job()
+        job.work()
     started.clear()
     with warming.compiling_ahead(*warming.JOBS):
         assert not started

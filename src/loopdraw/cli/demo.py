@@ -26,7 +26,7 @@ def run(*, out: Output = Path("demo"), seed: Seed = 0, force: Force = False) -> 
     results = [out / f"edited.{end}" for end in ("stl", "loops.json", "png")]
     check_free(*results, out / "edits.json", force=force)
     # A lone spare core comes to "render" last, so as not to repeat this process's work.
-    with compiling_ahead("loft", "slice", "smooth", "render"):
+    with compiling_ahead("loft", "slice", "render"):
         _sample_and_edit(folder, results, seed)
     print(f"Look at {folder.picture} and {results[2]}; {results[0]} is ready to print.")
     print("To sculpt your own, run: loopdraw studio")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 from loopdraw.cli.options import Axis, Flag, Force, Model, Up
+from loopdraw.cli.warming import compiling_ahead
 from loopdraw.errors import InputError, about
 from loopdraw.files import check_apart, check_free, read_json
 
@@ -147,6 +148,7 @@ class EditOptions:
         return entries
 
 
+@compiling_ahead("render")
 def run(
     model: Model,
     shape: Path,

@@ -7,8 +7,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from loopdraw.cli.options import Flag, Force, Method, Model, PriorName, Seed, Up
+from loopdraw.cli.warming import compiling_ahead
 
 
+@compiling_ahead("loft", "resample")
 def run(
     model: Model,
     data: Path,

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from loopdraw.cli.options import Force, Model, Output, Seed, Up
+from loopdraw.cli.warming import compiling_ahead
 
 
+@compiling_ahead("resample", "loft", "render")
 def run(
     model: Model,
     data: Path,

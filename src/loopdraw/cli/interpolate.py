@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from loopdraw.cli.options import Count, Force, MeshFormat, Model, Output, Up
+from loopdraw.cli.warming import compiling_ahead
 from loopdraw.errors import InputError, about, check_count
 from loopdraw.files import check_readable
 from loopdraw.limits import MAX_SHAPES_PER_CALL
 
 
+@compiling_ahead("resample", "loft", "render")
 def run(
     model: Model,
     a: Path,

@@ -3,12 +3,14 @@
 from pathlib import Path
 
 from loopdraw.cli.options import Force, MeshFormat, Model, Output
+from loopdraw.cli.warming import compiling_ahead
 from loopdraw.errors import InputError, check_count
 from loopdraw.files import check_apart, check_free
 
 TILE = 320
 
 
+@compiling_ahead("loft", "render")
 def run(
     model: Model,
     /,

@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from loopdraw.cli.options import Force, MeshFormat, Model, Output, Up
+from loopdraw.cli.warming import compiling_ahead
 
 
+@compiling_ahead("resample", "loft", "render")
 def run(
     model: Model,
     /,

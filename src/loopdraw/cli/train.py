@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Literal
 
 from loopdraw.cli.options import Axis, Flag, Force, Output, Seed, Up
+from loopdraw.cli.warming import compiling_ahead
 
 
+@compiling_ahead("resample", "render")
 def run(
     data: Path,
     /,
