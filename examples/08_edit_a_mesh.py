@@ -61,6 +61,6 @@ for edits in steps.values():
 ld.save_mesh(meshes[-1], folder / "ewer.glb", force=True)
 
 view = {"azimuth": 10, "elevation": 12, "bounds": meshes[-1].bounds, "shading": "flat"}
-tiles = [ld.render(mesh, 400, colour=mesh.visual.face_colors[:, :3], **view) for mesh in meshes]
+tiles = [ld.render(mesh, 400, **view) for mesh in meshes]
 ld.contact_sheet(tiles, 4, 400, ["A mesh", *steps]).save(folder / "editing.png")
 print(f"Wrote ewer.glb, of {len(meshes[-1].faces):,} faces, and editing.png to {folder}")

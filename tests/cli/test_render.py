@@ -20,3 +20,13 @@ def test_a_folder_is_a_sheet_that_goes_on_past_a_bad_file(tmp_path, capsys):
     assert "b.obj" in capsys.readouterr().err
     with Image.open(tmp_path / "sheet.png") as saved:
         assert saved.width == 64
+
+
+def test_a_file_is_drawn_in_its_own_colours(tmp_path):
+    box = trimesh.creation.box()
+    box.visual.vertex_colors = (200, 0, 0)
+    box.export(tmp_path / "red.ply")
+    assert main(["render", tmp_path / "red.ply", "-o", tmp_path / "red.png", "--size", 32]) == 0
+    with Image.open(tmp_path / "red.png") as saved:
+        red, green, blue = saved.getpixel((14, 18))
+    assert red > 3 * max(green, blue)

@@ -167,3 +167,43 @@ def test_loops_stored_by_column_are_drawn_and_saved_like_any_others(tmp_path):
     loaded = load_stack(tmp_path / "stack.json")
     assert loaded == stack
     assert render(stack, 32).tobytes() == render(loaded, 32).tobytes()
+
+
+def square(**visual):
+    """A square that fills the picture of `unlit`, with (0, 0) of its UVs at the bottom left."""
+    uv = (SQUARE + 1) / 2
+    mesh = trimesh.Trimesh(np.c_[SQUARE, np.zeros(4)], [[0, 1, 2], [0, 2, 3]], process=False)
+    mesh.visual = (
+        trimesh.visual.TextureVisuals(uv, **visual)
+        if "material" in visual
+        else trimesh.visual.ColorVisuals(**visual)
+    )
+    return mesh
+
+
+def unlit(shape, **options):
+    view = {"azimuth": 0, "elevation": 0, "distance": 1, "fov": 90, "light": (0, 0, -1)}
+    return pixels(shape, 32, ambient=1, **view, **PLAIN, **options)[..., :3]
+
+
+def test_a_texture_is_drawn_the_right_way_up_and_times_its_colour():
+    texels = np.array([[(255, 0, 0), (0, 255, 0)], [(0, 0, 255), (255, 255, 255)]], np.uint8)
+    material = trimesh.visual.material.PBRMaterial(
+        baseColorTexture=Image.fromarray(texels), baseColorFactor=(255, 255, 128, 255)
+    )
+    seen = unlit(square(material=material))
+    assert seen[8::16, 8::16] == pytest.approx(texels * np.array([1, 1, 0.5]), abs=2)
+
+
+def test_vertex_colours_are_blended_and_face_colours_are_not():
+    seen = unlit(square(vertex_colors=[(0, 0, 0), (255, 0, 0), (255, 0, 0), (0, 0, 0)]))
+    assert seen[5, :, 0] == pytest.approx((np.arange(32) + 0.5) * 255 / 32, abs=2)
+    seen = unlit(square(face_colors=[(200, 0, 0), (0, 0, 200)]))
+    assert seen[[28, 3], [28, 3]].tolist() == [[200, 0, 0], [0, 0, 200]]
+
+
+def test_a_given_colour_replaces_a_meshs_own_and_a_blank_material_is_no_colour():
+    red, plain = square(face_colors=[(200, 0, 0)] * 2), square()
+    assert np.array_equal(unlit(red, colour="teal"), unlit(plain, colour="teal"))
+    blank = square(material=trimesh.visual.material.SimpleMaterial(diffuse=(255, 255, 255, 255)))
+    assert np.array_equal(unlit(blank), unlit(plain))

@@ -40,14 +40,14 @@ def run(
         show: What to draw of a stack.
         method: How a stack is meshed; smooth is the surface that is printed.
         shading: flat shows every facet, as a print does; it is the default for a stack.
-        colour: The solid's colour, such as teal or '#d08c60'.
+        colour: The solid's colour, such as teal or '#d08c60', in place of a mesh's own.
         background: A colour, or 'none' for a transparent picture.
         frames: Frames in a turntable: 36 for a .gif; .webp and .png can hold them too.
         name: The structure or label to draw, in a contour file that holds several.
     """
     from loopdraw.cli.failures import Failures
     from loopdraw.geometry.rendering import contact_sheet, make_scene, render, turntable
-    from loopdraw.io.meshes import load_triangles
+    from loopdraw.io.meshes import load_to_draw
     from loopdraw.io.pictures import picture_format, save_picture
     from loopdraw.io.shapes import expand_folders, is_stack_file, load_shape
     from loopdraw.progress import track
@@ -59,9 +59,7 @@ def run(
     if size is None:
         size = SHEET_SIZE if len(paths) > 1 else TURNTABLE_SIZE if frames else STILL_SIZE
     options: dict[str, Any] = {"size": size, "azimuth": azimuth, "elevation": elevation}
-    options["shading"] = shading
-    if colour is not None:
-        options["colour"] = colour
+    options |= {"shading": shading, "colour": colour}
     backdrop: dict[str, Any] = {}
     if background is not None:
         backdrop["background"] = None if background.lower() == "none" else background
@@ -70,7 +68,7 @@ def run(
     for path in track(paths, "Drawing"):
         scene = None
         with failures.of(path):
-            shape = load_shape(path, name=name) if is_stack_file(path) else load_triangles(path, up)
+            shape = load_shape(path, name=name) if is_stack_file(path) else load_to_draw(path, up)
             scene = make_scene(shape, show, method=method)
         if scene is None:
             continue

@@ -75,7 +75,8 @@ def _with_appearance_of(source: "trimesh.Trimesh", mesh: Triangles) -> "trimesh.
     from trimesh.triangles import points_to_barycentric
 
     from loopdraw.geometry.spatial.distances import FaceSearch
-    from loopdraw.io.meshes.visuals import appearance_of, to_trimesh
+    from loopdraw.geometry.surface.materials import appearance_of
+    from loopdraw.io.meshes.visuals import to_trimesh
 
     def blend(corner_values: np.ndarray, faces: np.ndarray, points: np.ndarray) -> np.ndarray:
         with np.errstate(all="ignore"):  # a face may have no area

@@ -9,7 +9,7 @@ import numpy as np
 
 from loopdraw import LoopStack
 from loopdraw.geometry.frames import to_planes
-from loopdraw.io.meshes.visuals import base_colour, base_texture
+from loopdraw.geometry.surface.materials import base_colour, base_texture, is_blank
 
 TEXTURE_SIDE = 4_096  # larger pictures are shown smaller, but are downloaded whole
 
@@ -103,5 +103,4 @@ def _materials(mesh: Any) -> list[Any]:
 
 def _tint(material: Any) -> list[float] | None:
     """A material's RGB from 0 to 1, or None if it is there only to hold UVs."""
-    colour = base_colour(material)[:3] / 255
-    return None if base_texture(material) is None and colour.min() == 1 else colour.tolist()
+    return None if is_blank(material) else (base_colour(material)[:3] / 255).tolist()

@@ -10,8 +10,8 @@ from PIL import Image
 
 import loopdraw as ld
 from loopdraw.errors import InputWarning
+from loopdraw.geometry.surface.materials import appearance_of, base_colour, base_texture
 from loopdraw.io.meshes import load_triangles
-from loopdraw.io.meshes.visuals import appearance_of, base_colour, base_texture
 from loopdraw.io.meshes.writing import mesh_bytes
 
 BOX = trimesh.creation.box([1, 2, 3])

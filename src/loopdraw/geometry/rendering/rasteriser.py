@@ -130,6 +130,7 @@ def shade(
     normals: np.ndarray,
     rotation: np.ndarray,
     colours: np.ndarray,
+    by_pixel: bool,
     lights: np.ndarray,
     ambient: float,
     maps: np.ndarray,
@@ -140,7 +141,8 @@ def shade(
     """Fill the RGBA samples `out`, lighting each face once per pixel on the side that is seen.
 
     Everything is in the camera's frame but `normals`, which `rotation` takes there. `focal` is in
-    samples, and the arguments from `lights` to `bias` are a `Lighting`.
+    samples, and the arguments from `lights` to `bias` are a `Lighting`. `colours` has one row,
+    or one for each face, or if `by_pixel` one for each pixel.
     """
     middle = (len(ids) - 1) / 2
     for row in range(len(ids)):
@@ -196,6 +198,8 @@ def shade(
                     facing = (nx * hx + ny * hy + nz * hz) ** 2 / (hx * hx + hy * hy + hz * hz)
                     gloss = GLOSS * lit * facing ** (SHININESS // 2)
             colour = f if len(colours) > 1 else 0
+            if by_pixel:
+                colour = (top * (len(ids) // samples) + left) // samples
             for channel, light in enumerate((red, green, blue)):
                 value = min(colours[colour, channel] ** 2 * light + gloss, 1.0)
                 out[row, column, channel] = int(255 * math.sqrt(value) + 0.5)

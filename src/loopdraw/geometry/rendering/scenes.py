@@ -14,6 +14,7 @@ from loopdraw.geometry.frames import Frame, turn_to_y_up
 from loopdraw.geometry.indexing import offsets, successors, without_unused
 from loopdraw.geometry.meshing import METHODS, mesh_triangles
 from loopdraw.geometry.rendering import palette, rasteriser
+from loopdraw.geometry.rendering.texturing import Paint, paint_of
 from loopdraw.geometry.stack import LoopStack, as_numbers
 from loopdraw.geometry.surface.triangles import area_vectors, norms
 from loopdraw.limits import MAX_FACES
@@ -48,6 +49,7 @@ class Scene:
     given_normals: np.ndarray | None = None  # float32, in place of the usual `normals`
     lines: Lines = field(default_factory=Lines)
     shading: str = "smooth"  # unless another is asked for
+    paint: Paint | None = None  # a mesh's own colours
 
     @property
     def points(self) -> np.ndarray:
@@ -90,8 +92,9 @@ def make_scene(
         return _upright(_stack_scene(shape, show, highlight, method), shape)
     if hasattr(shape, "vertices"):
         faces = getattr(shape, "faces", ())
-        scene = _mesh_scene(shape.vertices, faces) if len(faces) else make_scene(shape.vertices)
-        return _upright(scene, shape)
+        if not len(faces):
+            return _upright(make_scene(shape.vertices), shape)
+        return _upright(replace(_mesh_scene(shape.vertices, faces), paint=paint_of(shape)), shape)
     if isinstance(shape, tuple) and len(shape) == 2 and np.ndim(shape[0]) == 2:
         return _mesh_scene(*shape)
     if shape is None or isinstance(shape, str | os.PathLike):

@@ -18,6 +18,7 @@ from loopdraw.geometry.rendering.camera import (
 )
 from loopdraw.geometry.rendering.lighting import ground_shadow, plain_lighting, soft_lighting
 from loopdraw.geometry.rendering.scenes import Highlight, Lines, Scene, make_scene
+from loopdraw.geometry.rendering.texturing import pixel_colours
 from loopdraw.geometry.stack import as_numbers
 from loopdraw.limits import MAX_ANIMATION_PIXELS, MAX_PICTURE_SIDE
 
@@ -34,7 +35,7 @@ def render(
     highlight: Highlight = (),
     method: str = "smooth",
     shading: str | None = None,
-    colour: Any = palette.SOLID,
+    colour: Any = None,
     background: Any = palette.BACKGROUND,
     bounds: ArrayLike | None = None,
     distance: float | None = None,
@@ -56,7 +57,8 @@ def render(
         method: How a stack is meshed, as in `LoopStack.to_mesh`; by default, as for printing.
         shading: "smooth" blends normals between faces; "flat" shows every facet, as a print does.
             By default a stack is flat, and anything else smooth.
-        colour: A CSS colour, an RGB triple, or one triple for each face or point.
+        colour: A CSS colour, an RGB triple, or one triple for each face or point. By default a
+            mesh has its own colours and textures, and anything else is blue.
         background: A colour, or None for a transparent RGBA picture.
         bounds: Frame this (2, 3) box in place of the shape, so that pictures share a scale.
         distance: Stand this far from `target`, and frame nothing.
@@ -76,7 +78,7 @@ def render(
         raise InputError("light must be an (x, y, z) direction, and ambient from 0 to 1")
     key /= np.linalg.norm(key)
     scene = make_scene(shape, show, highlight, method)
-    colours = _face_colours(colour, scene)
+    colours = _face_colours(palette.SOLID if colour is None else colour, scene)
     rotation = orbit(*as_numbers([azimuth, elevation], "azimuth and elevation"))
     if distance is None:
         target, distance = _framing(scene, bounds, [rotation], fov)
@@ -97,8 +99,11 @@ def render(
     pixels = np.zeros((side, side, 4), np.uint8)
     rasteriser.rasterise(camera.project(seen, side), scene.faces, z_buffer, ids)
     normals = scene.flat_normals if (shading or scene.shading) == "flat" else scene.normals
-    mesh = seen, scene.faces, normals, rotation, colours
-    rasteriser.shade(ids, int(samples), camera.focal(side), *mesh, *lighting, pixels)
+    samples, focal, paint = int(samples), camera.focal(side), None
+    if colour is None and (paint := scene.paint):
+        colours = pixel_colours(paint, ids, samples, focal, seen[scene.faces])
+    mesh = seen, scene.faces, normals, rotation, colours, paint is not None
+    rasteriser.shade(ids, samples, focal, *mesh, *lighting, pixels)
     if len(scene.lines.points):
         _overlay_lines(scene.lines, camera, samples, not len(scene.faces), z_buffer, pixels)
     # Every sample is opaque or wholly zero, which is premultiplied already.

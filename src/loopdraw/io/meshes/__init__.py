@@ -12,8 +12,9 @@ import numpy as np
 from loopdraw.errors import InputError, about
 from loopdraw.files import PathLike, check_readable
 from loopdraw.geometry.frames import check_axis, turn_to_y_up
+from loopdraw.geometry.surface.appearance import Appearance
 from loopdraw.geometry.surface.triangles import Triangles, check_triangles
-from loopdraw.io.meshes.contents import Appearance, Contents, noted_frame
+from loopdraw.io.meshes.contents import Contents, noted_frame
 from loopdraw.limits import MAX_MESH_BYTES
 
 if TYPE_CHECKING:
@@ -47,18 +48,32 @@ def load_mesh(
     Returns:
         A mesh with its vertices in the file's order. Its `metadata` holds `up` and `units`.
     """
-    (vertices, faces, found), metadata = _read(path, up, assume_up, appearance)
-    from loopdraw.io.meshes.visuals import to_trimesh
-
-    return to_trimesh(vertices, faces, found or Appearance(), metadata)
+    return _as_trimesh(*_read(path, up, assume_up, appearance))
 
 
 def load_triangles(path: PathLike, up: str | None = None, *, assume_up: str = "y") -> Triangles:
     """The geometry of `load_mesh` as plain arrays, which saves importing trimesh."""
-    (vertices, faces, _), metadata = _read(path, up, assume_up, appearance=False)
+    return _as_triangles(*_read(path, up, assume_up, appearance=False))
+
+
+def load_to_draw(path: PathLike, up: str | None = None) -> "trimesh.Trimesh | Triangles":
+    """As `load_mesh` for a file with colours, and otherwise as the quicker `load_triangles`."""
+    contents, metadata = _read(path, up, "y", appearance=True)
+    has_colours = contents.appearance and contents.appearance.has_colours
+    return (_as_trimesh if has_colours else _as_triangles)(contents, metadata)
+
+
+def _as_trimesh(contents: Contents, metadata: dict[str, Any]) -> "trimesh.Trimesh":
+    from loopdraw.io.meshes.visuals import to_trimesh
+
+    vertices, faces, appearance = contents
+    return to_trimesh(vertices, faces, appearance or Appearance(), metadata)
+
+
+def _as_triangles(contents: Contents, metadata: dict[str, Any]) -> Triangles:
     from loopdraw.geometry.indexing import weld
 
-    return Triangles(*weld(vertices, faces), metadata)
+    return Triangles(*weld(contents.vertices, contents.faces), metadata)
 
 
 def _read(

@@ -1,7 +1,6 @@
 """What a reader finds in a mesh file, and the note in which our own files state their frame."""
 
 import re
-from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -9,21 +8,10 @@ import numpy as np
 
 from loopdraw.errors import InputError
 from loopdraw.geometry.frames import unit_symbol
+from loopdraw.geometry.surface.appearance import Appearance
 
 # 3D Slicer reads SPACE=LPS too.
 _FRAME_NOTE = re.compile(rb"LoopDraw up=([xyz]) units=(\w+)( SPACE=LPS)?")
-
-
-@dataclass
-class Appearance:
-    """The colours, UVs and materials of n vertices and m faces. Any may be absent."""
-
-    vertex_colours: np.ndarray | None = None  # (n, 4) RGBA bytes
-    face_colours: np.ndarray | None = None  # (m, 4) RGBA bytes
-    corner_uv: np.ndarray | None = None  # (m, 3, 2), with v upwards
-    materials: list[Any] = field(default_factory=list)  # trimesh's
-    face_materials: np.ndarray | None = None  # (m,) indices into `materials`
-    unread: list[str] = field(default_factory=list)  # why some of it is missing
 
 
 class Contents(NamedTuple):
@@ -32,13 +20,6 @@ class Contents(NamedTuple):
     vertices: np.ndarray
     faces: np.ndarray
     appearance: Appearance | None = None
-
-
-def colour_bytes(colours: np.ndarray, full: float) -> np.ndarray:
-    """(n, 3 or 4) `colours` that run from 0 to `full`, as (n, 4) RGBA bytes."""
-    rgba = np.full((len(colours), 4), 255, np.uint8)
-    rgba[:, : colours.shape[1]] = np.nan_to_num(colours / full * 255).clip(0, 255).round()
-    return rgba
 
 
 def frame_note(up: str, units: str | None, patient: bool) -> str:

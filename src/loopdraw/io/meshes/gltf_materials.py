@@ -10,10 +10,10 @@ from PIL import Image
 from trimesh.visual.material import PBRMaterial
 
 from loopdraw.errors import InputError
-from loopdraw.io.meshes.contents import Appearance, colour_bytes
+from loopdraw.geometry.surface.appearance import Appearance, colour_bytes
+from loopdraw.geometry.surface.materials import plain_material
 from loopdraw.io.meshes.gltf_data import GltfData, embedded_bytes, extension
 from loopdraw.io.meshes.textures import find_beside, open_texture
-from loopdraw.io.meshes.visuals import plain_material
 
 # trimesh names a material's fields as glTF does, which keeps these in "pbrMetallicRoughness".
 PBR_VALUES = ("metallicFactor", "roughnessFactor")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from loopdraw.geometry.indexing import without_unused
-from loopdraw.io.meshes.contents import Appearance
+from loopdraw.geometry.surface.appearance import Appearance
 from loopdraw.io.meshes.gltf_data import COMPONENT_TYPES, WIDTHS
 
 _VERTEX_BUFFER, _INDEX_BUFFER = 34962, 34963
@@ -93,8 +93,8 @@ class GltfWriter:
         return self._add("accessors", accessor)
 
     def _material(self, material: Any) -> dict[str, Any]:
+        from loopdraw.geometry.surface.materials import base_colour, is_plain
         from loopdraw.io.meshes import gltf_materials as names
-        from loopdraw.io.meshes.visuals import base_colour, is_plain
 
         if is_plain(material):
             return {}

@@ -8,10 +8,10 @@ import numpy as np
 from trimesh.visual.material import PBRMaterial, SimpleMaterial
 
 from loopdraw.errors import InputError
-from loopdraw.io.meshes.contents import colour_bytes
+from loopdraw.geometry.surface.appearance import colour_bytes
+from loopdraw.geometry.surface.materials import base_colour, base_texture
 from loopdraw.io.meshes.text import open_text
 from loopdraw.io.meshes.textures import TextureFiles, find_beside, open_texture
-from loopdraw.io.meshes.visuals import base_colour, base_texture
 
 _MAP = re.compile(r"map_\w+|bump|disp|decal|refl|norm", re.IGNORECASE)
 # A map's options, such as "-s 2 2 -clamp on", come before its file's name, which may have spaces.

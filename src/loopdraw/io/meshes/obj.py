@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from loopdraw.errors import InputError
+from loopdraw.geometry.surface.appearance import Appearance, colour_bytes
 from loopdraw.geometry.surface.triangles import check_face_count
-from loopdraw.io.meshes.contents import Appearance, Contents, colour_bytes
+from loopdraw.io.meshes.contents import Contents
 from loopdraw.io.meshes.text import batches, columns, content, corner_lists, open_text
 from loopdraw.io.meshes.triangulation import triangle_corners, triangulate
 
@@ -77,8 +78,8 @@ class _AppearanceStatements:
 
     def appearance(self, folder: Path, corners: np.ndarray, polygons: np.ndarray) -> Appearance:
         """For the triangles that have these `corners`, and come from these `polygons`."""
+        from loopdraw.geometry.surface.materials import plain_material
         from loopdraw.io.meshes.mtl import read_materials
-        from loopdraw.io.meshes.visuals import plain_material
 
         found = Appearance()
         if self.coloured:

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from loopdraw.errors import InputError
+from loopdraw.geometry.surface.appearance import Appearance, colour_bytes
 from loopdraw.geometry.surface.triangles import check_face_count
-from loopdraw.io.meshes.contents import Appearance, Contents, colour_bytes
+from loopdraw.io.meshes.contents import Contents
 from loopdraw.io.meshes.text import batches, columns, content, corner_lists, truncated
 from loopdraw.io.meshes.triangulation import strip_triangles, triangle_corners, triangulate
 
@@ -147,8 +148,8 @@ def _corner_uv(
 
 def _add_textures(found: Appearance, folder: Path, names: list[str], numbers: np.ndarray) -> None:
     """Make a material of each texture file. `numbers` says which one each face has."""
+    from loopdraw.geometry.surface.materials import plain_material
     from loopdraw.io.meshes.textures import find_beside, open_texture
-    from loopdraw.io.meshes.visuals import plain_material
 
     known = np.where(np.isin(numbers, range(len(names))), numbers, -1).astype(int)
     used, found.face_materials = np.unique(known, return_inverse=True)

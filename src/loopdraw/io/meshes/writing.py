@@ -18,9 +18,10 @@ from loopdraw.files import PathLike, check_free, number_text, write_bytes
 from loopdraw.geometry.frames import check_axis, conventions, turn_from_y_up, unit_scale
 from loopdraw.geometry.indexing import weld
 from loopdraw.geometry.stack import as_numbers
+from loopdraw.geometry.surface.appearance import Appearance
 from loopdraw.geometry.surface.triangles import Triangles, area_vectors, norms
 from loopdraw.geometry.surface.welding import keep_apart
-from loopdraw.io.meshes.contents import Appearance, frame_note
+from loopdraw.io.meshes.contents import frame_note
 from loopdraw.io.meshes.gltf_writing import GltfWriter
 
 if TYPE_CHECKING:
@@ -118,7 +119,7 @@ def _encode(mesh: Any, format: str, up: str | None, stem: str | None) -> tuple[b
         return _3mf(*weld(vertices, faces) if has_visual else (vertices, faces)), {}
     appearance = Appearance()
     if has_visual:
-        from loopdraw.io.meshes.visuals import appearance_of
+        from loopdraw.geometry.surface.materials import appearance_of
 
         appearance = appearance_of(mesh)
     if format == "ply":
@@ -221,8 +222,8 @@ def _ply_mesh(
         uv[faces] = appearance.corner_uv
         vertex |= zip("st", uv.T)
     if (groups := appearance.face_materials) is not None:
+        from loopdraw.geometry.surface.materials import base_colour, base_texture
         from loopdraw.io.meshes.textures import TextureFiles
-        from loopdraw.io.meshes.visuals import base_colour, base_texture
 
         # PLY has no materials, so faces get their colours, and textures are named as MeshLab does.
         textures, images = TextureFiles(stem or ""), map(base_texture, appearance.materials)
