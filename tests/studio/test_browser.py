@@ -472,8 +472,10 @@ def test_a_click_on_a_photo_starts_from_that_vase(open_tab, offline_vision, tmp_
         assert answer.value.ok, answer.value.text()
         user.settle()
         assert user.read("[current().title, current().model]") == ["room", "vases"]
-        width, height, _ = np.ptp(user.stack.bounds, axis=0)
-        assert width / height < 0.5
+        # The stand-ins' random weights differ between versions, and with them the shapes.
+        wide = ld.load_model("vase-photo").predict(path, point=(275, 300))
+        slim, stout = (np.divide(*np.ptp(x.bounds, axis=0)[:2]) for x in (user.stack, wide))
+        assert slim < 0.7 * stout
 
         user.drag(grip := user.grip_pixel("scale"), np.add(grip, (20, 0)))
         user.page.click("#print")
