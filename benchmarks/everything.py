@@ -138,7 +138,9 @@ def main(
 ) -> None:
     """Print a Markdown table. --no-first leaves out the slow runs that compile."""
     here = Path(__file__).resolve()
-    commands = {name: sized(name) for name in COMMANDS if not only or name.split()[0] in only}
+    commands = {
+        name: sized(name) for name in COMMANDS if not only or COMMANDS[name].split()[0] in only
+    }
     with TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         # A child's peak memory starts from its parent's, so this process stays small for now.
         in_a_process(["-c", f"import runpy; runpy.run_path({str(here)!r})['make_inputs']()"])
