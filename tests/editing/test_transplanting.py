@@ -82,3 +82,12 @@ def test_a_thin_neck_is_not_taken_for_part_of_the_handles_that_join_it():
     for k, (outline, *handles) in planes.items():
         assert outline is vase.loops[k][0]
         assert len(handles) == 2
+
+
+def test_a_post_within_the_donors_cavity_is_no_side_part():
+    tin = stack_of(lambda k: [SQUARE - 0.5, circle((0, 0), 0.4)[::-1], circle((0, 0), 0.05)])
+    vase = stack_of(lambda k: [circle((0, 0), 0.2)])
+    ((outline,),) = transplanted(vase, ld.Transplant(tin, [9])).values()
+    assert outline == pytest.approx(SQUARE * 0.4 - 0.2)
+    with pytest.raises(ld.InputError, match="no side parts"):
+        transplanted(vase, ld.Transplant(tin, [9], parts_only=True))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from loopdraw.editing.deformations import Deformation, Local, ease
-from loopdraw.editing.outlines import PlaneLoops, main_outline
+from loopdraw.editing.outlines import PlaneLoops, body_of
 from loopdraw.editing.parts import Part, PartFinder
 from loopdraw.editing.shapes import Editable, Solid, Span
 from loopdraw.editing.surface import Surface
@@ -35,15 +35,15 @@ def side_parts(parts: PartFinder, planes: Sequence[int]) -> list[Part]:
     found = []
     for k in planes:
         loops = parts.stack.loops[k]
-        main = main_outline(loops)
-        outlines = [x for i, x in enumerate(loops) if i != main and not is_hole(x)]
-        if main is None and not any(parts.is_body(k, loop) for loop in outlines):
+        body = body_of(loops)
+        outlines = [x for x in loops if not is_hole(x) and not any(x is loop for loop in body)]
+        if not body and not any(parts.is_body(k, loop) for loop in outlines):
             continue
         for loop in outlines:
             if not any(loop is x for part in traced for x in part.loops.get(k, ())):
                 traced.append(part := parts.through(k, loop))
                 # A neck may be no thicker than its handles, so that neither is the main outline.
-                if not part.is_body and (main is not None or _is_appendage(parts, part)):
+                if not part.is_body and (body or _is_appendage(parts, part)):
                     found.append(part)
     return found
 

@@ -42,6 +42,12 @@ def main_outline(loops: PlaneLoops) -> int | None:
     return int(areas.argmax()) - 2 if first > 1.6 * second else None
 
 
+def body_of(loops: PlaneLoops) -> list[np.ndarray]:
+    """The main outline and what it surrounds; nothing, if no outline is the main one."""
+    main = main_outline(loops)
+    return [] if main is None else [loops[main], *(x for x in loops if surrounds(loops[main], x))]
+
+
 def joint_centroid(loops: PlaneLoops) -> np.ndarray:
     """The centre of all that the outlines enclose; of the holes, if there are only holes."""
     areas = np.array([signed_area(loop) for loop in loops])

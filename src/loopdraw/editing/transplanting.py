@@ -12,7 +12,14 @@ import numpy as np
 import shapely
 
 from loopdraw.editing.bodies import side_parts, without_roots
-from loopdraw.editing.outlines import PlaneLoops, enclosed, footprint, main_outline, surrounds
+from loopdraw.editing.outlines import (
+    PlaneLoops,
+    body_of,
+    enclosed,
+    footprint,
+    main_outline,
+    surrounds,
+)
 from loopdraw.editing.parts import Part, PartFinder, Proportions
 from loopdraw.editing.places import (
     check_loop,
@@ -90,14 +97,8 @@ def _target_planes(edit: Transplant, stack: LoopStack) -> list[int]:
 
 def usual_box(stack: LoopStack) -> np.ndarray:
     """The (2, 2) corners of the median box around a plane's body, or else all its loops."""
-    corners = [np.concatenate(_body_of(x) or x) for x in stack.loops if x] or [np.eye(2)]
+    corners = [np.concatenate(body_of(x) or x) for x in stack.loops if x] or [np.eye(2)]
     return np.median([(points.min(axis=0), points.max(axis=0)) for points in corners], axis=0)
-
-
-def _body_of(loops: PlaneLoops) -> list[np.ndarray]:
-    """The main outline and what it surrounds; nothing, if no outline is the main one."""
-    main = main_outline(loops)
-    return [] if main is None else [loops[main], *(x for x in loops if surrounds(loops[main], x))]
 
 
 @dataclass
@@ -121,8 +122,8 @@ class _Graft:
         parts, sections = self._side_parts(), {}
         for k, row in self.rows.items():
             own, theirs = self.stack.loops[k], self._bare[row] or self.theirs[row]
-            given = [self.fitted(loop) for loop in _body_of(theirs) or theirs]
-            if not (parts and _body_of(own) and _body_of(given)) or self._wing(given) is not None:
+            given = [self.fitted(loop) for loop in body_of(theirs) or theirs]
+            if not (parts and body_of(own) and body_of(given)) or self._wing(given) is not None:
                 sections[k] = self._section(own, given)
         return Fitted(sections, [self._landed(part) for part in parts])
 
@@ -137,9 +138,9 @@ class _Graft:
             return Fitted(parts=[self._landed(self.parts.through(row, loops[index]))])
         sections = {}
         for k, row in self.rows.items():
-            if other := _body_of(self._bare[row]):
+            if other := body_of(self._bare[row]):
                 own = self.stack.loops[k]
-                body = _body_of(own)
+                body = body_of(own)
                 sides = [x for x in own if not any(x is loop for loop in body)]
                 sections[k] = [*self._section(body, [self.fitted(other[0])]), *sides]
         return Fitted(sections)
@@ -161,7 +162,7 @@ class _Graft:
             grown = region_loops(plane_region(own).union(wing))
             if len(grown) <= len(own) + 1:
                 return grown
-        body, other = _body_of(own), _body_of(given)
+        body, other = body_of(own), body_of(given)
         if not body or not other:
             return list(given)
         sides = [x for x in given if not any(x is loop for loop in other)]
@@ -184,8 +185,8 @@ class _Graft:
         rows = {k: row for k, row in self.rows.items() if row in part.loops}
         rings, moves, ways, leeways = {k: part.loops[row][0] for k, row in rows.items()}, [], [], []
         for k, ring in rings.items():
-            theirs = _body_of(self.theirs[rows[k]]) or _body_of(self._bare[rows[k]])
-            own = _body_of(self.stack.loops[k])
+            theirs = body_of(self.theirs[rows[k]]) or body_of(self._bare[rows[k]])
+            own = body_of(self.stack.loops[k])
             if theirs and own and not is_hole(ring):
                 outwards = centroid(ring) - centroid(theirs[0])
                 ways.append(outwards / (np.hypot(*outwards) + 1e-300))
